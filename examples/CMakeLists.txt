@@ -1,0 +1,1 @@
+h5reader_add_folders()
