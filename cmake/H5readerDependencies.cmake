@@ -28,6 +28,11 @@ if(H5READER_HAVE_MPI AND H5READER_PREFER_PARALLEL_HDF5)
 endif()
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
 
+# HDF5 2 says so under a new name, which older CMake does not know.
+if(HDF5_PROVIDES_PARALLEL)
+  set(HDF5_IS_PARALLEL ON)
+endif()
+
 # HDF5_DEFINITIONS is left out: it repeats the flags that HDF5 itself was compiled with.
 add_library(h5reader_hdf5 INTERFACE)
 target_include_directories(h5reader_hdf5 SYSTEM INTERFACE ${HDF5_INCLUDE_DIRS})
@@ -46,6 +51,12 @@ endif()
 find_path(LIBDEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
 find_library(LIBDEFLATE_LIBRARY deflate REQUIRED)
 find_package(Threads REQUIRED)
+
+# By path, so that the archive's users link the very HDF5 and MPI that it was compiled for.
+set(H5READER_STATIC_DEPENDENCIES ${HDF5_C_LIBRARIES} "${LIBDEFLATE_LIBRARY}" -pthread -lm)
+if(H5READER_HAVE_MPI)
+  list(APPEND H5READER_STATIC_DEPENDENCIES ${MPI_C_LIBRARIES})
+endif()
 
 add_compile_definitions(H5READER_HAVE_MPI=${H5READER_HAVE_MPI}
                         H5READER_HAVE_PARALLEL_HDF5=${H5READER_HAVE_PARALLEL_HDF5})

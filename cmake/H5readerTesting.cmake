@@ -69,11 +69,12 @@ function(_h5reader_register_test name)
   math(EXPR timeout "${test_TIMEOUT} * ${H5READER_TEST_TIMEOUT_FACTOR}")
   cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
   list(APPEND test_LABELS ${folder})
-  list(APPEND test_ENVIRONMENT "H5READER_LAUNCH=${H5READER_LAUNCH}")
+  # The empty H5READER_OPTIONS keeps the developer's own out of the test.
+  list(PREPEND test_ENVIRONMENT H5READER_OPTIONS= "H5READER_LAUNCH=${H5READER_LAUNCH}")
   add_test(NAME ${name} COMMAND ${ARGN} ${test_COMMAND})
   set_tests_properties(${name} PROPERTIES
     TIMEOUT ${timeout} LABELS "${test_LABELS}" SKIP_RETURN_CODE 77
-    ENVIRONMENT "${test_ENVIRONMENT}" ENVIRONMENT_MODIFICATION H5READER_OPTIONS=unset:)
+    ENVIRONMENT "${test_ENVIRONMENT}")
 endfunction()
 
 function(h5reader_add_test name)

@@ -61,13 +61,7 @@ add_library(h5reader::static ALIAS h5reader_static)
 set_target_properties(h5reader_static PROPERTIES
   OUTPUT_NAME h5reader EXPORT_NAME static LINKER_LANGUAGE C)
 target_include_directories(h5reader_static INTERFACE ${public_headers})
-
-# By path, so that a consumer gets the very HDF5 and MPI that the archive was compiled for.
-set(static_dependencies ${HDF5_C_LIBRARIES} "${LIBDEFLATE_LIBRARY}" -pthread m)
-if(H5READER_HAVE_MPI)
-  list(APPEND static_dependencies ${MPI_C_LIBRARIES})
-endif()
-target_link_libraries(h5reader_static PRIVATE ${static_dependencies})
+target_link_libraries(h5reader_static PRIVATE ${H5READER_STATIC_DEPENDENCIES})
 
 # For tests that call internal functions, or wrap the library's own calls with --wrap.
 add_library(h5reader_internal STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:h5reader_objects>)
