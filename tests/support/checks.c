@@ -1,5 +1,6 @@
 #include "checks.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -52,6 +53,34 @@ char *capture_end(void) {
     return text;
 }
 
+void capture_end_silent(void) {
+    char *text = capture_end();
+    assert_that(text[0] == '\0', "printed unasked: %s", text);
+    free(text);
+}
+
+static void run_on_backends(backend_test test, bool quiet) {
+    for (size_t i = 0; i < TEST_BACKEND_COUNT; i++) {
+        test_context("backend %s", test_backends[i]);
+        if (quiet) {
+            capture_begin();
+        }
+        test(test_backends[i]);
+        if (quiet) {
+            capture_end_silent();
+        }
+    }
+    context[0] = '\0';
+}
+
+void run_on_every_backend(void **state) {
+    run_on_backends(*(backend_test *)*state, false);
+}
+
+void run_quietly(void **state) {
+    run_on_backends(*(backend_test *)*state, true);
+}
+
 void test_fail(const char *file, int line, const char *format, ...) {
     if (captured >= 0) {
         restore_terminal();
@@ -88,6 +117,14 @@ void check_status(h5reader_status status, h5reader_status expected, const char *
     }
     if (text) {
         check_contains(h5reader_error_message(), text, file, line);
+    }
+}
+
+void check_between(const char *name, uint64_t value, uint64_t least, uint64_t most,
+                   const char *file, int line) {
+    if (value < least || value > most) {
+        test_fail(file, line, "%s is %" PRIu64 ", not in [%" PRIu64 ", %" PRIu64 "]", name, value,
+                  least, most);
     }
 }
 

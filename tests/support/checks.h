@@ -10,6 +10,24 @@
 enum { TEST_BACKEND_COUNT = 5 };
 extern const char *const test_backends[TEST_BACKEND_COUNT];
 
+/* A CMocka table entry for `void test(const char *backend)`. The quiet one also asserts that
+ * nothing reaches the terminal, so that test must use only the assertions of this file. */
+typedef void (*backend_test)(const char *backend);
+#define on_every_backend(test)                                     \
+    {                                                              \
+#test, run_on_every_backend, NULL, NULL, &(backend_test) { \
+            test                                                   \
+        }                                                          \
+    }
+#define quietly_on_every_backend(test)                    \
+    {                                                     \
+#test, run_quietly, NULL, NULL, &(backend_test) { \
+            test                                          \
+        }                                                 \
+    }
+void run_on_every_backend(void **state);
+void run_quietly(void **state);
+
 /* Collective. A reader with these options, over all ranks if MPI is running. Never NULL. */
 h5reader *test_reader(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
@@ -41,6 +59,9 @@ void test_context(const char *format, ...) __attribute__((format(printf, 1, 2)))
 #define assert_that(condition, ...) \
     ((condition) ? (void)0 : test_fail(__FILE__, __LINE__, __VA_ARGS__))
 
+#define assert_between(value, least, most) \
+    check_between(#value, value, least, most, __FILE__, __LINE__)
+
 /* Zeroed memory for free(); never NULL, even for no elements. */
 void *test_allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 
@@ -49,10 +70,15 @@ void *test_allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 void capture_begin(void);
 char *capture_end(void);
 
+/* Ends a capture, and asserts that it is empty. */
+void capture_end_silent(void);
+
 _Noreturn void test_fail(const char *file, int line, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 void check_status(h5reader_status status, h5reader_status expected, const char *text,
                   const char *file, int line);
+void check_between(const char *name, uint64_t value, uint64_t least, uint64_t most,
+                   const char *file, int line);
 void check_made(const void *handle, const char *file, int line);
 void check_contains(const char *text, const char *part, const char *file, int line);
 

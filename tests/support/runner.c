@@ -117,7 +117,7 @@ static void prepare_for_several_ranks(void) {
 int test_main(int argc, char **argv, const struct CMUnitTest *tests, size_t count,
               CMFixtureFunction setup, bool use_mpi) {
     unsetenv("H5READER_OPTIONS");
-    if (use_mpi) {
+    if (use_mpi && !getenv("H5READER_TEST_ALONE")) {
         start_mpi();
     }
     if (test_rank_count() > 1) {

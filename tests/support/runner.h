@@ -16,7 +16,8 @@
  * command line is a pattern, such as "*strings*", for the tests to run.
  *
  * RUN_TESTS never starts MPI. RUN_TESTS_ON_RANKS does, if the build has it; on several ranks, the
- * first failed assertion prints its message and ends the whole job. */
+ * first failed assertion prints its message and ends the whole job. With H5READER_TEST_ALONE in the
+ * environment it does not, so that the same tests try readers without a communicator. */
 #define RUN_TESTS(argc, argv, tests, setup) \
     test_main(argc, argv, tests, COUNT_OF(tests), setup, false)
 #define RUN_TESTS_ON_RANKS(argc, argv, tests, setup) \

@@ -1,5 +1,8 @@
 #include "writing.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 hid_t create_file(const char *path) {
     hid_t file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
     assert_hdf5(file);
@@ -85,4 +88,28 @@ hid_t chunked_layout(int axis_count, const hsize_t *chunk_shape, unsigned filter
         assert_hdf5(H5Pset_fletcher32(creation));
     }
     return creation;
+}
+
+uint64_t dataset_offset(const char *path, const char *name) {
+    hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
+    hid_t dataset = H5Dopen2(file, name, H5P_DEFAULT);
+    haddr_t offset = H5Dget_offset(dataset);
+    assert_that(offset != HADDR_UNDEF, "%s has no offset", name);
+    H5Dclose(dataset);
+    close_file(file);
+    return offset;
+}
+
+void write_bytes(const char *path, uint64_t offset, const void *bytes, size_t count) {
+    int file = open(path, O_WRONLY | O_CREAT, S_IRUSR | S_IWUSR);
+    assert_that(pwrite(file, bytes, count, (off_t)offset) == (ssize_t)count, "cannot write %s",
+                path);
+    close(file);
+}
+
+void write_raw_chunk(hid_t parent, const char *name, hsize_t first, uint32_t filter_mask,
+                     const void *bytes, size_t count) {
+    hid_t dataset = H5Dopen2(parent, name, H5P_DEFAULT);
+    assert_hdf5(H5Dwrite_chunk(dataset, H5P_DEFAULT, filter_mask, &first, count, bytes));
+    assert_hdf5(H5Dclose(dataset));
 }

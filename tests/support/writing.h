@@ -35,4 +35,14 @@ hid_t string_type(size_t bytes);
 enum { WITH_SHUFFLE = 1, WITH_GZIP = 2, WITH_CHECKSUM = 4 };
 hid_t chunked_layout(int axis_count, const hsize_t *chunk_shape, unsigned filters);
 
+/* Where a contiguous dataset's first element lies in the file. */
+uint64_t dataset_offset(const char *path, const char *name);
+
+/* Writes bytes as they are, into a new file or over part of an old one. */
+void write_bytes(const char *path, uint64_t offset, const void *bytes, size_t count);
+
+/* Stores the chunk that starts at element `first` of a one-axis dataset, bypassing its filters. */
+void write_raw_chunk(hid_t parent, const char *name, hsize_t first, uint32_t filter_mask,
+                     const void *bytes, size_t count);
+
 #endif
