@@ -28,8 +28,11 @@ if(H5READER_HAVE_MPI AND H5READER_PREFER_PARALLEL_HDF5)
 endif()
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
 
-# HDF5 2 says so under a new name, which older CMake does not know.
-if(HDF5_PROVIDES_PARALLEL)
+# FindHDF5 takes a parallel HDF5 2 for a serial one, so ask the header.
+find_file(hdf5_configuration H5pubconf.h PATHS ${HDF5_INCLUDE_DIRS}
+          NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH NO_CACHE REQUIRED)
+file(STRINGS "${hdf5_configuration}" parallel_definition REGEX "^#define H5_HAVE_PARALLEL 1")
+if(parallel_definition)
   set(HDF5_IS_PARALLEL ON)
 endif()
 

@@ -39,6 +39,13 @@ endif()
 set(H5READER_LAUNCH "${PROJECT_BINARY_DIR}/launch")
 configure_file("${CMAKE_CURRENT_LIST_DIR}/launch.in" "${H5READER_LAUNCH}" @ONLY)
 
+if(H5READER_HAVE_MPI AND H5READER_SANITIZE MATCHES "address")
+  add_library(h5reader_leak_rules INTERFACE)
+  target_sources(h5reader_leak_rules INTERFACE
+    "$<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:${CMAKE_CURRENT_LIST_DIR}/leak_rules.c>")
+  link_libraries($<BUILD_INTERFACE:h5reader_leak_rules>)
+endif()
+
 # Parses the caller's arguments into test_*, and builds the executable if there are SOURCES.
 macro(_h5reader_prepare_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "TIMEOUT;NODES;SOCKETS"
