@@ -1,0 +1,125 @@
+#include "sonata/lookup.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+h5reader_status sonata_require_edges(const h5reader_population *population) {
+    return population->is_edges ? H5READER_OK
+                                : h5reader_fail(H5READER_ERROR_TYPE, "%s holds nodes, not edges",
+                                                population->source.where);
+}
+
+/* Signed tables mark a node without edges by -1, so they are not read as unsigned. */
+static bool is_signed(const h5reader_dataset *table) {
+    return h5reader_describe(table)->element->type != H5READER_UINT64;
+}
+
+static h5reader_status check_table(const sonata_lookup *lookup, const h5reader_dataset *table) {
+    if (sonata_rows(table) == 0 || sonata_width(table) == 2) {
+        return H5READER_OK;
+    }
+    return h5reader_fail(H5READER_ERROR_FORMAT, "%s: %s has %" PRIu64 " columns, not 2",
+                         lookup->edges->source.where, h5reader_describe(table)->name,
+                         sonata_width(table));
+}
+
+/* Takes over `rows`, which may be the NULL of a failure. The result is for free(). */
+static h5reader_range *read_table(const sonata_lookup *lookup, h5reader_dataset *table,
+                                  h5reader_selection *rows) {
+    const uint64_t count = h5reader_selection_size(rows);
+    h5reader_range *pairs = NULL;
+    if (rows != NULL && check_table(lookup, table) == H5READER_OK) {
+        pairs = sonata_allocate(count, sizeof *pairs);
+    }
+    const h5reader_type type = is_signed(table) ? H5READER_INT64 : H5READER_UINT64;
+    const h5reader_read read = {table, rows, type, pairs, count * sizeof *pairs, 0};
+    if (pairs != NULL && sonata_read(lookup->call, &read, 1) != H5READER_OK) {
+        free(pairs);
+        pairs = NULL;
+    }
+    h5reader_selection_free(rows);
+    return pairs;
+}
+
+static h5reader_status fail_outside(const sonata_lookup *lookup, const h5reader_dataset *table,
+                                    sonata_run run, uint64_t limit, const char *unit) {
+    return h5reader_fail(H5READER_ERROR_FORMAT,
+                         "%s: %s gives node %" PRIu64 " the range [%" PRId64 ", %" PRId64
+                         "), which is not within the %" PRIu64 " %s",
+                         lookup->edges->source.where, h5reader_describe(table)->name, run.node,
+                         (int64_t)run.begin, (int64_t)run.end, limit, unit);
+}
+
+h5reader_status sonata_index_rows(const sonata_lookup *lookup, const uint64_t *ids, uint64_t first,
+                                  size_t count, sonata_runs *rows) {
+    h5reader_dataset *table = lookup->end->node_ranges;
+    h5reader_range *pairs =
+        read_table(lookup, table,
+                   ids != NULL ? h5reader_select_indices(ids, count)
+                               : h5reader_select_strided(first, first + count, 1));
+    const uint64_t largest = is_signed(table) ? INT64_MAX : UINT64_MAX;
+    const uint64_t limit = sonata_rows(lookup->end->edge_ranges);
+    h5reader_status status = sonata_made(pairs);
+    for (size_t i = 0; status == H5READER_OK && i < count; i++) {
+        const sonata_run run = {ids != NULL ? ids[i] : first + i, pairs[i].begin, pairs[i].end};
+        if (run.begin < run.end && run.end <= largest) {
+            status = run.end <= limit
+                         ? sonata_add_run(rows, run.node, run.begin, run.end)
+                         : fail_outside(lookup, table, run, limit, "rows of range_to_edge_id");
+        }
+    }
+    free(pairs);
+    return status;
+}
+
+h5reader_status sonata_index_edges(const sonata_lookup *lookup, const sonata_run *rows,
+                                   size_t count, sonata_visitor *visit, void *context) {
+    h5reader_dataset *table = lookup->end->edge_ranges;
+    h5reader_range *pairs = read_table(lookup, table, sonata_select_runs(rows, count));
+    const h5reader_range *pair = pairs;
+    const uint64_t limit = lookup->edges->info.size;
+    h5reader_status status = sonata_made(pairs);
+    for (size_t i = 0; status == H5READER_OK && i < count; i++) {
+        for (uint64_t row = rows[i].begin; status == H5READER_OK && row < rows[i].end;
+             row++, pair++) {
+            const sonata_run run = {rows[i].node, pair->begin, pair->end};
+            if (run.begin != run.end) {
+                status = run.begin < run.end && run.end <= limit
+                             ? visit(context, run)
+                             : fail_outside(lookup, table, run, limit, "edges");
+            }
+        }
+    }
+    free(pairs);
+    return status;
+}
+
+static h5reader_status scan_block(const sonata_lookup *lookup, h5reader_range block, uint64_t *ids,
+                                  sonata_visitor *visit, void *context) {
+    const uint64_t count = block.end - block.begin;
+    h5reader_selection *rows = h5reader_select_ranges(&block, 1);
+    const h5reader_read read = {lookup->end->ids,    rows, H5READER_UINT64, ids,
+                                count * sizeof *ids, 0};
+    h5reader_status status = rows != NULL ? sonata_read(lookup->call, &read, 1) : sonata_made(rows);
+    h5reader_selection_free(rows);
+    for (uint64_t first = 0, i = 1; status == H5READER_OK && i <= count; i++) {
+        if (i == count || ids[i] != ids[first]) {
+            status = visit(context, (sonata_run){ids[first], block.begin + first, block.begin + i});
+            first = i;
+        }
+    }
+    return status;
+}
+
+h5reader_status sonata_scan_edges(const sonata_lookup *lookup, sonata_visitor *visit,
+                                  void *context) {
+    const uint64_t size = lookup->edges->info.size;
+    uint64_t *ids = sonata_allocate(sonata_min(size, SONATA_SCAN_ROWS), sizeof *ids);
+    h5reader_status status = sonata_made(ids);
+    for (uint64_t begin = 0; status == H5READER_OK && begin < size; begin += SONATA_SCAN_ROWS) {
+        const h5reader_range block = {begin, sonata_min(size, begin + SONATA_SCAN_ROWS)};
+        status = scan_block(lookup, block, ids, visit, context);
+    }
+    free(ids);
+    return status;
+}
