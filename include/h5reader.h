@@ -396,7 +396,7 @@ H5READER_API h5reader_status h5reader_job_statistics(h5reader_file *file,
                                                      h5reader_statistics *total,
                                                      h5reader_statistics *most, size_t struct_size);
 
-/* Why the last batch was not read as the backend normally would, collectively; NULL if it was. */
+/* Why the last batch was not all read by the backend's own collective method; NULL if it was. */
 H5READER_API const char *h5reader_independent_reason(const h5reader_file *file);
 
 /* ---- What this build has ---- */

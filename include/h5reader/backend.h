@@ -29,9 +29,10 @@ typedef struct {
     h5reader_hid hdf5_type; /* that form, as a memory type for H5Dread */
 } h5reader_request;
 
-H5READER_API uint64_t h5reader_request_range_count(const h5reader_request *request, size_t axis);
-H5READER_API h5reader_range h5reader_request_range(const h5reader_request *request, size_t axis,
-                                                   uint64_t index);
+H5READER_API uint64_t h5reader_request_range_count(const h5reader_request *request,
+                                                   size_t axis_index);
+H5READER_API h5reader_range h5reader_request_range(const h5reader_request *request,
+                                                   size_t axis_index, uint64_t index);
 
 /* Hands over `count` packed elements, from `position` on; they are copied. Deliver each element
  * once, in any order, from any thread. A read that leaves some out fails. */

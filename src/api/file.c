@@ -1,0 +1,158 @@
+#include "api/delegate.h"
+#include "api/metadata.h"
+#include "api/statistics.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* What rank 0 finds out for all. */
+typedef struct {
+    file_system where;
+    char backend[BACKEND_NAME_CAPACITY];
+} verdict;
+
+static h5reader_status create_file(h5reader *reader, const char *path, uint64_t *kind,
+                                   h5reader_file **created) {
+    static _Atomic uint64_t owners;
+    uint64_t number = atomic_fetch_add(&reader->files_opened, 1);
+    TRY(check_name(path, "the file's path"));
+    path = file_system_strip_prefix(path, kind);
+    h5reader_file *file = allocate_zeroed(1, sizeof *file);
+    TRY(allocated(file));
+    *created = file;
+    atomic_init(&file->references, 1);
+    file->reader = h5reader_retain(reader);
+    file->number = number;
+    file->cores = mpi_is_running() ? 1 : usable_cores();
+    file->path = copy_text(path, strlen(path));
+    file->meter.timing = reader->settings.timing;
+    file->meter.trace = reader->settings.trace;
+    file->meter.rank = group_rank(reader->group);
+    file->meter.path = file->path;
+    file->hdf5 = (hdf5_file){.owner = atomic_fetch_add(&owners, 1) + 1,
+                             .meter = &file->meter,
+                             .fills_missing_sources =
+                                 reader->settings.missing_sources == MISSING_SOURCES_FILL};
+    return allocated(file->path);
+}
+
+static h5reader_status choose_backend(h5reader_file *file, uint64_t kind, verdict *v) {
+    const h5reader *reader = file->reader;
+    const option_set *o = &reader->settings;
+    int ranks = group_size(reader->group);
+    if (group_rank(reader->group) == 0) {
+        v->where = file_system_detect(file->path, kind, o->block_size);
+        file_site site = site_of(file->path, v->where, o, ranks);
+        bool automatic = strcmp(o->backend, "auto") == 0;
+        memcpy(v->backend, automatic ? registry_auction(reader, &site)->name : o->backend,
+               sizeof v->backend);
+    }
+    TRY(group_broadcast(reader->group, v, sizeof *v));
+    file->site = site_of(file->path, v->where, o, ranks);
+    return H5READER_OK;
+}
+
+/* The file is opened here only if the backend leaves the library's driver in charge. */
+static h5reader_status prepare_access(h5reader_file *file, const backend_entry *entry,
+                                      h5reader_hid *access) {
+    h5reader_lock_hdf5();
+    *access = driver_file_access();
+    h5reader_status status = *access < 0
+                                 ? hdf5_fail(H5READER_ERROR_MEMORY, "HDF5 cannot set up its driver")
+                                 : backend_set_file_access(entry, *access);
+    bool is_ours = status == H5READER_OK && driver_is_in_charge(*access);
+    h5reader_unlock_hdf5();
+    return is_ours ? storage_open(file->path, &file->storage) : status;
+}
+
+static h5reader_status open_in_hdf5(h5reader_file *file, void *access) {
+    return hdf5_file_open(&file->hdf5, file->path, *(h5reader_hid *)access);
+}
+
+static void log_choice(const h5reader_file *file) {
+    const char *reason = file->fallback_reason;
+    (void)fprintf(stderr, "h5reader: %s: using %s on %s with blocks of %" PRIu64 " bytes%s%s\n",
+                  file->path, h5reader_backend_name(file), file->site.base.file_system,
+                  file->site.base.block_bytes, reason != NULL ? ", because " : "",
+                  reason != NULL ? reason : "");
+}
+
+static h5reader_status open_created(h5reader_file *file, uint64_t kind) {
+    const h5reader *reader = file->reader;
+    verdict v = {0};
+    TRY(choose_backend(file, kind, &v));
+    const backend_entry *entry = NULL;
+    h5reader_hid access = 0;
+    metadata_call call = {.run = open_in_hdf5, .context = &access};
+    call.status = registry_resolve(reader, v.backend, &entry, &file->fallback_reason);
+    if (call.status == H5READER_OK) {
+        call.status = prepare_access(file, entry, &access);
+    }
+    call.signature =
+        file->storage != NULL ? storage_signature(file->storage) : hash_text(HASH_SEED, file->path);
+    h5reader_status status = call_on_metadata(file, &call);
+    hdf5_release(access);
+    TRY(status);
+    if (strcmp(reader->settings.backend, "auto") == 0) {
+        file->fallback_reason = reader->absence;
+    }
+    file->backend = delegate_open(file, entry);
+    return file->backend != NULL ? H5READER_OK : h5reader_last_status();
+}
+
+h5reader_file *h5reader_open_file(h5reader *reader, const char *path) {
+    if (reader == NULL) {
+        h5reader_fail_null("the reader");
+        return NULL;
+    }
+    uint64_t kind = reader->settings.file_system;
+    h5reader_file *file = NULL;
+    h5reader_status status = create_file(reader, path, &kind, &file);
+    status = group_agree(reader->group, status, hash_text(HASH_SEED, "open_file"));
+    if (status != H5READER_OK || file == NULL || open_created(file, kind) != H5READER_OK) {
+        h5reader_close_file(file);
+        return NULL;
+    }
+    if (reader->settings.verbose && group_rank(reader->group) == 0) {
+        log_choice(file);
+    }
+    return file;
+}
+
+h5reader_file *h5reader_retain_file(h5reader_file *file) {
+    if (file != NULL) {
+        atomic_fetch_add(&file->references, 1);
+    }
+    return file;
+}
+
+void h5reader_close_file(h5reader_file *file) {
+    if (file == NULL || atomic_fetch_sub(&file->references, 1) > 1) {
+        return;
+    }
+    if (file->backend != NULL && file->meter.timing) {
+        log_timing(file);
+    }
+    delegates_close(file);
+    hdf5_file_close(&file->hdf5);
+    storage_release(file->storage);
+    h5reader_destroy(file->reader);
+    free(file->path);
+    free(file);
+}
+
+const char *h5reader_backend_name(const h5reader_file *file) {
+    return file != NULL && file->backend != NULL ? file->backend->entry->name : NULL;
+}
+
+const char *h5reader_fallback_reason(const h5reader_file *file) {
+    return file != NULL ? file->fallback_reason : NULL;
+}
+
+h5reader *h5reader_file_reader(const h5reader_file *file) {
+    return file != NULL ? file->reader : NULL;
+}
+
+const char *h5reader_file_path(const h5reader_file *file) {
+    return file != NULL ? file->path : NULL;
+}

@@ -1,0 +1,59 @@
+#include "api/metadata.h"
+
+uint64_t call_signature(const h5reader_file *file, const char *call, const char *argument) {
+    return hash_text(hash_text(hash_number(HASH_SEED, file->number), call), argument);
+}
+
+h5reader_status check_name(const char *name, const char *what) {
+    if (name == NULL || *name == '\0') {
+        return FAIL(H5READER_ERROR_ARGUMENT, "%s is %s", what, name == NULL ? "NULL" : "empty");
+    }
+    return H5READER_OK;
+}
+
+static h5reader_status run_watched(h5reader_file *file, const metadata_call *call, journal *j) {
+    bool is_open = file->hdf5.id > 0;
+    if (is_open) {
+        TRY(hdf5_check_alive(file->hdf5.generation));
+    }
+    watch w;
+    h5reader_lock_hdf5();
+    watch_begin(&w, &file->meter, file->hdf5.owner);
+    w.all_metadata = true;
+    w.journal = j;
+    w.next_open = is_open ? NULL : file->storage;
+    h5reader_status status = watch_end(&w, call->run(file, call->context));
+    h5reader_unlock_hdf5();
+    return status;
+}
+
+static h5reader_status run_unless_failed(h5reader_file *file, const metadata_call *call, journal *j,
+                                         h5reader_status status) {
+    if (status == H5READER_OK) {
+        status = run_watched(file, call, j);
+    }
+    if (status != H5READER_OK) {
+        failure_locate(file->path, call->object);
+    }
+    return status;
+}
+
+h5reader_status call_on_metadata(h5reader_file *file, const metadata_call *call) {
+    rank_group *group = file->reader->group;
+    if (group_size(group) == 1 || !file->reader->settings.collective_metadata) {
+        return group_agree(group, run_unless_failed(file, call, NULL, call->status),
+                           call->signature);
+    }
+    journal j = {.replaying = group_rank(group) != 0};
+    h5reader_status status = call->status;
+    if (!j.replaying || status != H5READER_OK) {
+        status = run_unless_failed(file, call, &j, status);
+    }
+    status = group_share(group, status, call->signature, &j.entries.data, &j.entries.size);
+    if (j.replaying) {
+        status = run_unless_failed(file, call, &j, status);
+    }
+    status = group_agree(group, status, 0);
+    buffer_free(&j.entries);
+    return status;
+}

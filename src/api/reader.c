@@ -1,0 +1,151 @@
+#include "api/registry.h"
+#include "base/version.h"
+
+#include <pthread.h>
+
+static h5reader_status check_backend(const h5reader *reader) {
+    const backend_entry *entry = NULL;
+    const char *reason = NULL;
+    if (strcmp(reader->settings.backend, "auto") != 0) {
+        return registry_resolve(reader, reader->settings.backend, &entry, &reason);
+    }
+    if (reader->settings.strict && reader->absence != NULL) {
+        return FAIL(H5READER_ERROR_UNSUPPORTED,
+                    "MPI cannot be used, and strict=true forbids a fallback: %s", reader->absence);
+    }
+    return H5READER_OK;
+}
+
+static h5reader_status configure(h5reader *reader, rank_group *group, const char *text) {
+    h5reader_status status = allocated(reader);
+    if (reader != NULL && group_rank(group) == 0) {
+        status = options_load(&reader->settings, text);
+    }
+    TRY(group_agree(group, status, hash_text(HASH_SEED, "create")));
+    TRY(status);
+    TRY(group_broadcast(group, &reader->settings, sizeof reader->settings));
+    return group_agree(group, check_backend(reader), 0);
+}
+
+/* Takes over the group. */
+static h5reader *create(rank_group *group, const char *absence, const char *text) {
+    h5reader *reader = allocate_zeroed(1, sizeof *reader);
+    if (reader != NULL) {
+        atomic_init(&reader->references, 1);
+        reader->group = group;
+        reader->absence = absence;
+    }
+    if (configure(reader, group, text) != H5READER_OK) {
+        group_close(group);
+        free(reader);
+        return NULL;
+    }
+    return reader;
+}
+
+h5reader *h5reader_create(const char *options) {
+    return create(NULL, NULL, options);
+}
+
+h5reader *h5reader_create_from_handle(h5reader_mpi_family family, int64_t comm,
+                                      const char *options) {
+    rank_group *group = NULL;
+    const char *absence = NULL;
+    if (group_open(family, comm, &group, &absence) != H5READER_OK) {
+        return NULL;
+    }
+    return create(group, absence, options);
+}
+
+h5reader *h5reader_create_local(const h5reader *reader) {
+    if (reader == NULL) {
+        h5reader_fail_null("the reader");
+        return NULL;
+    }
+    h5reader *local = allocate_zeroed(1, sizeof *local);
+    if (local != NULL) {
+        atomic_init(&local->references, 1);
+        local->settings = reader->settings;
+        local->settings.strict = false; /* a collective backend is bound to fall back */
+    }
+    return local;
+}
+
+h5reader *h5reader_retain(h5reader *reader) {
+    if (reader != NULL) {
+        atomic_fetch_add(&reader->references, 1);
+    }
+    return reader;
+}
+
+void h5reader_destroy(h5reader *reader) {
+    if (reader != NULL && atomic_fetch_sub(&reader->references, 1) == 1) {
+        group_close(reader->group);
+        free(reader);
+    }
+}
+
+int h5reader_rank(const h5reader *reader) {
+    return group_rank(reader != NULL ? reader->group : NULL);
+}
+
+int h5reader_rank_count(const h5reader *reader) {
+    return group_size(reader != NULL ? reader->group : NULL);
+}
+
+bool h5reader_reads_are_collective(const h5reader *reader) {
+    return reader != NULL && reader->group != NULL && reader->settings.collective_transfer;
+}
+
+h5reader_status h5reader_agree(h5reader *reader, h5reader_status status, const char *subject) {
+    if (reader == NULL) {
+        return h5reader_fail_null("the reader");
+    }
+    return group_agree(reader->group, status, hash_text(hash_text(HASH_SEED, "agree"), subject));
+}
+
+h5reader_status h5reader_broadcast(h5reader *reader, void **bytes, size_t *size) {
+    if (reader == NULL) {
+        return h5reader_fail_null("the reader");
+    }
+    bool is_root = group_rank(reader->group) == 0;
+    bool complete = bytes != NULL && size != NULL && (!is_root || *bytes != NULL || *size == 0);
+    void *shared = complete && is_root ? *bytes : NULL;
+    size_t shared_size = complete && is_root ? *size : 0;
+    h5reader_status status =
+        complete ? H5READER_OK : FAIL(H5READER_ERROR_ARGUMENT, "the bytes to broadcast are NULL");
+    status = group_share(reader->group, status, hash_text(HASH_SEED, "broadcast"), &shared,
+                         &shared_size);
+    status = group_agree(reader->group, status, 0);
+    if (is_root) {
+        return status;
+    }
+    if (status != H5READER_OK) {
+        free(shared);
+        shared = NULL;
+        shared_size = 0;
+    }
+    if (complete) {
+        *bytes = shared;
+        *size = shared_size;
+    }
+    return status;
+}
+
+static h5reader_build_info build;
+
+static void describe_build(void) {
+    build = (h5reader_build_info){
+        .version =
+            VERSION_TEXT(H5READER_VERSION_MAJOR, H5READER_VERSION_MINOR, H5READER_VERSION_PATCH),
+        .hdf5_version = hdf5_version(),
+        .parallel_hdf5 = H5READER_HAVE_PARALLEL_HDF5,
+        .mpi_version = mpi_version(),
+        .mpi_family = mpi_family()};
+}
+
+const h5reader_build_info *h5reader_build(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, describe_build);
+    return &build;
+}

@@ -1,0 +1,159 @@
+#include "api/registry.h"
+
+#include "backends/built_in.h"
+#include "base/spelling.h"
+
+#include <pthread.h>
+#include <stdio.h>
+
+enum { MOST_BACKENDS = 64 };
+
+static backend_entry entries[MOST_BACKENDS];
+static atomic_size_t entry_count;
+static pthread_mutex_t registering = PTHREAD_MUTEX_INITIALIZER;
+
+static void append(const char *name, const h5reader_backend *table, void *context) {
+    backend_entry *entry = &entries[atomic_load(&entry_count)];
+    memcpy(entry->name, name, strlen(name) + 1);
+    memcpy(&entry->table, table, smaller(table->struct_size, sizeof *table));
+    entry->context = context;
+    atomic_fetch_add(&entry_count, 1);
+}
+
+static void append_built_in(void) {
+    append("serial", &serial_backend, NULL);
+    append("aggregating", &aggregating_backend, NULL);
+    append("collective", &collective_backend, NULL);
+    append("phdf5", &phdf5_backend, NULL);
+}
+
+const char *h5reader_backend_at(size_t index) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, append_built_in);
+    return index < atomic_load(&entry_count) ? entries[index].name : NULL;
+}
+
+static const backend_entry *find(const char *name) {
+    for (size_t i = 0; h5reader_backend_at(i) != NULL; i++) {
+        if (strcmp(entries[i].name, name) == 0) {
+            return &entries[i];
+        }
+    }
+    return NULL;
+}
+
+static h5reader_status check_registration(const char *name, const h5reader_backend *backend) {
+    if (name == NULL || name[0] == '\0' || strlen(name) >= BACKEND_NAME_CAPACITY ||
+        name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_-")] != '\0') {
+        return FAIL(H5READER_ERROR_ARGUMENT,
+                    "a backend's name is 1 to %d of a-z, 0-9, _ and -, unlike '%s'",
+                    BACKEND_NAME_CAPACITY - 1, name != NULL ? name : "(NULL)");
+    }
+    if (backend == NULL || backend->struct_size < offsetof(h5reader_backend, read_many) ||
+        backend->open_file == NULL || backend->read_selection == NULL) {
+        return FAIL(H5READER_ERROR_ARGUMENT,
+                    "backend '%s' needs a struct_size, open_file and read_selection", name);
+    }
+    if (find(name) != NULL || strcmp(name, "auto") == 0) {
+        return FAIL(H5READER_ERROR_ARGUMENT, "a backend named '%s' is already registered", name);
+    }
+    if (atomic_load(&entry_count) == MOST_BACKENDS) {
+        return FAIL(H5READER_ERROR_LIMIT, "there is room for %d backends", MOST_BACKENDS);
+    }
+    /* An earlier one, so that fallbacks cannot go round in a circle. */
+    bool has_fallback = backend->struct_size >= sizeof *backend && backend->fallback != NULL;
+    if (has_fallback && find(backend->fallback) == NULL) {
+        return FAIL(H5READER_ERROR_ARGUMENT, "the fallback '%s' of backend '%s' is not registered",
+                    backend->fallback, name);
+    }
+    return H5READER_OK;
+}
+
+h5reader_status h5reader_register_backend(const char *name, const h5reader_backend *backend,
+                                          void *context) {
+    pthread_mutex_lock(&registering);
+    h5reader_status status = check_registration(name, backend);
+    if (status == H5READER_OK) {
+        h5reader_backend table = {0};
+        memcpy(&table, backend, smaller(backend->struct_size, sizeof table));
+        table.fallback = table.fallback != NULL ? find(table.fallback)->name : NULL;
+        append(name, &table, context);
+    }
+    pthread_mutex_unlock(&registering);
+    return status;
+}
+
+static const char *why_unavailable(const h5reader *reader, const backend_entry *entry) {
+    return entry->table.unavailable != NULL ? entry->table.unavailable(entry->context, reader)
+                                            : NULL;
+}
+
+const char *h5reader_backend_unavailable(const h5reader *reader, const char *backend) {
+    if (reader == NULL || backend == NULL) {
+        return "the reader or the name is NULL";
+    }
+    const backend_entry *entry = find(backend);
+    if (entry == NULL) {
+        return strcmp(backend, "auto") == 0 ? NULL : "no backend has this name";
+    }
+    return why_unavailable(reader, entry);
+}
+
+h5reader_status registry_resolve(const h5reader *reader, const char *name,
+                                 const backend_entry **entry, const char **reason) {
+    const backend_entry *found = find(name);
+    if (found == NULL) {
+        char names[512] = "auto";
+        for (size_t i = 0; h5reader_backend_at(i) != NULL; i++) {
+            append_name(names, sizeof names, entries[i].name);
+        }
+        return FAIL(H5READER_ERROR_OPTION,
+                    "unknown backend '%s'; did you mean '%s'? The backends are %s", name,
+                    nearest_name(name, h5reader_backend_at), names);
+    }
+    *reason = why_unavailable(reader, found);
+    if (*reason != NULL && reader->settings.strict) {
+        return FAIL(H5READER_ERROR_UNSUPPORTED,
+                    "backend '%s' cannot be used, and strict=true forbids a fallback: %s", name,
+                    *reason);
+    }
+    while (why_unavailable(reader, found) != NULL) {
+        found = find(found->table.fallback != NULL ? found->table.fallback : "serial");
+    }
+    *entry = found;
+    return H5READER_OK;
+}
+
+const backend_entry *registry_auction(const h5reader *reader, const file_site *site) {
+    const backend_entry *winner = find("serial");
+    int highest = -1;
+    for (size_t i = 0; h5reader_backend_at(i) != NULL; i++) {
+        const backend_entry *entry = &entries[i];
+        const char *reason = why_unavailable(reader, entry);
+        int offer = reason == NULL && entry->table.priority != NULL
+                        ? entry->table.priority(entry->context, &site->base)
+                        : -1;
+        if (site->settings->verbose && offer >= 0) {
+            (void)fprintf(stderr, "h5reader: %s: %s bids %d\n", site->base.path, entry->name,
+                          offer);
+        } else if (site->settings->verbose) {
+            (void)fprintf(stderr, "h5reader: %s: %s does not bid%s%s\n", site->base.path,
+                          entry->name, reason != NULL ? ": " : "", reason != NULL ? reason : "");
+        }
+        if (offer > highest) {
+            highest = offer;
+            winner = entry;
+        }
+    }
+    return winner;
+}
+
+file_site site_of(const char *path, file_system where, const option_set *o, int rank_count) {
+    return (file_site){{.path = path,
+                        .file_system = file_system_name(where.kind),
+                        .shared = where.kind != FILE_SYSTEM_LOCAL,
+                        .block_bytes = where.block_bytes,
+                        .rank_count = rank_count,
+                        .collective_transfer = o->collective_transfer},
+                       o};
+}

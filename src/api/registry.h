@@ -1,0 +1,25 @@
+/* The backends by name, and the choice among them. */
+#ifndef H5READER_API_REGISTRY_H
+#define H5READER_API_REGISTRY_H
+
+#include "backends/handles.h"
+#include "storage/file_system.h"
+
+/* Entries never change or go away. Slots that the registered table lacked are NULL. */
+typedef struct {
+    char name[BACKEND_NAME_CAPACITY];
+    h5reader_backend table;
+    void *context;
+} backend_entry;
+
+/* Follows the fallbacks from `name`, unless the reader is strict. `*reason` is NULL if none. */
+h5reader_status registry_resolve(const h5reader *reader, const char *name,
+                                 const backend_entry **entry, const char **reason);
+
+/* The available backend that bids most for the site; of equals, the first registered. */
+const backend_entry *registry_auction(const h5reader *reader, const file_site *site);
+
+/* The site of a file, for `rank_count` ranks. */
+file_site site_of(const char *path, file_system where, const option_set *o, int rank_count);
+
+#endif

@@ -1,0 +1,59 @@
+/* Every knob, declared once in options.c. */
+#ifndef H5READER_BASE_OPTIONS_H
+#define H5READER_BASE_OPTIONS_H
+
+#include "base/error.h"
+
+#define OPTION_AUTO UINT64_MAX
+
+enum { BACKEND_NAME_CAPACITY = 32, HINTS_CAPACITY = 2048 };
+
+/* In the order of each option's choices. */
+enum {
+    FILE_SYSTEM_AUTO,
+    FILE_SYSTEM_LOCAL,
+    FILE_SYSTEM_LUSTRE,
+    FILE_SYSTEM_GPFS,
+    FILE_SYSTEM_NFS,
+    FILE_SYSTEM_BEEGFS,
+    FILE_SYSTEM_CEPH,
+    FILE_SYSTEM_KINDS
+};
+enum {
+    GROUPING_COST,
+    GROUPING_VOLUME,
+    GROUPING_UNIFORM,
+    GROUPING_CONTIGUOUS,
+    GROUPING_HYBRID,
+    GROUPING_UNREFINED
+};
+enum { MISSING_SOURCES_ERROR, MISSING_SOURCES_FILL };
+
+/* Plain data, so that rank 0 can broadcast it. */
+typedef struct {
+    char backend[BACKEND_NAME_CAPACITY];
+    bool strict, collective_metadata, collective_transfer;
+    bool read_ahead, overlap, verbose, timing, trace;
+    uint64_t threads, buffer_size, max_gap, max_request, concurrent_requests;
+    uint64_t file_system, block_size, missing_sources;
+    uint64_t aggregators, aggregator_cutoff, ranks_per_aggregator, bytes_per_aggregator;
+    uint64_t grouping, owner_read_size;
+    uint64_t serial_priority, aggregating_priority, collective_priority, phdf5_priority;
+    char hints[HINTS_CAPACITY]; /* key, value, key, value, ..., each ended by NUL; then "" */
+} option_set;
+
+void options_default(option_set *o);
+
+/* `key` is in lower case, with underscores. `value` is NULL where the key stood alone. */
+h5reader_status options_set(option_set *o, const char *key, const char *value);
+
+/* Applies "key=value,key=value". NULL changes nothing. */
+h5reader_status options_parse(option_set *o, const char *text);
+
+/* The defaults, then `text`, then H5READER_OPTIONS. */
+h5reader_status options_load(option_set *o, const char *text);
+
+/* Steps through the hints, from `*cursor` = 0. A later one overrides an earlier. */
+bool options_next_hint(const option_set *o, size_t *cursor, const char **key, const char **value);
+
+#endif

@@ -1,0 +1,225 @@
+#include "decode/output.h"
+
+#include <inttypes.h>
+
+static const caller_order unchanged;
+
+static const caller_order *order_of(const output *o, size_t k) {
+    const selected_axis *a = selection_axis(o->selection, k);
+    return a != NULL ? &a->order : &unchanged;
+}
+
+static uint64_t canonical_size(const output *o, size_t k) {
+    const selected_axis *a = selection_axis(o->selection, k);
+    return a != NULL ? axis_size(&a->runs) : o->dataset->shape[k];
+}
+
+static uint64_t caller_size(const output *o, size_t k) {
+    const selected_axis *a = selection_axis(o->selection, k);
+    return a != NULL ? a->size : o->dataset->shape[k];
+}
+
+/* The output element for a canonical position; `*length` more follow it in step. */
+static uint64_t place_of(const output *o, uint64_t position, uint64_t *length) {
+    *length = UINT64_MAX;
+    if (o->reordered_axes == 0) {
+        return position;
+    }
+    if (o->reordered_axes == 1 && o->inner == 1) {
+        return caller_place(order_of(o, 0), position, length);
+    }
+    uint64_t within = position % o->inner;
+    uint64_t place = within;
+    uint64_t stride = o->inner;
+    position /= o->inner;
+    for (size_t k = o->reordered_axes; k-- > 0;) {
+        uint64_t in_step = 0;
+        place += caller_place(order_of(o, k), position % canonical_size(o, k), &in_step) * stride;
+        if (k + 1 == o->reordered_axes) {
+            *length = in_step * o->inner - within;
+        }
+        position /= canonical_size(o, k);
+        stride *= caller_size(o, k);
+    }
+    return place;
+}
+
+static h5reader_status name_element(const output *o, uint64_t position) {
+    uint64_t coordinates[H5READER_MAX_AXES];
+    for (size_t k = o->dataset->axis_count; k-- > 0;) {
+        axis a = selection_bind(o->selection, k, o->dataset->shape[k]);
+        coordinates[k] = axis_index_at(&a, position % axis_size(&a));
+        position /= axis_size(&a);
+    }
+    char text[H5READER_MAX_AXES * 24];
+    format_coordinates(text, sizeof text, coordinates, o->dataset->axis_count);
+    return FAIL(H5READER_ERROR_CONVERSION, "element %s: %s", text, h5reader_error_message());
+}
+
+static h5reader_status convert(const output *o, uint64_t position, value_run run) {
+    size_t failed = 0;
+    h5reader_status status = convert_values(o->part.type, o->target, run, &failed);
+    return status == H5READER_ERROR_CONVERSION ? name_element(o, position + failed) : status;
+}
+
+/* Unsorted indices of numbers: converting a batch and then scattering it is much the faster. */
+static h5reader_status scatter(const output *o, uint64_t position, value_run run) {
+    enum { BATCH = 512 };
+    uint64_t converted[BATCH];
+    const uint64_t *places = order_of(o, 0)->piece_places + position;
+    size_t bytes = o->target_bytes;
+    for (size_t done = 0; done < run.count; done += BATCH) {
+        size_t count = smaller(BATCH, run.count - done);
+        unsigned char *packed = (unsigned char *)converted;
+        TRY(convert(
+            o, position + done,
+            (value_run){run.from + done * run.from_stride, run.from_stride, packed, bytes, count}));
+        for (size_t i = 0; i < count; i++) {
+            unsigned char *to = o->out + places[done + i] * o->stride;
+            if (bytes == 4) {
+                memcpy(to, packed + i * 4, 4);
+            } else {
+                memcpy(to, packed + i * bytes, bytes);
+            }
+        }
+    }
+    return H5READER_OK;
+}
+
+static h5reader_status put(sink *self, uint64_t position, uint64_t count,
+                           const unsigned char *elements) {
+    const output *o = (const output *)self;
+    value_run run = {elements + o->part.offset, o->dataset->element_bytes, NULL, o->stride, count};
+    if (o->reordered_axes == 1 && o->inner == 1 && order_of(o, 0)->piece_positions == NULL &&
+        o->target < H5READER_STRING) {
+        return scatter(o, position, run);
+    }
+    for (uint64_t end = position + count; position < end; position += run.count) {
+        uint64_t in_step = 0;
+        run.to = o->out + place_of(o, position, &in_step) * o->stride;
+        run.count = smaller(in_step, end - position);
+        TRY(convert(o, position, run));
+        run.from += run.count * run.from_stride;
+    }
+    return H5READER_OK;
+}
+
+static h5reader_status check_buffer(const output *o, size_t out_bytes) {
+    if (o->stride < o->target_bytes) {
+        return FAIL(H5READER_ERROR_ARGUMENT, "a stride of %zu bytes is less than an element's %zu",
+                    o->stride, o->target_bytes);
+    }
+    if (o->size == 0) {
+        return H5READER_OK;
+    }
+    uint64_t needed = saturating_sum(saturating_product(o->size - 1, o->stride), o->target_bytes);
+    if (needed > PTRDIFF_MAX) {
+        return FAIL(H5READER_ERROR_LIMIT, "the size in bytes of %" PRIu64 " elements overflows",
+                    o->size);
+    }
+    if (o->out == NULL || out_bytes < needed) {
+        return FAIL(H5READER_ERROR_BUFFER,
+                    "the buffer %s is too small: %" PRIu64 " elements need %" PRIu64
+                    " bytes, not %zu",
+                    o->out == NULL ? "is NULL, which" : "given", o->size, needed,
+                    o->out == NULL ? 0 : out_bytes);
+    }
+    return H5READER_OK;
+}
+
+static bool needs_no_conversion(const output *o) {
+    const value_type *t = o->part.type;
+    if (o->target == H5READER_NATIVE) {
+        return t->verbatim;
+    }
+    return o->target < H5READER_STRING && o->target == t->info.type && !t->number.swapped &&
+           t->bytes == o->target_bytes;
+}
+
+h5reader_status output_open(output *o, const geometry *dataset, element_part part,
+                            const h5reader_read *read) {
+    TRY(check_target(part.type, read->type));
+    bool native = read->type == H5READER_NATIVE;
+    size_t bytes = native ? part.type->info.native_bytes : h5reader_type_size(read->type);
+    *o = (output){.base = {.put = put},
+                  .dataset = dataset,
+                  .selection = read->selection,
+                  .part = part,
+                  .target = read->type,
+                  .out = read->out,
+                  .stride = read->out_stride > 0 ? read->out_stride : bytes,
+                  .target_bytes = bytes,
+                  .inner = 1};
+    TRY(selection_check(read->selection, dataset->axis_count, dataset->shape, &o->size));
+    TRY(check_buffer(o, read->out_bytes));
+
+    for (size_t k = 0; k < dataset->axis_count; k++) {
+        o->inner *= caller_size(o, k);
+        if (order_of(o, k)->piece_places != NULL) {
+            o->reordered_axes = k + 1;
+            o->inner = 1;
+        }
+    }
+    if (o->reordered_axes == 0 && needs_no_conversion(o) && o->stride == bytes &&
+        dataset->element_bytes == bytes) {
+        o->base.direct = o->out;
+    }
+    o->pointers = read->type == H5READER_STRING || (native && part.type->info.holds_pointers);
+    for (uint64_t i = 0; o->pointers && i < o->size; i++) {
+        memset(o->out + i * o->stride, 0, bytes);
+    }
+    return H5READER_OK;
+}
+
+/* The type of the values as they stand in the output. */
+static const value_type *owning_type(const output *o) {
+    static const value_type string = {.info = {.type_class = H5READER_CLASS_STRING,
+                                               .native_bytes = sizeof(char *),
+                                               .holds_pointers = true},
+                                      .bytes = sizeof(char *)};
+    return o->target == H5READER_STRING ? &string : o->part.type;
+}
+
+static h5reader_status copy_within(const output *o, uint64_t from, uint64_t to, uint64_t count) {
+    value_run run = {o->out + from * o->stride, o->stride, o->out + to * o->stride, o->stride,
+                     count};
+    size_t failed = 0;
+    if (o->pointers) {
+        return convert_values(owning_type(o), H5READER_NATIVE, run, &failed);
+    }
+    copy_values(run, o->target_bytes);
+    return H5READER_OK;
+}
+
+/* Completes the `size` elements from `first` on, which make one index of the axes before k. */
+static h5reader_status fill_axis(const output *o, size_t k, size_t last_repeating, uint64_t first,
+                                 uint64_t size) {
+    const caller_order *order = order_of(o, k);
+    uint64_t stride = size / caller_size(o, k);
+    for (uint64_t position = 0; k < last_repeating && position < canonical_size(o, k); position++) {
+        uint64_t in_step = 0;
+        uint64_t place = caller_place(order, position, &in_step);
+        TRY(fill_axis(o, k + 1, last_repeating, first + place * stride, stride));
+    }
+    const repeat *repeats = order->repeats.data;
+    for (size_t i = 0; i < order->repeats.size / sizeof *repeats; i++) {
+        TRY(copy_within(o, first + repeats[i].from * stride, first + repeats[i].to * stride,
+                        repeats[i].length * stride));
+    }
+    return H5READER_OK;
+}
+
+h5reader_status output_fill_repeats(const output *o) {
+    for (size_t k = o->reordered_axes; o->size > 0 && k-- > 0;) {
+        if (order_of(o, k)->repeats.size > 0) {
+            return fill_axis(o, 0, k, 0, o->size);
+        }
+    }
+    return H5READER_OK;
+}
+
+void output_discard(const output *o) {
+    if (o->pointers) {
+        free_native(owning_type(o), o->out, o->stride, o->size);
+    }
+}

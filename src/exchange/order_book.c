@@ -1,0 +1,142 @@
+#include "exchange/order_format.h"
+#include "exchange/orders.h"
+#include "selection/sort.h"
+
+typedef struct {
+    int rank;
+    size_t offset, bytes;
+} order_piece;
+
+h5reader_status order_book_add(order_book *book, int rank, const void *piece, size_t bytes) {
+    order_piece p = {rank, book->words.size, bytes};
+    TRY(buffer_append(&book->words, piece, bytes));
+    return buffer_append(&book->pieces, &p, sizeof p);
+}
+
+/* Returns the word after it. */
+static const uint64_t *read_axis(const uint64_t *words, axis *a, bool *whole) {
+    axis_header header;
+    memcpy(&header, words, sizeof header);
+    words += sizeof header / sizeof *words;
+    *whole = (header.flags & AXIS_IS_WHOLE) != 0;
+    *a = (axis){.count = header.count,
+                .first = header.first,
+                .step = header.step,
+                .length = header.length,
+                .scale = 1};
+    if ((header.flags & AXIS_LISTS_STARTS) != 0) {
+        a->starts = words;
+        words += header.count;
+    }
+    if ((header.flags & AXIS_LISTS_POSITIONS) != 0) {
+        a->positions = words;
+        words += header.count + 1;
+    }
+    return words;
+}
+
+uint64_t claim_axes(const claim *c, const geometry *g, axis *axes) {
+    uint64_t position = c->selection[0];
+    const uint64_t *words = c->selection + 2;
+    for (size_t k = 0; k < g->axis_count; k++) {
+        bool whole = true;
+        if (k < c->selection[1]) {
+            words = read_axis(words, &axes[k], &whole);
+        }
+        if (whole) {
+            axes[k] = axis_of_range(0, g->shape[k]);
+        }
+        axes[k].extent = g->shape[k];
+        position *= k > 0 ? axis_size(&axes[k]) : 1;
+    }
+    return position;
+}
+
+/* Counts the claims of one order by read or, once `claims` exists, files them. */
+static void file_order(order_book *book, size_t client_index, const uint64_t *words,
+                       const uint64_t *end) {
+    for (words++; words < end;) {
+        const uint64_t *selection = words + 1 + words[0];
+        for (const uint64_t *read = words + 1; read < selection; read++) {
+            if (book->claims == NULL) {
+                book->first_claims[*read + 2]++;
+            } else {
+                book->claims[book->first_claims[*read + 1]++] = (claim){client_index, selection};
+            }
+        }
+        words = selection + 2;
+        for (uint64_t k = 0; k < selection[1]; k++) {
+            axis skipped;
+            bool whole = false;
+            words = read_axis(words, &skipped, &whole);
+        }
+    }
+}
+
+/* Afterwards `pieces` has one entry for each client, in order of rank. */
+static h5reader_status join_pieces(order_book *book, const keyed *by_rank, size_t count,
+                                   order_book *joined) {
+    const order_piece *pieces = book->pieces.data;
+    for (size_t i = 0, end = 0; i < count; i = end) {
+        order_piece whole = {(int)by_rank[i].key, joined->words.size, 0};
+        for (; end < count && by_rank[end].key == by_rank[i].key; end++) {
+            const order_piece *p = &pieces[by_rank[end].value];
+            TRY(buffer_append(&joined->words, (char *)book->words.data + p->offset, p->bytes));
+            whole.bytes += p->bytes;
+        }
+        client c = {whole.rank, ((uint64_t *)joined->words.data)[whole.offset / sizeof(uint64_t)]};
+        TRY(buffer_append(&joined->pieces, &whole, sizeof whole));
+        TRY(buffer_append(&joined->clients, &c, sizeof c));
+    }
+    return H5READER_OK;
+}
+
+static h5reader_status sort_and_join(order_book *book) {
+    const order_piece *pieces = book->pieces.data;
+    size_t count = book->pieces.size / sizeof *pieces;
+    keyed *by_rank = allocate(count, sizeof *by_rank);
+    TRY(allocated(by_rank));
+    for (size_t i = 0; i < count; i++) {
+        by_rank[i] = (keyed){(uint64_t)pieces[i].rank, i};
+    }
+    order_book joined = {0};
+    h5reader_status status = sort_by_key(&by_rank, count);
+    if (status == H5READER_OK) {
+        status = join_pieces(book, by_rank, count, &joined);
+    }
+    free(by_rank);
+    order_book_free(book);
+    *book = joined;
+    return status;
+}
+
+static void file_orders(order_book *book) {
+    const order_piece *orders = book->pieces.data;
+    for (size_t i = 0; i < book->pieces.size / sizeof *orders; i++) {
+        const uint64_t *words = (uint64_t *)book->words.data + orders[i].offset / sizeof *words;
+        file_order(book, i, words, words + orders[i].bytes / sizeof *words);
+    }
+}
+
+h5reader_status order_book_index(order_book *book, size_t read_count) {
+    TRY(sort_and_join(book));
+    book->first_claims = allocate_zeroed(read_count + 2, sizeof(size_t));
+    TRY(allocated(book->first_claims));
+    file_orders(book);
+    for (size_t read = 0; read < read_count; read++) {
+        book->first_claims[read + 2] += book->first_claims[read + 1];
+    }
+    book->claims = allocate(book->first_claims[read_count + 1], sizeof(claim));
+    TRY(allocated(book->claims));
+    file_orders(book);
+    return H5READER_OK;
+}
+
+void order_book_free(order_book *book) {
+    buffer_free(&book->words);
+    buffer_free(&book->pieces);
+    buffer_free(&book->clients);
+    free(book->claims);
+    free(book->first_claims);
+    *book = (order_book){0};
+}

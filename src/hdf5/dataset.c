@@ -1,0 +1,288 @@
+#include "hdf5/dataset.h"
+
+#include "hdf5/types.h"
+#include "hdf5/virtual.h"
+
+#include <hdf5.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#define LARGEST_SMALL_DATASET (64 * MIB)
+
+enum { FILTER_NAME_CAPACITY = 64 };
+
+typedef struct {
+    H5Z_filter_t id;
+    unsigned first_parameter;
+    char name[FILTER_NAME_CAPACITY];
+} filter_entry;
+
+static filter_entry filter_at(hid_t creation, unsigned index) {
+    static const char *const built_in[] = {NULL,   "gzip", "shuffle",    "fletcher32",
+                                           "szip", "nbit", "scaleoffset"};
+    filter_entry f = {0};
+    size_t parameters = 1;
+    f.id = H5Pget_filter2(creation, index, NULL, &parameters, &f.first_parameter, sizeof f.name,
+                          f.name, NULL);
+    /* Plugins tend to follow their name with "; see" and an address. */
+    f.name[strcspn(f.name, ";,")] = '\0';
+    if (f.id > 0 && (size_t)f.id < LENGTH_OF(built_in)) {
+        (void)snprintf(f.name, sizeof f.name, "%s", built_in[f.id]);
+    } else if (f.name[0] == '\0') {
+        (void)snprintf(f.name, sizeof f.name, "filter %d", f.id);
+    }
+    return f;
+}
+
+h5reader_status stored_check_filters(const stored_dataset *d) {
+    for (int i = 0; i < H5Pget_nfilters(d->creation); i++) {
+        filter_entry f = filter_at(d->creation, (unsigned)i);
+        if (H5Zfilter_avail(f.id) <= 0) {
+            return FAIL(H5READER_ERROR_UNSUPPORTED,
+                        "it needs the filter '%s' (id %d), which this HDF5 lacks; install its "
+                        "plugin, and name the plugin's folder in HDF5_PLUGIN_PATH",
+                        f.name, f.id);
+        }
+    }
+    return H5READER_OK;
+}
+
+static void take_slow_path(stored_dataset *d, const char *reason) {
+    if (d->route != ROUTE_HDF5) {
+        d->route = ROUTE_HDF5;
+        d->info.slow_path_reason = reason;
+    }
+}
+
+static void describe_filters(stored_dataset *d) {
+    int count = H5Pget_nfilters(d->creation);
+    bool inflates = false;
+    d->geometry.filtered = count > 0;
+    for (int i = 0; i < count && i < MAX_FILTERS; i++) {
+        filter_entry f = filter_at(d->creation, (unsigned)i);
+        size_t used = strlen(d->filter_names);
+        (void)snprintf(d->filter_names + used, sizeof d->filter_names - used, "%s%s",
+                       i > 0 ? "," : "", f.name);
+        d->filters.steps[i].element_bytes = f.first_parameter;
+        if (f.id == H5Z_FILTER_DEFLATE && !inflates) {
+            d->filters.steps[i].kind = FILTER_GZIP;
+            inflates = true;
+        } else if (f.id == H5Z_FILTER_SHUFFLE) {
+            d->filters.steps[i].kind = FILTER_SHUFFLE;
+        } else if (f.id == H5Z_FILTER_FLETCHER32) {
+            d->filters.steps[i].kind = FILTER_FLETCHER32;
+        } else {
+            take_slow_path(d, "a filter that only HDF5 decodes");
+        }
+        d->filters.count++;
+    }
+}
+
+static h5reader_status describe_chunks(stored_dataset *d) {
+    hsize_t shape[H5S_MAX_RANK];
+    unsigned flags = 0;
+    if (H5Pget_chunk(d->creation, H5S_MAX_RANK, shape) != (int)d->geometry.axis_count ||
+        H5Pget_chunk_opts(d->creation, &flags) < 0) {
+        return FAIL(H5READER_ERROR_FORMAT, "its chunks do not match its shape");
+    }
+    d->geometry.chunked = true;
+    for (size_t k = 0; k < d->geometry.axis_count; k++) {
+        d->geometry.chunk_shape[k] = shape[k];
+    }
+    d->unfiltered_edge_chunks = (flags & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) != 0;
+    d->info.chunk_shape = d->geometry.chunk_shape;
+    describe_filters(d);
+    return H5READER_OK;
+}
+
+static h5reader_status describe_layout(stored_dataset *d) {
+    switch (H5Pget_layout(d->creation)) {
+    case H5D_CHUNKED:
+        d->info.layout = "chunked";
+        return describe_chunks(d);
+    case H5D_CONTIGUOUS:
+        d->info.layout = "contiguous";
+        if (H5Pget_external_count(d->creation) > 0) {
+            d->info.layout = "external";
+            take_slow_path(d, "external storage");
+        }
+        return H5READER_OK;
+    case H5D_COMPACT:
+        d->info.layout = "compact";
+        take_slow_path(d, "compact storage");
+        return H5READER_OK;
+    case H5D_VIRTUAL:
+        d->info.layout = "virtual";
+        take_slow_path(d, "a virtual dataset");
+        return virtual_list_sources(d);
+    default:
+        return hdf5_fail(H5READER_ERROR_FORMAT, "its layout is unknown");
+    }
+}
+
+/* A scalar is planned as one element on one axis, and a null dataspace as none. Closes `space`. */
+static h5reader_status describe_space(stored_dataset *d, hid_t space) {
+    hsize_t shape[H5S_MAX_RANK];
+    int axes = H5Sget_simple_extent_dims(space, shape, NULL);
+    h5reader_status status =
+        axes < 0 ? hdf5_fail(H5READER_ERROR_FORMAT, "its shape cannot be read") : H5READER_OK;
+    geometry *g = &d->geometry;
+    g->axis_count = axes > 0 ? (size_t)axes : 1;
+    g->shape[0] = H5Sget_simple_extent_type(space) == H5S_SCALAR;
+    d->info = (h5reader_dataset_info){.axis_count = axes > 0 ? (size_t)axes : 0,
+                                      .shape = g->shape,
+                                      .size = 1,
+                                      .filters = d->filter_names};
+    for (size_t k = 0; k < g->axis_count; k++) {
+        g->shape[k] = axes > 0 ? shape[k] : g->shape[k];
+        d->info.size = saturating_product(d->info.size, g->shape[k]);
+    }
+    hdf5_close(space);
+    return status;
+}
+
+/* Closes `stored`. */
+static h5reader_status describe_type(stored_dataset *d, hid_t stored) {
+    bool as_stored = d->route == ROUTE_FILE;
+    h5reader_status status = translate_type(stored, &as_stored, &d->type, &d->memory_type);
+    hdf5_close(stored);
+    TRY(status);
+    if (d->route == ROUTE_FILE && !as_stored) {
+        take_slow_path(d, d->type->info.holds_pointers ? "values of variable length"
+                                                       : "a type that only HDF5 converts");
+    }
+    d->info.element = &d->type->info;
+    d->geometry.element_bytes = d->type->bytes;
+    return geometry_complete(&d->geometry);
+}
+
+/* H5Dget_offset invents an address for storage that was never allocated, behind a user block. */
+static h5reader_status locate_contiguous(stored_dataset *d) {
+    uint64_t needed = saturating_product(d->info.size, d->geometry.element_bytes);
+    uint64_t stored = H5Dget_storage_size(d->id);
+    if (stored == 0) {
+        d->route = ROUTE_FILL;
+        return H5READER_OK;
+    }
+    d->geometry.offset = H5Dget_offset(d->id);
+    if (stored < needed || saturating_sum(d->geometry.offset, needed) > d->storage->size) {
+        return FAIL(H5READER_ERROR_FORMAT,
+                    "it is damaged: its %" PRIu64 " bytes do not fit its storage", needed);
+    }
+    return H5READER_OK;
+}
+
+static h5reader_status open_described(stored_dataset *d, const hdf5_file *file, const char *name) {
+    d->file = file;
+    d->id = H5Dopen2(file->id, name, H5P_DEFAULT);
+    if (d->id < 0) {
+        return hdf5_explain_refusal(file, name, H5READER_OBJECT_DATASET);
+    }
+    d->creation = H5Dget_create_plist(d->id);
+    if (d->creation < 0) {
+        return hdf5_fail(H5READER_ERROR_FORMAT, "its properties cannot be read");
+    }
+    TRY(describe_space(d, H5Dget_space(d->id)));
+    return describe_layout(d);
+}
+
+h5reader_status stored_open_dataset(stored_dataset *d, const hdf5_file *file, const char *name) {
+    TRY(open_described(d, file, name));
+    storage *holder = driver_storage_of(d->id);
+    if (holder != NULL) {
+        d->storage = storage_retain(holder);
+    } else {
+        take_slow_path(d, "the backend's own file driver");
+    }
+    TRY(describe_type(d, H5Dget_type(d->id)));
+    return d->route == ROUTE_FILE && !d->geometry.chunked ? locate_contiguous(d) : H5READER_OK;
+}
+
+static h5reader_status open_attribute(stored_dataset *d, const hdf5_file *file, const char *object,
+                                      const char *name) {
+    d->file = file;
+    d->id = H5Aopen_by_name(file->id, object, name, H5P_DEFAULT, H5P_DEFAULT);
+    if (d->id >= 0) {
+        TRY(describe_space(d, H5Aget_space(d->id)));
+        d->info.layout = "attribute";
+        return H5READER_OK;
+    }
+    hdf5_fail(H5READER_ERROR_FORMAT, "HDF5 cannot open the attribute");
+    htri_t exists = *name == '\0' ? 0 : H5Aexists_by_name(file->id, object, name, H5P_DEFAULT);
+    if (exists < 0) {
+        return hdf5_explain_refusal(file, object, H5READER_OBJECT_OTHER);
+    }
+    return exists ? H5READER_ERROR_FORMAT
+                  : FAIL(H5READER_ERROR_NOT_FOUND, "no such attribute '%s'", name);
+}
+
+/* Values that hold pointers are copied, since HDF5 may be gone by the time they are freed. */
+static h5reader_status load_values(stored_dataset *d, bool is_attribute) {
+    size_t bytes = d->type->bytes;
+    unsigned char *read = allocate_zeroed(d->info.size, bytes);
+    TRY(allocated(read));
+    h5reader_status status = H5READER_OK;
+    if (d->info.size > 0 &&
+        (is_attribute ? H5Aread(d->id, d->memory_type, read)
+                      : H5Dread(d->id, d->memory_type, H5S_ALL, H5S_ALL, H5P_DEFAULT, read)) < 0) {
+        status = hdf5_fail(H5READER_ERROR_FORMAT, "HDF5 cannot read it");
+        status = is_attribute || stored_check_filters(d) == H5READER_OK
+                     ? status
+                     : H5READER_ERROR_UNSUPPORTED;
+    }
+    if (!d->type->info.holds_pointers) {
+        d->values = read;
+        return status;
+    }
+    if (status == H5READER_OK) {
+        size_t failed = 0;
+        d->values = allocate_zeroed(d->info.size, bytes);
+        status =
+            d->values == NULL
+                ? H5READER_ERROR_MEMORY
+                : convert_values(d->type, H5READER_NATIVE,
+                                 (value_run){read, bytes, d->values, bytes, d->info.size}, &failed);
+    }
+    reclaim_values(d->memory_type, d->info.size, read);
+    free(read);
+    return status;
+}
+
+h5reader_status stored_open_value(stored_dataset *d, const hdf5_file *file, const char *object,
+                                  const char *name) {
+    TRY(name != NULL ? open_attribute(d, file, object, name) : open_described(d, file, object));
+    d->route = ROUTE_MEMORY;
+    d->geometry.chunked = false;
+    TRY(describe_type(d, name != NULL ? H5Aget_type(d->id) : H5Dget_type(d->id)));
+    if (name == NULL && saturating_product(d->info.size, d->type->bytes) > LARGEST_SMALL_DATASET) {
+        return FAIL(
+            H5READER_ERROR_LIMIT,
+            "it is larger than the 64 MiB that are read as a small value; read a selection");
+    }
+    TRY(virtual_check_sources(d, NULL));
+    return load_values(d, name != NULL);
+}
+
+void stored_close(stored_dataset *d) {
+    if (d->file != NULL && d->file->generation == hdf5_generation()) {
+        h5reader_lock_hdf5();
+        hdf5_close(d->creation);
+        hdf5_close(d->memory_type);
+        hdf5_close(d->id);
+        h5reader_unlock_hdf5();
+    }
+    if (d->route == ROUTE_MEMORY && d->values != NULL) {
+        free_native(d->type, d->values, d->type->bytes, d->info.size);
+    }
+    free(d->values);
+    buffer_free(&d->unchecked_sources);
+    value_type_free(d->type);
+    storage_release(d->storage);
+}
+
+h5reader_status stored_blame(const stored_dataset *d, h5reader_status status) {
+    if (status != H5READER_OK) {
+        failure_locate(d->file->meter->path, d->info.name);
+    }
+    return status;
+}

@@ -1,0 +1,51 @@
+/* What a dataset or attribute is, and how its elements can be had. */
+#ifndef H5READER_HDF5_DATASET_H
+#define H5READER_HDF5_DATASET_H
+
+#include "decode/filters.h"
+#include "decode/value_type.h"
+#include "hdf5/file.h"
+
+typedef enum {
+    ROUTE_FILE,  /* the fast path: bytes from the file, decoded here */
+    ROUTE_FILL,  /* contiguous, and never written */
+    ROUTE_HDF5,  /* H5Dread */
+    ROUTE_MEMORY /* read whole when it was opened */
+} route;
+
+typedef struct {
+    route route;
+    geometry geometry;
+    value_type *type;
+    pipeline filters;
+    bool unfiltered_edge_chunks;
+    storage *storage; /* NULL under another file driver */
+
+    h5reader_dataset_info info;
+    char filter_names[256];
+
+    const hdf5_file *file;
+    h5reader_hid id, memory_type, creation;
+
+    /* These change under the lock. */
+    unsigned char *values;      /* for ROUTE_MEMORY all of them; else the fill value, once known */
+    uint64_t missing_signature; /* of HDF5's failure to find a chunk that was never written */
+    buffer unchecked_sources;   /* of a virtual dataset */
+} stored_dataset;
+
+/* These need the lock and a watch, and a zeroed `d`. Close it after a failure too. */
+h5reader_status stored_open_dataset(stored_dataset *d, const hdf5_file *file, const char *name);
+
+/* An attribute or, if `name` is NULL, a small dataset, in memory. */
+h5reader_status stored_open_value(stored_dataset *d, const hdf5_file *file, const char *object,
+                                  const char *name);
+
+void stored_close(stored_dataset *d);
+
+/* Returns `status`; if that is a failure, its message now names the file and the dataset. */
+h5reader_status stored_blame(const stored_dataset *d, h5reader_status status);
+
+/* Needs the lock. Fails, naming it, if HDF5 lacks one of the dataset's filters. */
+h5reader_status stored_check_filters(const stored_dataset *d);
+
+#endif

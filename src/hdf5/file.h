@@ -1,0 +1,30 @@
+/* An HDF5 file and the names in it. All but closing need the lock and a watch. */
+#ifndef H5READER_HDF5_FILE_H
+#define H5READER_HDF5_FILE_H
+
+#include "hdf5/driver.h"
+
+typedef struct {
+    h5reader_hid id; /* 0 until it is open */
+    unsigned generation;
+    uint64_t owner; /* for watch_begin */
+    meter *meter;
+    bool fills_missing_sources;
+} hdf5_file;
+
+h5reader_status hdf5_file_open(hdf5_file *file, const char *path, h5reader_hid file_access);
+void hdf5_file_close(hdf5_file *file);
+
+h5reader_status hdf5_find_object(const hdf5_file *file, const char *path,
+                                 h5reader_object_kind *kind);
+
+/* After HDF5 refused to open `path` as `expected` (OTHER: as anything): fails with the cause. */
+h5reader_status hdf5_explain_refusal(const hdf5_file *file, const char *path,
+                                     h5reader_object_kind expected);
+
+typedef enum { LIST_MEMBERS, LIST_TREE, LIST_ATTRIBUTES } listing_kind;
+
+h5reader_status hdf5_list(const hdf5_file *file, const char *path, listing_kind what,
+                          h5reader_listing **listing);
+
+#endif

@@ -1,0 +1,196 @@
+#include "hdf5/reading.h"
+
+#include "hdf5/types.h"
+
+#include <hdf5.h>
+
+static h5reader_status begin(const stored_dataset *d, watch *w) {
+    TRY(hdf5_check_alive(d->file->generation));
+    h5reader_lock_hdf5();
+    watch_begin(w, d->file->meter, d->file->owner);
+    return H5READER_OK;
+}
+
+static h5reader_status finish(watch *w, h5reader_status status) {
+    status = watch_end(w, status);
+    h5reader_unlock_hdf5();
+    return status;
+}
+
+/* HDF5 would clamp an integer wider than its native form. */
+static H5T_conv_ret_t refuse_overflow(H5T_conv_except_t exception, hid_t from_type, hid_t to_type,
+                                      void *from, void *to, void *overflowed) {
+    (void)from_type;
+    (void)to_type;
+    (void)from;
+    (void)to;
+    if (exception != H5T_CONV_EXCEPT_RANGE_HI && exception != H5T_CONV_EXCEPT_RANGE_LOW) {
+        return H5T_CONV_UNHANDLED;
+    }
+    *(bool *)overflowed = true;
+    return H5T_CONV_ABORT;
+}
+
+static h5reader_status read_spaces(const stored_dataset *d, hid_t memory, hid_t file, void *out) {
+    bool overflowed = false;
+    hid_t transfer = H5P_DEFAULT;
+    if (d->type->info.type_class == H5READER_CLASS_INTEGER) {
+        transfer = H5Pcreate(H5P_DATASET_XFER);
+        H5Pset_type_conv_cb(transfer, refuse_overflow, &overflowed);
+    }
+    h5reader_status status = H5READER_OK;
+    if (H5Dread(d->id, d->memory_type, memory, file, transfer, out) < 0) {
+        status = hdf5_fail(H5READER_ERROR_FORMAT, "HDF5 cannot read it");
+        status = stored_check_filters(d) == H5READER_OK ? status : H5READER_ERROR_UNSUPPORTED;
+    }
+    hdf5_close(transfer);
+    return overflowed ? FAIL(H5READER_ERROR_CONVERSION, "a value does not fit 64 bits") : status;
+}
+
+/* Into the corner of an array of `memory_shape`, or of the box's own shape if that is NULL. */
+static h5reader_status read_box(const stored_dataset *d, const box *b, const uint64_t *memory_shape,
+                                void *out) {
+    if (d->info.axis_count == 0) {
+        return read_spaces(d, H5S_ALL, H5S_ALL, out);
+    }
+    const hsize_t corner[H5S_MAX_RANK] = {0};
+    hsize_t start[H5S_MAX_RANK];
+    hsize_t count[H5S_MAX_RANK];
+    hsize_t shape[H5S_MAX_RANK];
+    for (size_t k = 0; k < d->info.axis_count; k++) {
+        start[k] = b->begin[k];
+        count[k] = smaller(b->end[k], d->geometry.shape[k]) - b->begin[k];
+        shape[k] = memory_shape != NULL ? memory_shape[k] : count[k];
+    }
+    hid_t file = H5Dget_space(d->id);
+    hid_t memory = H5Screate_simple((int)d->info.axis_count, shape, NULL);
+    h5reader_status status =
+        H5Sselect_hyperslab(file, H5S_SELECT_SET, start, NULL, count, NULL) < 0 ||
+                H5Sselect_hyperslab(memory, H5S_SELECT_SET, corner, NULL, count, NULL) < 0
+            ? hdf5_fail(H5READER_ERROR_FORMAT, "HDF5 cannot select a block of it")
+            : read_spaces(d, memory, file, out);
+    hdf5_close(memory);
+    hdf5_close(file);
+    return status;
+}
+
+static box box_at_chunk(const geometry *g, uint64_t chunk, bool whole) {
+    box b = {0};
+    if (g->chunked) {
+        geometry_chunk_origin(g, chunk, b.begin);
+    }
+    for (size_t k = 0; k < g->axis_count; k++) {
+        b.end[k] = b.begin[k] + (whole ? g->chunk_shape[k] : 1);
+    }
+    return b;
+}
+
+h5reader_status read_units(stored_dataset *d, h5reader_range units, void *out) {
+    const geometry *g = &d->geometry;
+    /* HDF5 leaves the buffer alone where there is neither data nor a fill value. */
+    memset(out, 0, (units.end - units.begin) * g->unit_bytes);
+    watch w;
+    TRY(begin(d, &w));
+    if (g->chunked) {
+        box b = box_at_chunk(g, units.begin, true);
+        return finish(&w, read_box(d, &b, g->chunk_shape, out));
+    }
+    h5reader_status status = H5READER_OK;
+    for (unsigned char *next = out; units.begin < units.end && status == H5READER_OK;) {
+        box b;
+        uint64_t elements = leading_box(g->axis_count, g->shape, units, &b);
+        status = read_box(d, &b, NULL, next);
+        units.begin += elements;
+        next += elements * g->element_bytes;
+    }
+    return finish(&w, status);
+}
+
+void release_units(const stored_dataset *d, h5reader_range units, void *out) {
+    const geometry *g = &d->geometry;
+    if (d->type->info.holds_pointers && d->file->generation == hdf5_generation()) {
+        h5reader_lock_hdf5();
+        reclaim_values(d->memory_type,
+                       (units.end - units.begin) * (g->unit_bytes / g->element_bytes), out);
+        h5reader_unlock_hdf5();
+    }
+}
+
+/* An element that HDF5 produces without reading the file is the fill value. */
+static h5reader_status read_fill_value(stored_dataset *d, watch *w, uint64_t chunk) {
+    unsigned char *value = allocate_zeroed(1, d->geometry.element_bytes);
+    TRY(allocated(value));
+    box b = box_at_chunk(&d->geometry, chunk, false);
+    uint64_t earlier_reads = w->data_reads;
+    h5reader_status status = read_box(d, &b, NULL, value);
+    if (status == H5READER_OK && w->data_reads != earlier_reads) {
+        status = FAIL(H5READER_ERROR_FORMAT, "HDF5 cannot say where its data lies");
+    }
+    if (status == H5READER_OK && d->values == NULL) {
+        d->values = value;
+    } else {
+        free(value);
+    }
+    return status;
+}
+
+h5reader_status load_fill_value(stored_dataset *d) {
+    watch w;
+    TRY(begin(d, &w));
+    return finish(&w, d->values != NULL ? H5READER_OK : read_fill_value(d, &w, 0));
+}
+
+/* H5Dread_chunk fails alike for a missing chunk and a damaged index. The first failure of a kind is
+ * put to H5Dread, which tells them apart. */
+static h5reader_status confirm_missing(stored_dataset *d, watch *w, uint64_t chunk) {
+    uint64_t signature = hdf5_failure_signature();
+    TRY(w->trouble.status);
+    if (signature != d->missing_signature) {
+        TRY(read_fill_value(d, w, chunk));
+        d->missing_signature = signature;
+    }
+    return H5READER_OK;
+}
+
+/* The H5Dget_chunk_info calls take time linear in the dataset, and can give another chunk's
+ * address. So H5Dread_chunk is asked instead, and the driver notes its request without reading. */
+static h5reader_status locate_chunk(stored_dataset *d, watch *w, chunk_location *location) {
+    const geometry *g = &d->geometry;
+    uint64_t origin[H5READER_MAX_AXES];
+    hsize_t coordinates[H5S_MAX_RANK];
+    bool at_edge = false;
+    geometry_chunk_origin(g, location->chunk, origin);
+    for (size_t k = 0; k < g->axis_count; k++) {
+        coordinates[k] = origin[k];
+        at_edge |= origin[k] + g->chunk_shape[k] > g->shape[k];
+    }
+    uint64_t earlier_reads = w->data_reads;
+    uint32_t skipped = 0;
+    char untouched = 0;
+    w->locating = true;
+#if H5_VERSION_GE(2, 0, 0)
+    size_t room = SIZE_MAX;
+    herr_t result = H5Dread_chunk2(d->id, H5P_DEFAULT, coordinates, &skipped, &untouched, &room);
+#else
+    herr_t result = H5Dread_chunk(d->id, H5P_DEFAULT, coordinates, &skipped, &untouched);
+#endif
+    w->locating = false;
+    if (result < 0 || w->data_reads != earlier_reads + 1) {
+        location->offset = location->bytes = 0;
+        return confirm_missing(d, w, location->chunk);
+    }
+    location->offset = w->last_data.begin;
+    location->bytes = w->last_data.end - w->last_data.begin;
+    location->skipped_filters = at_edge && d->unfiltered_edge_chunks ? UINT32_MAX : skipped;
+    return H5READER_OK;
+}
+
+h5reader_status locate_chunks(stored_dataset *d, chunk_location *locations, size_t count) {
+    watch w;
+    TRY(begin(d, &w));
+    h5reader_status status = H5READER_OK;
+    for (size_t i = 0; i < count && status == H5READER_OK; i++) {
+        status = locate_chunk(d, &w, &locations[i]);
+    }
+    return finish(&w, status);
+}

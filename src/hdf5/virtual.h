@@ -1,0 +1,15 @@
+/* HDF5 reads fill values where a virtual dataset's source is missing, and reports success. */
+#ifndef H5READER_HDF5_VIRTUAL_H
+#define H5READER_HDF5_VIRTUAL_H
+
+#include "hdf5/dataset.h"
+#include "selection/selection.h"
+
+/* Needs the lock. */
+h5reader_status virtual_list_sources(stored_dataset *d);
+
+/* Fails if a source that the selection (NULL: all) may touch cannot be opened. Does nothing for
+ * other datasets. */
+h5reader_status virtual_check_sources(stored_dataset *d, const h5reader_selection *selection);
+
+#endif

@@ -1,0 +1,98 @@
+/* Without MPI no group is ever made, so every group is NULL: one rank. */
+#include "mpi/group.h"
+#include "mpi/mailbox.h"
+#include "mpi/mpi_file.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters) */
+
+#define ABSENCE "h5reader was built without MPI"
+
+h5reader_status group_open(h5reader_mpi_family family, int64_t handle, rank_group **group,
+                           const char **absence) {
+    *group = NULL;
+    *absence = ABSENCE;
+    return (unsigned)family <= H5READER_MPI_OTHER
+               ? H5READER_OK
+               : FAIL(H5READER_ERROR_ARGUMENT, "%d is not an h5reader_mpi_family", (int)family);
+}
+
+void group_close(rank_group *group) {
+}
+
+int group_rank(const rank_group *group) {
+    return 0;
+}
+
+int group_size(const rank_group *group) {
+    return 1;
+}
+
+uint64_t group_call_count(const rank_group *group) {
+    return 0;
+}
+
+h5reader_status group_agree(rank_group *group, h5reader_status status, uint64_t signature) {
+    return status;
+}
+
+h5reader_status group_broadcast(rank_group *group, void *bytes, size_t size) {
+    return H5READER_OK;
+}
+
+h5reader_status group_share(rank_group *group, h5reader_status status, uint64_t signature,
+                            void **bytes, size_t *size) {
+    return status;
+}
+
+h5reader_status group_reduce(rank_group *group, reduction how, uint64_t *values, size_t count) {
+    return H5READER_OK;
+}
+
+h5reader_mpi_family mpi_family(void) {
+    return H5READER_MPI_NONE;
+}
+
+const char *mpi_version(void) {
+    return NULL;
+}
+
+bool mpi_is_running(void) {
+    return false;
+}
+
+/* Only the collective backend calls the rest, and it is unavailable without a group. */
+
+h5reader_status group_spread(rank_group *group, rank_group **spread, int *node_count) {
+    return FAIL(H5READER_ERROR_UNSUPPORTED, ABSENCE);
+}
+
+h5reader_status mailbox_send(mailbox *m, int rank, const void *bytes, size_t size,
+                             uint64_t *ticket) {
+    return FAIL(H5READER_ERROR_UNSUPPORTED, ABSENCE);
+}
+
+h5reader_status mailbox_wait(mailbox *m, uint64_t ticket) {
+    return FAIL(H5READER_ERROR_UNSUPPORTED, ABSENCE);
+}
+
+h5reader_status mailbox_poll(mailbox *m) {
+    return FAIL(H5READER_ERROR_UNSUPPORTED, ABSENCE);
+}
+
+h5reader_status mailbox_finish(mailbox *m) {
+    return FAIL(H5READER_ERROR_UNSUPPORTED, ABSENCE);
+}
+
+h5reader_status mpi_file_open(const storage *file, const option_set *o, mpi_file **opened) {
+    return FAIL(H5READER_ERROR_UNSUPPORTED, ABSENCE);
+}
+
+h5reader_status mpi_file_read(mpi_file *f, uint64_t offset, uint64_t bytes, void *out) {
+    return FAIL(H5READER_ERROR_UNSUPPORTED, ABSENCE);
+}
+
+void mpi_file_close(mpi_file *f) {
+}
+
+/* NOLINTEND(misc-unused-parameters) */

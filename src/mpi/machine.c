@@ -1,0 +1,97 @@
+#include "mpi/machine.h"
+
+#include "mpi/communicator.h"
+
+/* One rank's view of a communicator split into parts. */
+typedef struct {
+    int part, part_count;
+    int rank, size; /* within the part */
+} division;
+
+static h5reader_status number_parts(MPI_Comm whole, MPI_Comm part, division *d) {
+    int whole_rank = 0;
+    MPI_Comm_rank(whole, &whole_rank);
+    MPI_Comm_rank(part, &d->rank);
+    MPI_Comm_size(part, &d->size);
+    int leads = d->rank == 0;
+    TRY(mpi_status(MPI_Allreduce(&leads, &d->part_count, 1, MPI_INT, MPI_SUM, whole),
+                   "MPI_Allreduce"));
+    d->part = 0;
+    if (d->part_count == 1) {
+        return H5READER_OK;
+    }
+    TRY(mpi_status(MPI_Exscan(&leads, &d->part, 1, MPI_INT, MPI_SUM, whole), "MPI_Exscan"));
+    d->part = whole_rank == 0 ? 0 : d->part;
+    return mpi_status(MPI_Bcast(&d->part, 1, MPI_INT, 0, part), "MPI_Bcast");
+}
+
+/* `*part` is MPI_COMM_NULL where this MPI cannot tell. */
+static int split_node(MPI_Comm node, bool by_socket, MPI_Comm *part) {
+    *part = MPI_COMM_NULL;
+#if defined(OPEN_MPI)
+    return MPI_Comm_split_type(node, by_socket ? OMPI_COMM_TYPE_SOCKET : OMPI_COMM_TYPE_NUMA, 0,
+                               MPI_INFO_NULL, part);
+#elif MPI_VERSION >= 4
+    MPI_Info info = MPI_INFO_NULL;
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "mpi_hw_resource_type", by_socket ? "Package" : "NUMANode");
+    int code = MPI_Comm_split_type(node, MPI_COMM_TYPE_HW_GUIDED, 0, info, part);
+    MPI_Info_free(&info);
+    return code;
+#else
+    (void)node;
+    (void)by_socket;
+    return MPI_SUCCESS;
+#endif
+}
+
+/* A level counts if it divides some node. Unbound ranks each get a part of their own, which says
+ * nothing, so some part must also hold two ranks. */
+static h5reader_status try_level(MPI_Comm comm, MPI_Comm node, bool by_socket, int ranks_in_node,
+                                 machine_place *place) {
+    MPI_Comm part = MPI_COMM_NULL;
+    int size = 0;
+    if (split_node(node, by_socket, &part) == MPI_SUCCESS && part != MPI_COMM_NULL) {
+        MPI_Comm_size(part, &size);
+    }
+    enum { UNKNOWN, DIVIDES, JOINS, FACTS };
+    int facts[FACTS] = {size == 0, size<ranks_in_node, size> 1};
+    h5reader_status status = mpi_status(
+        MPI_Allreduce(MPI_IN_PLACE, facts, FACTS, MPI_INT, MPI_MAX, comm), "MPI_Allreduce");
+    if (status == H5READER_OK && !facts[UNKNOWN] && facts[DIVIDES] && facts[JOINS]) {
+        division d = {0};
+        status = number_parts(node, part, &d);
+        place->domain = d.part;
+        place->domains_in_node = d.part_count;
+        place->rank_in_domain = d.rank;
+        place->ranks_in_domain = d.size;
+        place->domain_kind = by_socket ? "socket" : "numa";
+    }
+    if (part != MPI_COMM_NULL) {
+        MPI_Comm_free(&part);
+    }
+    return status;
+}
+
+h5reader_status machine_locate(MPI_Comm comm, machine_place *place) {
+    MPI_Comm node = MPI_COMM_NULL;
+    TRY(mpi_status(MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node),
+                   "MPI_Comm_split_type"));
+    division d = {0};
+    h5reader_status status = number_parts(comm, node, &d);
+    *place = (machine_place){.node = d.part,
+                             .node_count = d.part_count,
+                             .rank_in_node = d.rank,
+                             .ranks_in_node = d.size,
+                             .domains_in_node = 1,
+                             .rank_in_domain = d.rank,
+                             .ranks_in_domain = d.size};
+    if (status == H5READER_OK) {
+        status = try_level(comm, node, true, d.size, place);
+    }
+    if (status == H5READER_OK && place->domain_kind == NULL) {
+        status = try_level(comm, node, false, d.size, place);
+    }
+    MPI_Comm_free(&node);
+    return status;
+}

@@ -1,0 +1,40 @@
+/* Merges what any number of clients want of a dataset into blocks to fetch, in ascending order and
+ * each unit once. A process that reads for itself is the only client. */
+#ifndef H5READER_PLAN_BLOCKS_H
+#define H5READER_PLAN_BLOCKS_H
+
+#include "plan/cursor.h"
+#include "plan/geometry.h"
+#include "plan/policy.h"
+
+typedef struct {
+    h5reader_range units;  /* one chunk, or a request's elements */
+    bool left_to_owner;    /* a large stretch that only clients[0] wants */
+    const size_t *clients; /* valid until the next block */
+    size_t client_count;
+} block;
+
+typedef struct {
+    const geometry *dataset;
+    uint64_t gap, longest, longest_gapless, least_for_owner; /* in units */
+    uint64_t block_bytes;
+    bool whole_blocks;
+    h5reader_range remaining;
+
+    cursor *cursors;
+    size_t *heap; /* of clients, by their cursors' spans */
+    size_t heap_size;
+    size_t *listed;
+    bool *is_listed;
+    size_t listed_count;
+} block_planner;
+
+/* No footprint may be empty. With `direct`, a stretch without gaps needs no buffer, so its blocks
+ * may be longer. Free the planner after a failure too. */
+h5reader_status block_planner_start(block_planner *p, const geometry *g, const policy *rules,
+                                    const footprint *clients, size_t count, h5reader_range window,
+                                    bool direct);
+bool block_planner_next(block_planner *p, block *next);
+void block_planner_free(block_planner *p);
+
+#endif

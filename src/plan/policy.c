@@ -1,0 +1,58 @@
+#include "plan/policy.h"
+
+#include "base/arithmetic.h"
+
+/* A hole shorter than a page cannot hold a whole one. */
+#define PAGE_BYTES (4 * KIB)
+
+/* Stays in a core's own cache between the copy in and the copy out. */
+#define CACHED_REQUEST (256 * KIB)
+
+static uint64_t or_else(uint64_t option, uint64_t automatic) {
+    return option == OPTION_AUTO ? automatic : option;
+}
+
+static policy common_policy(const option_set *o, const h5reader_site *site, size_t cores) {
+    return (policy){.block_bytes = site->block_bytes,
+                    .buffer_size = o->buffer_size,
+                    .threads = or_else(o->threads, cores),
+                    .read_ahead = o->read_ahead};
+}
+
+policy serial_policy(const option_set *o, const h5reader_site *site, size_t cores) {
+    policy p = common_policy(o, site, cores);
+    p.concurrent_requests = p.threads;
+    p.max_gap = or_else(o->max_gap, PAGE_BYTES - 1);
+    p.max_chunk_gap = or_else(o->max_gap, 0);
+    p.max_request = clamped(or_else(o->max_request, CACHED_REQUEST), 1, p.buffer_size / p.threads);
+    p.max_direct_request = or_else(o->max_request, larger(4 * MIB, p.block_bytes));
+    return p;
+}
+
+policy aggregating_policy(const option_set *o, const h5reader_site *site, size_t cores) {
+    policy p = common_policy(o, site, cores);
+    uint64_t in_flight = or_else(o->threads, cores > 1 ? 4 : 1);
+    p.max_gap = p.max_chunk_gap = or_else(o->max_gap, larger(4 * MIB, p.block_bytes));
+    p.max_direct_request = or_else(o->max_request, larger(8 * MIB, p.block_bytes));
+    p.max_request = smaller(p.max_direct_request, p.buffer_size);
+    p.concurrent_requests =
+        smaller(or_else(o->concurrent_requests, in_flight), p.buffer_size / p.max_request);
+    p.whole_blocks = p.max_gap > 0 && p.max_request >= p.block_bytes;
+    p.few_requests = true;
+    return p;
+}
+
+/* A quarter of the buffer holds a request; exchange/outbox.h has the rest. */
+policy collective_policy(const option_set *o, const h5reader_site *site, size_t cores) {
+    policy p = common_policy(o, site, cores);
+    p.concurrent_requests = 1;
+    p.max_gap = p.max_chunk_gap = or_else(o->max_gap, 512 * KIB);
+    /* One more block, so that a stretch of 4 MiB that starts inside one is still one request. */
+    uint64_t request =
+        p.block_bytes > MIB ? larger(4 * MIB, p.block_bytes) : 4 * MIB + p.block_bytes;
+    p.max_request = clamped(or_else(o->max_request, request), 1, p.buffer_size / 4);
+    p.max_direct_request = or_else(o->max_request, 64 * MIB);
+    p.owner_read_size = o->owner_read_size;
+    p.few_requests = true;
+    return p;
+}

@@ -1,0 +1,28 @@
+/* How each built-in backend trades bytes against requests. */
+#ifndef H5READER_PLAN_POLICY_H
+#define H5READER_PLAN_POLICY_H
+
+#include "base/options.h"
+
+#include <h5reader/backend.h>
+
+typedef struct {
+    uint64_t max_gap;            /* read through, between elements */
+    uint64_t max_chunk_gap;      /* and between chunks */
+    uint64_t max_request;        /* into a buffer */
+    uint64_t max_direct_request; /* straight into the output */
+    uint64_t block_bytes;        /* long requests are cut at its multiples */
+    bool whole_blocks;           /* and all requests are widened to them */
+    bool few_requests;           /* too few to spread decoding over threads by request */
+    uint64_t owner_read_size;    /* 0: no piece is left to its owner */
+    uint64_t buffer_size;
+    size_t threads, concurrent_requests;
+    bool read_ahead;
+} policy;
+
+/* `cores` are those that this process may use. */
+policy serial_policy(const option_set *o, const h5reader_site *site, size_t cores);
+policy aggregating_policy(const option_set *o, const h5reader_site *site, size_t cores);
+policy collective_policy(const option_set *o, const h5reader_site *site, size_t cores);
+
+#endif
