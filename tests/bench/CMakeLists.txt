@@ -1,0 +1,57 @@
+# The circuit generator is one of the examples.
+if(NOT H5READER_BUILD_EXAMPLES)
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS worker/*.c)
+add_executable(bench_worker ${sources})
+target_include_directories(bench_worker SYSTEM PRIVATE "${LIBDEFLATE_INCLUDE_DIR}")
+target_link_libraries(bench_worker PRIVATE test_support sonata_circuit h5reader::h5reader
+                      h5reader_mpi "${LIBDEFLATE_LIBRARY}" Threads::Threads m rt)
+# The plugins that MPI loads must find the worker's read calls too.
+set_target_properties(bench_worker PROPERTIES ENABLE_EXPORTS ON)
+
+add_custom_target(bench)
+add_dependencies(bench bench_worker)
+set(python_path "")
+if(TARGET h5reader_python)
+  add_dependencies(bench h5reader_python)
+  set(python_path "${PROJECT_BINARY_DIR}/python")
+endif()
+
+set(description "$<CONFIG>, ${CMAKE_C_COMPILER_ID} C ${CMAKE_C_COMPILER_VERSION}, HDF5 ${HDF5_VERSION}")
+if(mpiexec_version MATCHES "[0-9]+\\.[0-9][.0-9]*")
+  string(REGEX REPLACE "openmpi." "Open MPI" mpi_name "${H5READER_MPI_KIND}")
+  string(REGEX MATCH "[0-9]+\\.[0-9][.0-9]*" mpi_version "${mpiexec_version}")
+  string(APPEND description ", ${mpi_name} ${mpi_version}")
+endif()
+
+set(build_facts "${CMAKE_CURRENT_BINARY_DIR}/build.json")
+file(GENERATE OUTPUT "${build_facts}" CONTENT "{
+  \"description\": \"${description}\",
+  \"worker\": \"$<TARGET_FILE:bench_worker>\",
+  \"launch\": \"${H5READER_LAUNCH}\",
+  \"mpi\": \"${H5READER_MPI_KIND}\",
+  \"parallel_hdf5\": ${H5READER_HAVE_PARALLEL_HDF5},
+  \"python_path\": \"${python_path}\"
+}\n")
+
+# At tiny sizes these check values and counts, never times.
+find_package(Python3 3.9 COMPONENTS Interpreter)
+if(NOT Python3_FOUND)
+  return()
+endif()
+
+function(add_bench_test name)
+  h5reader_add_test(${name} COMMAND "${Python3_EXECUTABLE}" -B
+    "${CMAKE_CURRENT_SOURCE_DIR}/driver/main.py" --build "${build_facts}" --runs 0
+    --data "${CMAKE_CURRENT_BINARY_DIR}/${name}" --output "${CMAKE_CURRENT_BINARY_DIR}/${name}"
+    ${ARGN})
+endfunction()
+
+add_bench_test(bench_one_process --scale 0.002 one-process cells-slow gzip-scatter-slow)
+if(H5READER_HAVE_MPI)
+  add_bench_test(bench_ranks --scale 0.002 --ranks 3 synapses-slow gzip-synapses circuit model
+                 LABELS mpi)
+  add_bench_test(bench_plan_equals_run --scale 0.05 plan-check LABELS mpi)
+endif()

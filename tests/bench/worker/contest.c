@@ -1,0 +1,236 @@
+#include "contest.h"
+
+#include "storage.h"
+#include "team.h"
+
+#include <hdf5.h>
+#include <inttypes.h>
+#include <malloc.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FEWEST_ROUNDS = 3, MOST_ROUNDS = 21, POISON = 0xA5 };
+
+/* Rounds go on, within the bounds above, until they have taken this long. */
+#define ROUNDS_SECONDS 1.5
+
+/* A reader is not run again if it took this long, and this many times its rivals. */
+#define HOPELESS_SECONDS 0.2
+#define HOPELESS_RATIO 2.0
+
+typedef struct {
+    double seconds;
+    bool capped;
+    bool stayed_cached;
+    storage_traffic traffic;
+    uint64_t peak_bytes;
+    h5reader_statistics total, most;
+} outcome;
+
+typedef struct {
+    const char *reader;
+    outcome observed;
+    bool hopeless;
+    double *seconds;
+    size_t run_count;
+} entrant;
+
+const char *options_of(const char *reader) {
+    const char *prefix = "h5reader:";
+    if (strncmp(reader, prefix, strlen(prefix)) == 0) {
+        return reader + strlen(prefix);
+    }
+    return is_named(reader, "h5reader") ? "" : NULL;
+}
+
+void keep_statistics(trial *run, const h5reader_file *file) {
+    require(h5reader_file_statistics(file, &run->statistics, sizeof run->statistics) ==
+            H5READER_OK);
+}
+
+static uint64_t memory_figure(const char *name) {
+    FILE *status = fopen("/proc/self/status", "re");
+    if (status == NULL) {
+        die("cannot read /proc/self/status");
+    }
+    char line[256];
+    uint64_t bytes = 0;
+    while (fgets(line, sizeof line, status)) {
+        if (strncmp(line, name, strlen(name)) == 0) {
+            bytes = strtoull(line + strlen(name), NULL, 10) * KIB;
+        }
+    }
+    fclose(status);
+    return bytes;
+}
+
+/* Gives back what earlier runs freed, which would hide this one's growth. Returns what is left. */
+static uint64_t reset_peak_memory(void) {
+    H5garbage_collect();
+    malloc_trim(0);
+    FILE *control = fopen("/proc/self/clear_refs", "we");
+    if (control == NULL || fputs("5", control) < 0 || fclose(control) != 0) {
+        die("cannot reset the peak memory through /proc/self/clear_refs");
+    }
+    return memory_figure("VmRSS:");
+}
+
+static h5reader_statistics over_ranks(h5reader_statistics own, void (*reduce)(uint64_t *, size_t)) {
+    uint64_t members[sizeof own / sizeof(uint64_t)];
+    memcpy(members, &own, sizeof own);
+    reduce(members, LENGTH_OF(members));
+    memcpy(&own, members, sizeof own);
+    return own;
+}
+
+static void time_read(const settings *with, const contest *held, trial *run, bool observed,
+                      outcome *result) {
+    bool slow = with->storage == STORAGE_SLOW;
+    uint64_t resident = observed ? reset_peak_memory() : 0;
+    team_wait();
+    run->deadline = now_seconds() + with->cap_seconds;
+    if (observed || slow) {
+        storage_watch(slow ? run->deadline : 0);
+    }
+    /* The ranks share a clock, and leave a barrier at different times when they share cores. */
+    uint64_t negated_start = INT64_MAX - now_nanoseconds();
+    held->read(held->context, run);
+    uint64_t end = now_nanoseconds();
+    storage_unwatch();
+    uint64_t peak = observed ? memory_figure("VmHWM:") : 0;
+
+    uint64_t most[] = {negated_start, end, peak > resident ? peak - resident : 0, run->gave_up};
+    team_most(most, LENGTH_OF(most));
+    result->seconds = (double)(most[1] - (INT64_MAX - most[0])) * 1e-9;
+    result->peak_bytes = most[2];
+    result->capped = most[3] != 0 || (slow && result->seconds > with->cap_seconds);
+    result->traffic = storage_take_traffic();
+}
+
+static outcome run_once(const settings *with, const contest *held, const char *reader,
+                        bool observed) {
+    outcome result = {0};
+    trial run = {.reader = reader, .options = options_of(reader)};
+    memset(held->out, POISON, held->out_bytes);
+    if (held->open) {
+        held->open(held->context, &run);
+    }
+    if (with->storage == STORAGE_COLD) {
+        result.stayed_cached = !storage_empty_cache(held->path);
+    }
+    time_read(with, held, &run, observed, &result);
+    if (held->close) {
+        held->close(held->context, &run);
+    }
+    if (!run.gave_up && !run.no_values && !held->is_right(held->context)) {
+        die("%s: %s read wrong values on rank %d", with->workload, reader, team_rank());
+    }
+    result.total = over_ranks(run.statistics, team_sum);
+    result.most = over_ranks(run.statistics, team_most);
+    return result;
+}
+
+/* Readers that are only there for reference have a name that starts with a plus. */
+static bool is_baseline(const char *reader) {
+    return options_of(reader) == NULL && reader[0] != '+';
+}
+
+/* The first reader is the one under test, so it is never hopeless. */
+static void mark_hopeless(entrant *entrants, size_t count) {
+    double best_baseline = INFINITY;
+    for (size_t index = 0; index < count; index++) {
+        if (is_baseline(entrants[index].reader)) {
+            best_baseline = fmin(best_baseline, entrants[index].observed.seconds);
+        }
+    }
+    double rival = fmax(best_baseline, entrants[0].observed.seconds);
+    double bound = fmax(HOPELESS_SECONDS, HOPELESS_RATIO * rival);
+    for (size_t index = 0; index < count; index++) {
+        const outcome *observed = &entrants[index].observed;
+        entrants[index].hopeless = observed->capped || observed->seconds > bound;
+    }
+}
+
+static void run_rounds(const settings *with, const contest *held, entrant *entrants, int rounds) {
+    double spent = 0;
+    for (int round = 0; round < rounds; round++) {
+        if (with->runs < 0 && round >= FEWEST_ROUNDS && spent > ROUNDS_SECONDS) {
+            return;
+        }
+        for (size_t index = 0; index < with->reader_count; index++) {
+            entrant *next = &entrants[index];
+            if (!next->hopeless) {
+                outcome result = run_once(with, held, next->reader, false);
+                next->seconds[next->run_count++] = result.seconds;
+                next->observed.capped |= result.capped;
+                spent += result.seconds;
+            }
+        }
+    }
+}
+
+static void print_members(const char *name, const h5reader_statistics *of) {
+#define MEMBER(member) printf("\"" #member "\": %" PRIu64 ", ", of->member)
+    printf("\"%s\": {", name);
+    MEMBER(requests);
+    MEMBER(bytes_read);
+    MEMBER(bytes_wanted);
+    MEMBER(metadata_requests);
+    MEMBER(metadata_bytes);
+    MEMBER(chunks_decoded);
+    MEMBER(aggregators);
+    MEMBER(rounds);
+    MEMBER(messages_sent);
+    MEMBER(selection_bytes_sent);
+    MEMBER(data_bytes_sent);
+    printf("\"threads\": %" PRIu64 "}", of->threads);
+#undef MEMBER
+}
+
+void print_statistics(const h5reader_statistics *total, const h5reader_statistics *most) {
+    print_members("total", total);
+    printf(", ");
+    print_members("most", most);
+}
+
+static void print_entrant(const contest *held, const entrant *done) {
+    const outcome *observed = &done->observed;
+    printf("{\"runs\": [%.9f", done->run_count > 0 ? done->seconds[0] : observed->seconds);
+    for (size_t run = 1; run < done->run_count; run++) {
+        printf(", %.9f", done->seconds[run]);
+    }
+    printf("], \"capped\": %s, \"stayed_cached\": %s, ", observed->capped ? "true" : "false",
+           observed->stayed_cached ? "true" : "false");
+    printf("\"units\": %" PRIu64 ", \"requests\": %" PRIu64 ", \"bytes\": %" PRIu64
+           ", \"repeated_bytes\": %" PRIu64 ", \"peak_bytes\": %" PRIu64 ", ",
+           held->units, observed->traffic.requests, observed->traffic.bytes,
+           observed->traffic.repeated_bytes, observed->peak_bytes);
+    print_statistics(&observed->total, &observed->most);
+    printf("}\n");
+}
+
+void run_contest(const settings *with, const contest *held) {
+    storage_attach(held->path);
+    if (team_rank() == 0 && with->storage != STORAGE_COLD) {
+        storage_fill_cache(held->path);
+    }
+    int rounds = with->runs >= 0 ? with->runs : MOST_ROUNDS;
+    entrant *entrants = allocate(with->reader_count, sizeof *entrants);
+    for (size_t index = 0; index < with->reader_count; index++) {
+        const char *reader = with->readers[index];
+        entrants[index] = (entrant){.reader = reader,
+                                    .observed = run_once(with, held, reader, true),
+                                    .seconds = allocate((size_t)rounds, sizeof(double))};
+    }
+    mark_hopeless(entrants, with->reader_count);
+    run_rounds(with, held, entrants, rounds);
+    for (size_t index = 0; index < with->reader_count; index++) {
+        if (team_rank() == 0) {
+            print_entrant(held, &entrants[index]);
+        }
+        free(entrants[index].seconds);
+    }
+    free(entrants);
+}

@@ -1,0 +1,42 @@
+/* Generated files. A table is a file of like datasets, "0", "1", ..., of 4-byte elements. Each
+ * value follows from its place, so a read is checked without a second read. */
+#ifndef BENCH_TABLES_H
+#define BENCH_TABLES_H
+
+#include "common.h"
+
+#include <hdf5.h>
+
+enum { ELEMENT_BYTES = 4, MOST_COLUMNS = 14 };
+
+typedef enum {
+    VALUES_UNIFORM_FLOATS,
+    VALUES_NORMAL_FLOATS, /* rounded to two decimals */
+    VALUES_SMALL_INTEGERS,
+    VALUES_UNWRITTEN /* a sparse file */
+} value_kind;
+
+typedef struct {
+    const char *name;
+    value_kind values;
+    size_t column_count;
+    uint64_t row_count; /* 0: one axis */
+    uint64_t length;    /* of the last axis */
+    uint64_t chunk;     /* elements; 0: contiguous */
+    bool compressed;    /* shuffle, then gzip 4 */
+} table;
+
+extern const char *const column_names[MOST_COLUMNS];
+
+hid_t table_type(const table *of);
+
+/* The bits of the element at a row-major place. */
+uint32_t table_value(const table *of, size_t column, uint64_t place);
+
+/* Collective. The path, to free, of FOLDER/NAME-SIZE.h5, which `write` makes if it is missing. */
+char *cached_file(const settings *with, const char *name, uint64_t size,
+                  void (*write)(const char *path, const void *context), const void *context);
+
+char *table_file(const settings *with, const table *of);
+
+#endif
