@@ -1,0 +1,115 @@
+/* What the MPI backends really ask of MPI, seen through its profiling interface. */
+#include "job.h"
+
+#include <string.h>
+
+static struct {
+    uint64_t opens, hinted_opens, reads, bytes, collective_reads;
+    uint64_t sends_in_flight, reads_during_sends;
+} seen;
+
+int MPI_File_open(MPI_Comm comm, const char *filename, int amode, MPI_Info info, MPI_File *fh) {
+    char value[16] = "";
+    int found = 0;
+    if (info != MPI_INFO_NULL) {
+        MPI_Info_get(info, "cb_buffer_size", sizeof value - 1, value, &found);
+    }
+    seen.opens++;
+    seen.hinted_opens += found && strcmp(value, "1234560") == 0;
+    return PMPI_File_open(comm, filename, amode, info, fh);
+}
+
+int MPI_File_read_at(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype,
+                     MPI_Status *status) {
+    int size = 0;
+    MPI_Type_size(datatype, &size);
+    seen.reads++;
+    seen.bytes += (uint64_t)count * (uint64_t)size;
+    return PMPI_File_read_at(fh, offset, buf, count, datatype, status);
+}
+
+int MPI_File_read_at_all(MPI_File fh, MPI_Offset offset, void *buf, int count,
+                         MPI_Datatype datatype, MPI_Status *status) {
+    seen.collective_reads++;
+    return PMPI_File_read_at_all(fh, offset, buf, count, datatype, status);
+}
+
+static void collective_reads_through_mpi_io_as_its_statistics_say(void **state) {
+    (void)state;
+    memset(&seen, 0, sizeof seen);
+    cost stated = cost_of_dense("aggregators=2,max_request=512KiB");
+    assert_int_equal(seen.reads, stated.own.requests);
+    assert_int_equal(seen.bytes, stated.own.bytes_read);
+    assert_int_equal(test_sum(seen.opens), 2);
+}
+
+static h5reader_statistics read_interleaved(h5reader_file *file, const char *name) {
+    h5reader_dataset *column = test_dataset(file, name);
+    h5reader_statistics before = test_statistics(file);
+    seen.collective_reads = 0;
+    uint64_t ranks = (uint64_t)test_rank_count();
+    assert_ok(sample_read_comb(column, 50 * (uint64_t)test_rank(), 50, 50 * ranks, SAMPLE_SIZE));
+    h5reader_statistics after = test_statistics(file);
+    after.collective_reads -= before.collective_reads;
+    after.independent_reads -= before.independent_reads;
+    h5reader_close_dataset(column);
+    return after;
+}
+
+static void hints_reach_mpi_on_both_backends(void **state) {
+    (void)state;
+    static const char *const backends[] = {"collective", "phdf5"};
+    for (size_t i = 0; i < COUNT_OF(backends); i++) {
+        memset(&seen, 0, sizeof seen);
+        h5reader_file *file = test_open(
+            sample_path(), "backend=%s,hint.cb_buffer_size=1234560,hint.unheard_of=x", backends[i]);
+        read_interleaved(file, "contiguous");
+        h5reader_close_file(file);
+        assert_true(test_sum(seen.opens) > 0);
+        assert_int_equal(seen.hinted_opens, seen.opens);
+    }
+}
+
+static void phdf5_is_used_or_falls_back_to_collective(void **state) {
+    (void)state;
+    bool parallel = h5reader_build()->parallel_hdf5;
+    h5reader_file *file = test_open(sample_path(), "backend=phdf5");
+    assert_string_equal(h5reader_backend_name(file), parallel ? "phdf5" : "collective");
+    assert_int_equal(h5reader_fallback_reason(file) == NULL, parallel);
+    assert_int_equal(read_interleaved(file, "contiguous").collective_reads, 1);
+    assert_null(h5reader_independent_reason(file));
+    assert_int_equal(seen.collective_reads > 0, parallel);
+    h5reader_close_file(file);
+}
+
+static void phdf5_states_the_transfer_mode_that_was_used(void **state) {
+    (void)state;
+    if (!h5reader_build()->parallel_hdf5) {
+        skip();
+    }
+    for (int transfer = 0; transfer < 2; transfer++) {
+        h5reader_file *file =
+            test_open(sample_path(), "backend=phdf5,collective_transfer=%d", transfer);
+        for (size_t i = 0; i < SAMPLE_COLUMN_COUNT; i++) {
+            test_context("collective_transfer=%d, %s", transfer, sample_columns[i]);
+            h5reader_statistics stated = read_interleaved(file, sample_columns[i]);
+            assert_between(stated.collective_reads + stated.independent_reads, 1, 1);
+            bool through_hdf5 = seen.collective_reads > 0;
+            assert_that(transfer || !through_hdf5, "a collective call was made");
+            assert_that(!transfer || through_hdf5 == !h5reader_independent_reason(file),
+                        "HDF5 was not used collectively, and no reason is given");
+            assert_that(!through_hdf5 || stated.collective_reads == 1, "counted as independent");
+        }
+        h5reader_close_file(file);
+    }
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(collective_reads_through_mpi_io_as_its_statistics_say),
+        cmocka_unit_test(hints_reach_mpi_on_both_backends),
+        cmocka_unit_test(phdf5_is_used_or_falls_back_to_collective),
+        cmocka_unit_test(phdf5_states_the_transfer_mode_that_was_used),
+    };
+    return RUN_TESTS_ON_RANKS(argc, argv, tests, job_setup);
+}
