@@ -1,0 +1,22 @@
+# Faults are injected into the library's own calls, by linking its objects with --wrap.
+set(wrapped malloc calloc realloc strdup free pread preadv2 posix_fadvise pthread_create
+            MPI_File_open MPI_File_read_at)
+list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
+add_library(fault_injection OBJECT injection.c)
+target_link_libraries(fault_injection PUBLIC h5reader_internal)
+target_link_options(fault_injection INTERFACE ${wrapped})
+
+h5reader_add_test(faults_setbacks SOURCES setbacks.c LIBRARIES fault_injection)
+
+h5reader_add_test(faults_sweep SOURCES sweep.c LIBRARIES fault_injection
+                  ENVIRONMENT H5READER_TEST_ALONE=1 SWEPT_OPTIONS=backend=serial)
+h5reader_add_test(faults_sweep_aggregating COMMAND faults_sweep
+                  ENVIRONMENT H5READER_TEST_ALONE=1 SWEPT_OPTIONS=backend=aggregating)
+
+function(add_job_sweep name options)
+  h5reader_add_mpi_test(faults_sweep_${name} COMMAND faults_sweep RANKS 3
+                        ENVIRONMENT SWEPT_OPTIONS=${options} ${ARGN})
+endfunction()
+
+add_job_sweep(collective backend=collective,aggregators=3,buffer_size=16KiB,owner_read_size=4KiB)
+add_job_sweep(phdf5 backend=phdf5)
