@@ -15,9 +15,10 @@
 # spreads the ranks in equal blocks over faked nodes, each of SOCKETS sockets. Without MPI, only a
 # test whose RANKS include 1 is registered, and runs as a plain process.
 #
-# Every test is labelled with its folder's name, and with "mpi" if it is launched. Exit status 77
-# means skipped. A test that starts jobs of its own runs "${H5READER_LAUNCH} -n RANKS PROGRAM...",
-# which is also in its environment as H5READER_LAUNCH.
+# Every test is labelled with its folder's name, and with "mpi" if it is launched. The target
+# tests-LABEL builds the programs of the tests with that folder or LABELS. Exit status 77 means
+# skipped. A test that starts jobs of its own runs "${H5READER_LAUNCH} -n RANKS PROGRAM...", which
+# is also in its environment as H5READER_LAUNCH.
 
 set(H5READER_TEST_TIMEOUT_FACTOR 1 CACHE STRING "Multiplies every test's time limit")
 
@@ -46,6 +47,17 @@ if(H5READER_HAVE_MPI AND H5READER_SANITIZE MATCHES "address")
   link_libraries($<BUILD_INTERFACE:h5reader_leak_rules>)
 endif()
 
+# Makes the target tests-LABEL build this program, for its folder's label and for those given.
+function(_h5reader_build_with_labels program)
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
+  foreach(label ${folder} ${ARGN})
+    if(NOT TARGET tests-${label})
+      add_custom_target(tests-${label})
+    endif()
+    add_dependencies(tests-${label} ${program})
+  endforeach()
+endfunction()
+
 # Parses the caller's arguments into test_*, and builds the executable if there are SOURCES.
 macro(_h5reader_prepare_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "TIMEOUT;NODES;SOCKETS"
@@ -63,6 +75,7 @@ macro(_h5reader_prepare_test name)
   endif()
   list(POP_FRONT test_COMMAND program)
   if(TARGET ${program})
+    _h5reader_build_with_labels(${program} ${test_LABELS})
     set(program $<TARGET_FILE:${program}>)
   endif()
   set(test_COMMAND ${program} ${test_COMMAND} ${test_ARGS})

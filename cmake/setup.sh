@@ -80,3 +80,8 @@ build() {
     echo "Building in $folder"
     quietly cmake --build "$folder" --parallel "$jobs" ${1:+--target "$@"}
 }
+
+# run_tests FOLDER [CTEST OPTION...]
+run_tests() {
+    ctest --parallel "$jobs" --output-on-failure --no-tests=error --test-dir "$@"
+}

@@ -13,10 +13,6 @@ else()
   list(FILTER sources EXCLUDE REGEX "^mpi/")
   list(APPEND sources ${absent})
 endif()
-if(NOT sources)
-  file(CONFIGURE OUTPUT empty.c CONTENT "#include <h5reader.h>\n")
-  set(sources "${CMAKE_CURRENT_BINARY_DIR}/empty.c")
-endif()
 
 set(public_headers "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                    "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
