@@ -13,7 +13,7 @@ typedef struct {
 
 static h5reader_status create_file(h5reader *reader, const char *path, uint64_t *kind,
                                    h5reader_file **created) {
-    static _Atomic uint64_t owners;
+
     uint64_t number = atomic_fetch_add(&reader->files_opened, 1);
     TRY(check_name(path, "the file's path"));
     path = file_system_strip_prefix(path, kind);
@@ -29,7 +29,7 @@ static h5reader_status create_file(h5reader *reader, const char *path, uint64_t 
     file->meter.trace = reader->settings.trace;
     file->meter.rank = group_rank(reader->group);
     file->meter.path = file->path;
-    file->hdf5 = (hdf5_file){.owner = atomic_fetch_add(&owners, 1) + 1,
+    file->hdf5 = (hdf5_file){.owner = watch_new_owner(),
                              .meter = &file->meter,
                              .fills_missing_sources =
                                  reader->settings.missing_sources == MISSING_SOURCES_FILL};
@@ -93,6 +93,7 @@ static h5reader_status open_created(h5reader_file *file, uint64_t kind) {
     h5reader_status status = call_on_metadata(file, &call);
     hdf5_release(access);
     TRY(status);
+    file->is_open = true;
     if (strcmp(reader->settings.backend, "auto") == 0) {
         file->fallback_reason = reader->absence;
     }

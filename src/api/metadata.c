@@ -12,17 +12,22 @@ h5reader_status check_name(const char *name, const char *what) {
 }
 
 static h5reader_status run_watched(h5reader_file *file, const metadata_call *call, journal *j) {
-    bool is_open = file->hdf5.id > 0;
-    if (is_open) {
-        TRY(hdf5_check_alive(file->hdf5.generation));
-    }
     watch w;
+    hdf5_file *hdf5 = &file->hdf5;
+    bool is_open = file->is_open;
+    if (is_open) {
+        TRY(hdf5_check_alive(hdf5->generation));
+    }
     h5reader_lock_hdf5();
-    watch_begin(&w, &file->meter, file->hdf5.owner);
+    bool reopens = is_open && hdf5->read_failed;
+    watch_begin(&w, &file->meter, reopens ? watch_new_owner() : hdf5->owner);
     w.all_metadata = true;
     w.journal = j;
-    w.next_open = is_open ? NULL : file->storage;
-    h5reader_status status = watch_end(&w, call->run(file, call->context));
+    w.next_open = reopens || !is_open ? file->storage : NULL;
+    h5reader_status status = reopens ? hdf5_file_reopen(hdf5, file->path) : H5READER_OK;
+    hdf5->read_failed = status != H5READER_OK;
+    status = watch_end(&w, status == H5READER_OK ? call->run(file, call->context) : status);
+    hdf5->read_failed |= w.trouble.status != H5READER_OK;
     h5reader_unlock_hdf5();
     return status;
 }

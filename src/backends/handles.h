@@ -30,6 +30,7 @@ struct h5reader_file {
     size_t cores;
     storage *storage; /* NULL under a backend's own file driver */
     hdf5_file hdf5;
+    bool is_open;
     meter meter;
 
     h5reader_delegate *backend;

@@ -55,7 +55,8 @@ static const option table[] = {
            "Overrides the detected block or stripe size, to which requests and file domains "
            "align."),
     CHOICE(missing_sources, "error|fill", "error",
-           "What a virtual dataset gives where its source cannot be found."),
+           "What a virtual dataset gives where its source is missing, and external storage past "
+           "the end of its file."),
     OPTION(aggregators, "count", "auto", 1, INT_MAX,
            "Ranks that read for the others, at most all. Auto: as `grouping` decides."),
     OPTION(aggregator_cutoff, "count", "3", 0, 100,

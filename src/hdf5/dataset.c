@@ -1,5 +1,6 @@
 #include "hdf5/dataset.h"
 
+#include "hdf5/external.h"
 #include "hdf5/types.h"
 #include "hdf5/virtual.h"
 
@@ -34,17 +35,20 @@ static filter_entry filter_at(hid_t creation, unsigned index) {
     return f;
 }
 
-h5reader_status stored_check_filters(const stored_dataset *d) {
-    for (int i = 0; i < H5Pget_nfilters(d->creation); i++) {
-        filter_entry f = filter_at(d->creation, (unsigned)i);
+h5reader_status stored_read_failure(const stored_dataset *d) {
+    h5reader_status status = hdf5_fail(H5READER_ERROR_FORMAT, "HDF5 cannot read it");
+    hid_t creation = d->geometry.filtered ? H5Dget_create_plist(d->id) : H5I_INVALID_HID;
+    for (int i = 0; creation >= 0 && i < H5Pget_nfilters(creation); i++) {
+        filter_entry f = filter_at(creation, (unsigned)i);
         if (H5Zfilter_avail(f.id) <= 0) {
-            return FAIL(H5READER_ERROR_UNSUPPORTED,
-                        "it needs the filter '%s' (id %d), which this HDF5 lacks; install its "
-                        "plugin, and name the plugin's folder in HDF5_PLUGIN_PATH",
-                        f.name, f.id);
+            status = FAIL(H5READER_ERROR_UNSUPPORTED,
+                          "it needs the filter '%s' (id %d), which this HDF5 lacks; install its "
+                          "plugin, and name the plugin's folder in HDF5_PLUGIN_PATH",
+                          f.name, f.id);
         }
     }
-    return H5READER_OK;
+    hdf5_close(creation);
+    return status;
 }
 
 static void take_slow_path(stored_dataset *d, const char *reason) {
@@ -54,12 +58,12 @@ static void take_slow_path(stored_dataset *d, const char *reason) {
     }
 }
 
-static void describe_filters(stored_dataset *d) {
-    int count = H5Pget_nfilters(d->creation);
+static void describe_filters(stored_dataset *d, hid_t creation) {
+    int count = H5Pget_nfilters(creation);
     bool inflates = false;
     d->geometry.filtered = count > 0;
     for (int i = 0; i < count && i < MAX_FILTERS; i++) {
-        filter_entry f = filter_at(d->creation, (unsigned)i);
+        filter_entry f = filter_at(creation, (unsigned)i);
         size_t used = strlen(d->filter_names);
         (void)snprintf(d->filter_names + used, sizeof d->filter_names - used, "%s%s",
                        i > 0 ? "," : "", f.name);
@@ -78,11 +82,11 @@ static void describe_filters(stored_dataset *d) {
     }
 }
 
-static h5reader_status describe_chunks(stored_dataset *d) {
+static h5reader_status describe_chunks(stored_dataset *d, hid_t creation) {
     hsize_t shape[H5S_MAX_RANK];
     unsigned flags = 0;
-    if (H5Pget_chunk(d->creation, H5S_MAX_RANK, shape) != (int)d->geometry.axis_count ||
-        H5Pget_chunk_opts(d->creation, &flags) < 0) {
+    if (H5Pget_chunk(creation, H5S_MAX_RANK, shape) != (int)d->geometry.axis_count ||
+        H5Pget_chunk_opts(creation, &flags) < 0) {
         return FAIL(H5READER_ERROR_FORMAT, "its chunks do not match its shape");
     }
     d->geometry.chunked = true;
@@ -91,18 +95,18 @@ static h5reader_status describe_chunks(stored_dataset *d) {
     }
     d->unfiltered_edge_chunks = (flags & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) != 0;
     d->info.chunk_shape = d->geometry.chunk_shape;
-    describe_filters(d);
+    describe_filters(d, creation);
     return H5READER_OK;
 }
 
-static h5reader_status describe_layout(stored_dataset *d) {
-    switch (H5Pget_layout(d->creation)) {
+static h5reader_status describe_layout(stored_dataset *d, hid_t creation) {
+    switch (H5Pget_layout(creation)) {
     case H5D_CHUNKED:
         d->info.layout = "chunked";
-        return describe_chunks(d);
+        return describe_chunks(d, creation);
     case H5D_CONTIGUOUS:
         d->info.layout = "contiguous";
-        if (H5Pget_external_count(d->creation) > 0) {
+        if (H5Pget_external_count(creation) > 0) {
             d->info.layout = "external";
             take_slow_path(d, "external storage");
         }
@@ -114,7 +118,7 @@ static h5reader_status describe_layout(stored_dataset *d) {
     case H5D_VIRTUAL:
         d->info.layout = "virtual";
         take_slow_path(d, "a virtual dataset");
-        return virtual_list_sources(d);
+        return virtual_list_sources(d, creation);
     default:
         return hdf5_fail(H5READER_ERROR_FORMAT, "its layout is unknown");
     }
@@ -178,12 +182,14 @@ static h5reader_status open_described(stored_dataset *d, const hdf5_file *file, 
     if (d->id < 0) {
         return hdf5_explain_refusal(file, name, H5READER_OBJECT_DATASET);
     }
-    d->creation = H5Dget_create_plist(d->id);
-    if (d->creation < 0) {
-        return hdf5_fail(H5READER_ERROR_FORMAT, "its properties cannot be read");
-    }
     TRY(describe_space(d, H5Dget_space(d->id)));
-    return describe_layout(d);
+    /* Not kept: HDF5 1.10 crashes if it shuts down while a virtual dataset's list is open. */
+    hid_t creation = H5Dget_create_plist(d->id);
+    h5reader_status status = creation < 0
+                                 ? hdf5_fail(H5READER_ERROR_FORMAT, "its properties cannot be read")
+                                 : describe_layout(d, creation);
+    hdf5_close(creation);
+    return status;
 }
 
 h5reader_status stored_open_dataset(stored_dataset *d, const hdf5_file *file, const char *name) {
@@ -225,10 +231,7 @@ static h5reader_status load_values(stored_dataset *d, bool is_attribute) {
     if (d->info.size > 0 &&
         (is_attribute ? H5Aread(d->id, d->memory_type, read)
                       : H5Dread(d->id, d->memory_type, H5S_ALL, H5S_ALL, H5P_DEFAULT, read)) < 0) {
-        status = hdf5_fail(H5READER_ERROR_FORMAT, "HDF5 cannot read it");
-        status = is_attribute || stored_check_filters(d) == H5READER_OK
-                     ? status
-                     : H5READER_ERROR_UNSUPPORTED;
+        status = stored_read_failure(d);
     }
     if (!d->type->info.holds_pointers) {
         d->values = read;
@@ -260,13 +263,14 @@ h5reader_status stored_open_value(stored_dataset *d, const hdf5_file *file, cons
             "it is larger than the 64 MiB that are read as a small value; read a selection");
     }
     TRY(virtual_check_sources(d, NULL));
+    TRY(external_check_holds(d, (h5reader_range){0, d->info.size}));
     return load_values(d, name != NULL);
 }
 
 void stored_close(stored_dataset *d) {
     if (d->file != NULL && d->file->generation == hdf5_generation()) {
         h5reader_lock_hdf5();
-        hdf5_close(d->creation);
+
         hdf5_close(d->memory_type);
         hdf5_close(d->id);
         h5reader_unlock_hdf5();

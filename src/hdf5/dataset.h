@@ -25,7 +25,7 @@ typedef struct {
     char filter_names[256];
 
     const hdf5_file *file;
-    h5reader_hid id, memory_type, creation;
+    h5reader_hid id, memory_type;
 
     /* These change under the lock. */
     unsigned char *values;      /* for ROUTE_MEMORY all of them; else the fill value, once known */
@@ -45,7 +45,7 @@ void stored_close(stored_dataset *d);
 /* Returns `status`; if that is a failure, its message now names the file and the dataset. */
 h5reader_status stored_blame(const stored_dataset *d, h5reader_status status);
 
-/* Needs the lock. Fails, naming it, if HDF5 lacks one of the dataset's filters. */
-h5reader_status stored_check_filters(const stored_dataset *d);
+/* Needs the lock. Fails with why HDF5's last call could not read it, such as a missing filter. */
+h5reader_status stored_read_failure(const stored_dataset *d);
 
 #endif

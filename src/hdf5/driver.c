@@ -17,6 +17,11 @@ typedef struct {
 static _Thread_local watch *current;
 static hid_t driver_id = H5I_INVALID_HID;
 
+uint64_t watch_new_owner(void) {
+    static _Atomic uint64_t owners;
+    return atomic_fetch_add(&owners, 1) + 1;
+}
+
 void watch_begin(watch *w, meter *m, uint64_t owner) {
     memset(w, 0, offsetof(watch, trouble));
     w->meter = m;
@@ -166,6 +171,13 @@ static herr_t refuse_write(H5FD_t *file, H5FD_mem_t kind, hid_t transfer, haddr_
     return -1;
 }
 
+/* It locks nothing, but HDF5 refuses a file that is flagged as being written only if it exists. */
+static herr_t pretend_to_lock(H5FD_t *file, hbool_t for_writing) {
+    (void)file;
+    (void)for_writing;
+    return 0;
+}
+
 static herr_t forget_driver(void) {
     driver_id = H5I_INVALID_HID;
     hdf5_note_shutdown();
@@ -191,6 +203,7 @@ static const H5FD_class_t driver_class = {
     .get_handle = get_handle,
     .read = read_file,
     .write = refuse_write,
+    .lock = pretend_to_lock,
     .fl_map = H5FD_FLMAP_DICHOTOMY,
 };
 

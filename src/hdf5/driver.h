@@ -24,6 +24,7 @@ typedef struct watch {
     failure trouble;
 } watch;
 
+uint64_t watch_new_owner(void);
 void watch_begin(watch *w, meter *m, uint64_t owner);
 
 /* A failed read decides the outcome, even where HDF5 carried on as if a file were absent. */

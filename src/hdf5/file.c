@@ -3,17 +3,33 @@
 #include <hdf5.h>
 #include <string.h>
 
-h5reader_status hdf5_file_open(hdf5_file *file, const char *path, h5reader_hid file_access) {
+static h5reader_status open_id(const char *path, hid_t file_access, hid_t *opened) {
     hid_t id = H5Fopen(path, H5F_ACC_RDONLY, file_access);
     if (id >= 0) {
-        file->id = id;
-        file->generation = hdf5_generation();
+        *opened = id;
         return H5READER_OK;
     }
     h5reader_status status = hdf5_fail(H5READER_ERROR_FORMAT, "HDF5 cannot open it");
     if (strstr(h5reader_error_message(), "signature not found") != NULL) {
         return FAIL(status, "not an HDF5 file");
     }
+    if (strstr(h5reader_error_message(), "truncated file") != NULL) {
+        return FAIL(H5READER_ERROR_IO, "the file is truncated: it is shorter than its header says");
+    }
+    return status;
+}
+
+h5reader_status hdf5_file_open(hdf5_file *file, const char *path, h5reader_hid file_access) {
+    file->generation = hdf5_generation();
+    return open_id(path, file_access, &file->id);
+}
+
+h5reader_status hdf5_file_reopen(hdf5_file *file, const char *path) {
+    hid_t old = file->id;
+    hid_t access = H5Fget_access_plist(old);
+    h5reader_status status = open_id(path, access, &file->id);
+    hdf5_close(access);
+    hdf5_close(status == H5READER_OK ? old : H5I_INVALID_HID);
     return status;
 }
 

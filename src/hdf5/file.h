@@ -10,9 +10,14 @@ typedef struct {
     uint64_t owner; /* for watch_begin */
     meter *meter;
     bool fills_missing_sources;
+    bool read_failed; /* HDF5 may have kept half an object header, and would fail on it for ever */
 } hdf5_file;
 
 h5reader_status hdf5_file_open(hdf5_file *file, const char *path, h5reader_hid file_access);
+
+/* Starts again with an empty cache, under a watch with a new owner. Open datasets are unaffected.
+ */
+h5reader_status hdf5_file_reopen(hdf5_file *file, const char *path);
 void hdf5_file_close(hdf5_file *file);
 
 h5reader_status hdf5_find_object(const hdf5_file *file, const char *path,

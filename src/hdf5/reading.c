@@ -1,5 +1,6 @@
 #include "hdf5/reading.h"
 
+#include "hdf5/external.h"
 #include "hdf5/types.h"
 
 #include <hdf5.h>
@@ -40,8 +41,7 @@ static h5reader_status read_spaces(const stored_dataset *d, hid_t memory, hid_t 
     }
     h5reader_status status = H5READER_OK;
     if (H5Dread(d->id, d->memory_type, memory, file, transfer, out) < 0) {
-        status = hdf5_fail(H5READER_ERROR_FORMAT, "HDF5 cannot read it");
-        status = stored_check_filters(d) == H5READER_OK ? status : H5READER_ERROR_UNSUPPORTED;
+        status = stored_read_failure(d);
     }
     hdf5_close(transfer);
     return overflowed ? FAIL(H5READER_ERROR_CONVERSION, "a value does not fit 64 bits") : status;
@@ -95,7 +95,7 @@ h5reader_status read_units(stored_dataset *d, h5reader_range units, void *out) {
         box b = box_at_chunk(g, units.begin, true);
         return finish(&w, read_box(d, &b, g->chunk_shape, out));
     }
-    h5reader_status status = H5READER_OK;
+    h5reader_status status = external_check_holds(d, units);
     for (unsigned char *next = out; units.begin < units.end && status == H5READER_OK;) {
         box b;
         uint64_t elements = leading_box(g->axis_count, g->shape, units, &b);

@@ -10,9 +10,9 @@ static h5reader_range *bounds_of(const stored_dataset *d, size_t mapping) {
     return (h5reader_range *)d->unchecked_sources.data + mapping * d->geometry.axis_count;
 }
 
-h5reader_status virtual_list_sources(stored_dataset *d) {
+h5reader_status virtual_list_sources(stored_dataset *d, h5reader_hid creation) {
     size_t count = 0;
-    if (d->file->fills_missing_sources || H5Pget_virtual_count(d->creation, &count) < 0) {
+    if (d->file->fills_missing_sources || H5Pget_virtual_count(creation, &count) < 0) {
         return H5READER_OK;
     }
     size_t axes = d->geometry.axis_count;
@@ -20,7 +20,7 @@ h5reader_status virtual_list_sources(stored_dataset *d) {
     for (size_t mapping = 0; mapping < count; mapping++) {
         hsize_t first[H5S_MAX_RANK] = {0};
         hsize_t last[H5S_MAX_RANK] = {0};
-        hid_t space = H5Pget_virtual_vspace(d->creation, mapping);
+        hid_t space = H5Pget_virtual_vspace(creation, mapping);
         bool selects = H5Sget_select_bounds(space, first, last) >= 0;
         for (size_t k = 0; k < axes; k++) {
             uint64_t end = smaller(saturating_sum(last[k], 1), d->geometry.shape[k]);
@@ -102,10 +102,10 @@ static bool unescape(char *name) {
     return true;
 }
 
-static h5reader_status check_source(const stored_dataset *d, size_t mapping) {
+static h5reader_status check_source(const stored_dataset *d, hid_t creation, size_t mapping) {
     source s = {0};
-    H5Pget_virtual_filename(d->creation, mapping, s.file, sizeof s.file - 1);
-    H5Pget_virtual_dsetname(d->creation, mapping, s.dataset, sizeof s.dataset - 1);
+    H5Pget_virtual_filename(creation, mapping, s.file, sizeof s.file - 1);
+    H5Pget_virtual_dsetname(creation, mapping, s.dataset, sizeof s.dataset - 1);
     if (!unescape(s.file) || !unescape(s.dataset)) {
         return H5READER_OK;
     }
@@ -140,13 +140,16 @@ h5reader_status virtual_check_sources(stored_dataset *d, const h5reader_selectio
     h5reader_lock_hdf5();
     watch_begin(&w, d->file->meter, d->file->owner);
     h5reader_status status = H5READER_OK;
+    hid_t creation = H5I_INVALID_HID;
     for (size_t mapping = 0; mapping < count && status == H5READER_OK; mapping++) {
         h5reader_range *bounds = bounds_of(d, mapping);
         if (may_touch(d, selection, bounds)) {
-            status = check_source(d, mapping);
+            creation = creation > 0 ? creation : H5Dget_create_plist(d->id);
+            status = check_source(d, creation, mapping);
             bounds->end = status == H5READER_OK ? 0 : bounds->end;
         }
     }
+    hdf5_close(creation);
     status = watch_end(&w, status);
     h5reader_unlock_hdf5();
     return status;

@@ -6,7 +6,7 @@
 #include "selection/selection.h"
 
 /* Needs the lock. */
-h5reader_status virtual_list_sources(stored_dataset *d);
+h5reader_status virtual_list_sources(stored_dataset *d, h5reader_hid creation);
 
 /* Fails if a source that the selection (NULL: all) may touch cannot be opened. Does nothing for
  * other datasets. */

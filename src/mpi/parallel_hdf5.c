@@ -61,6 +61,7 @@ static h5reader_status open_locked(parallel_file *f, rank_group *group, const ch
     }
     hdf5_close(access);
     f->generation = hdf5_generation();
+    f->collective_metadata = o->collective_metadata;
     if (status == H5READER_OK && !guarded && !is_romio(f->id)) {
         f->collective_hazard = "with this hint.cb_nodes, OMPIO before 4.1.5 can return zeros where "
                                "ranks overlap";
@@ -95,9 +96,12 @@ void parallel_close(parallel_file *f) {
 
 h5reader_status parallel_open_dataset(const parallel_file *f, const char *name, h5reader_hid *id) {
     h5reader_lock_hdf5();
-    *id = H5Dopen2(f->id, name, H5P_DEFAULT);
+    hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
+    H5Pset_all_coll_metadata_ops(access, f->collective_metadata);
+    *id = H5Dopen2(f->id, name, access);
     h5reader_status status =
         *id < 0 ? hdf5_fail(H5READER_ERROR_IO, "parallel HDF5 cannot open it") : H5READER_OK;
+    hdf5_close(access);
     h5reader_unlock_hdf5();
     return status;
 }

@@ -9,6 +9,7 @@
 typedef struct {
     h5reader_hid id;
     unsigned generation;
+    bool collective_metadata;
     const char *collective_hazard; /* why collective transfers are unsafe here, or NULL */
 } parallel_file;
 
