@@ -168,6 +168,7 @@ bool block_planner_next(block_planner *p, block *next) {
     if (next->left_to_owner) {
         next->units = (h5reader_range){first.begin, smaller(first.end, second_begin(p))};
         take_first(p, next->units.end);
+p->pieces_left++;
     } else {
         next->units = merge_spans(p);
     }

@@ -20,6 +20,7 @@ typedef struct {
     uint64_t block_bytes;
     bool whole_blocks;
     h5reader_range remaining;
+uint64_t pieces_left; /* to their owners, so far */
 
     cursor *cursors;
     size_t *heap; /* of clients, by their cursors' spans */

@@ -12,6 +12,11 @@ enum { CHUNKS_A_BATCH = 8192, CLIENTS_A_BATCH = 262144 };
 /* Filling never-written chunks is shared among threads in pieces of about this size. */
 #define FILL_BYTES_A_REQUEST MIB
 
+struct collected {
+ size_t clients_end;
+ uint64_t stretch;
+};
+
 h5reader_status chunk_failure(const geometry *g, uint64_t chunk, h5reader_status status) {
     uint64_t origin[H5READER_MAX_AXES];
     char text[H5READER_MAX_AXES * 24];
@@ -32,9 +37,9 @@ h5reader_status chunk_batch_create(chunk_batch *b, const transfer *t) {
         .first_chunks = allocate(capacity + 1, sizeof(size_t)),
         .capacity = capacity,
         .locations = allocate(capacity, sizeof(chunk_location)),
-        .client_ends = allocate(capacity, sizeof(size_t))};
+        .collected = allocate(capacity, sizeof(struct collected))};
     bool complete = b->requests.extents != NULL && b->chunks != NULL && b->first_chunks != NULL &&
-                    b->locations != NULL && b->client_ends != NULL;
+                    b->locations != NULL && b->collected != NULL;
     return complete ? H5READER_OK : H5READER_ERROR_MEMORY;
 }
 
@@ -43,7 +48,7 @@ void chunk_batch_free(chunk_batch *b) {
     free(b->chunks);
     free(b->first_chunks);
     free(b->locations);
-    free(b->client_ends);
+    free(b->collected);
     buffer_free(&b->clients);
 }
 
@@ -57,7 +62,7 @@ static h5reader_status collect(chunk_batch *b, block_planner *planner) {
         }
         TRY(buffer_append(&b->clients, next.clients, next.client_count * sizeof(size_t)));
         b->locations[b->count].chunk = next.units.begin;
-        b->client_ends[b->count++] = b->clients.size / sizeof(size_t);
+        b->collected[b->count++] = (struct collected){b->clients.size / sizeof(size_t), planner->pieces_left};
     }
     return H5READER_OK;
 }
@@ -92,10 +97,11 @@ static h5reader_status put_in_file_order(chunk_batch *b) {
     h5reader_status status = sort_by_key(&order, b->count);
     for (size_t i = 0; i < b->count && status == H5READER_OK; i++) {
         size_t which = order[i].value;
-        size_t first_client = which > 0 ? b->client_ends[which - 1] : 0;
+        size_t first_client = which > 0 ? b->collected[which - 1].clients_end : 0;
         b->chunks[i] = (wanted_chunk){.location = b->locations[which],
+.stretch = b->collected[which].stretch,
                                       .clients = (const size_t *)b->clients.data + first_client,
-                                      .client_count = b->client_ends[which] - first_client};
+                                      .client_count = b->collected[which].clients_end - first_client};
         if (!t->dataset->geometry.filtered && b->locations[which].bytes > 0) {
             status = trim_to_wanted(t, &b->chunks[i]);
         }
@@ -143,7 +149,7 @@ static void merge_requests(chunk_batch *b) {
         h5reader_range extent = {c->offset, c->offset + c->bytes};
         for (i++; i < b->count; i++) {
             const chunk_location *next = &b->chunks[i].location;
-            if (!joins_request(list->transfer, extent, i - first, c, next)) {
+            if (b->chunks[i].stretch != b->chunks[first].stretch || !joins_request(list->transfer, extent, i - first, c, next)) {
                 break;
             }
             extent.end = larger(extent.end, next->offset + next->bytes);
