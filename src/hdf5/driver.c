@@ -91,9 +91,11 @@ static int compare_files(const H5FD_t *first, const H5FD_t *second) {
     return memcmp(left, right, sizeof left);
 }
 
+/* No sieve buffer: HDF5 keeps one as valid after failing to fill it, and then returns its contents.
+ */
 static herr_t query_features(const H5FD_t *file, unsigned long *features) {
     (void)file;
-    *features = H5FD_FEAT_DATA_SIEVE;
+    *features = 0;
     return 0;
 }
 
