@@ -1,0 +1,52 @@
+/* The command line. Like every part of the command, it fails through h5reader_fail. */
+#ifndef CLI_ARGUMENTS_H
+#define CLI_ARGUMENTS_H
+
+#include <h5reader/layer.h>
+
+#define MAX_REPEATED_FLAGS 256
+
+typedef struct {
+    const char *values[MAX_REPEATED_FLAGS];
+    size_t count;
+} repeated_flag;
+
+typedef struct command command;
+
+/* What was not given is NULL, 0 or false. */
+typedef struct {
+    const command *command;
+    const char *file;
+    const char *object;
+    const char *slice;
+    const char *options;
+    const char *ids;
+    const char *column;
+    const char *field;
+    const char *type;
+    const char *format;
+    const char *output;
+    repeated_flag with;
+    repeated_flag trials;
+    uint64_t axis;
+    uint64_t ranks;
+    uint64_t nodes;
+    uint64_t deal;
+    uint64_t repeat;
+    bool cold;
+    bool json;
+    bool no_mpi;
+    bool help;
+    bool version;
+} arguments;
+
+h5reader_status parse_arguments(int argc, char **argv, arguments *given);
+h5reader_status run_command(const arguments *given);
+
+h5reader_status command_ls(const arguments *given);
+h5reader_status command_read(const arguments *given);
+h5reader_status command_plan(const arguments *given);
+h5reader_status command_compare(const arguments *given);
+h5reader_status command_info(const arguments *given);
+
+#endif

@@ -1,0 +1,184 @@
+#include "output.h"
+
+#include "npy.h"
+#include "ranks.h"
+#include "report.h"
+
+#include <errno.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool find_format(const char *name, output_format *format) {
+    static const struct {
+        const char *name;
+        output_format format;
+    } known[] = {{"text", FORMAT_TEXT}, {"csv", FORMAT_CSV}, {"json", FORMAT_JSON},
+                 {"raw", FORMAT_RAW},   {"bin", FORMAT_RAW}, {"npy", FORMAT_NPY}};
+    for (size_t i = 0; i < sizeof known / sizeof *known; i++) {
+        if (strcasecmp(name, known[i].name) == 0) {
+            *format = known[i].format;
+            return true;
+        }
+    }
+    return false;
+}
+
+h5reader_status choose_format(const arguments *given, output_format *format) {
+    const char *extension = given->output ? strrchr(given->output, '.') : NULL;
+    *format = given->json ? FORMAT_JSON : FORMAT_TEXT;
+    if (given->format && !find_format(given->format, format)) {
+        return h5reader_fail(H5READER_ERROR_ARGUMENT,
+                             "unknown format '%s'; there are text, csv, json, raw and npy",
+                             given->format);
+    }
+    if (given->json && *format != FORMAT_JSON) {
+        return h5reader_fail(H5READER_ERROR_ARGUMENT, "--json contradicts --format %s",
+                             given->format);
+    }
+    if (!given->format && !given->json && extension) {
+        find_format(extension + 1, format);
+    }
+    return H5READER_OK;
+}
+
+void write_opening(FILE *stream, const output_layout *layout, const char *dataset) {
+    if (layout->format == FORMAT_NPY) {
+        write_npy_header(stream, layout->element, layout->shape, layout->axis_count);
+    } else if (layout->format == FORMAT_JSON) {
+        json_t *members = json_pack("{so so so}", "dataset", json_text(dataset), "type",
+                                    json_text(layout->element->name), "shape",
+                                    json_shape(layout->shape, layout->axis_count));
+        fputc('{', stream);
+        json_dumpf(members, stream, JSON_EMBED);
+        fputs(", \"values\":\n", stream);
+        json_decref(members);
+    } else if (layout->format == FORMAT_CSV &&
+               layout->element->type_class == H5READER_CLASS_COMPOUND) {
+        write_field_names(stream, layout->element);
+    }
+}
+
+void write_closing(FILE *stream, const output_layout *layout) {
+    if (layout->format == FORMAT_JSON) {
+        fputs(layout->size ? "}\n" : "[]}\n", stream);
+    }
+}
+
+/* How many axes start anew at this position. */
+static size_t axes_starting(const output_layout *layout, uint64_t position) {
+    size_t axis = layout->axis_count;
+    while (axis > 0 && position % layout->shape[axis - 1] == 0) {
+        position /= layout->shape[--axis];
+    }
+    return layout->axis_count - axis;
+}
+
+static void write_repeated(FILE *stream, char character, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        fputc(character, stream);
+    }
+}
+
+/* A line is a row of the last axis, except that vectors and compounds have one element a line. */
+void write_block(FILE *stream, const output_layout *layout, const char *values,
+                 const region_block *block) {
+    bool json = layout->format == FORMAT_JSON;
+    bool one_a_line =
+        layout->axis_count < 2 || layout->element->type_class == H5READER_CLASS_COMPOUND;
+    size_t starting = block->size ? axes_starting(layout, block->position) : 0;
+    for (uint64_t i = 0; i < block->size; i++) {
+        uint64_t next = block->position + i + 1;
+        write_repeated(stream, '[', json ? starting : 0);
+        write_element(stream, layout->format, layout->element,
+                      values + i * layout->element->native_bytes);
+        starting = axes_starting(layout, next);
+        bool ends_line = one_a_line || starting > 0;
+        write_repeated(stream, ']', json ? starting : 0);
+        if (json ? next < layout->size : !ends_line) {
+            fputc(cell_delimiter(layout->format), stream);
+        }
+        if (ends_line) {
+            fputc('\n', stream);
+        }
+    }
+}
+
+static bool is_file(const struct stat *target, const char *path) {
+    struct stat other;
+    int failed = strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &other) : stat(path, &other);
+    return !failed && other.st_dev == target->st_dev && other.st_ino == target->st_ino;
+}
+
+/* The input may reach other HDF5 files, through links and virtual datasets. The signature lies at
+ * 0 or, behind a user block, at 512 times a power of two. */
+static bool is_hdf5(const char *path) {
+    FILE *stream = fopen(path, "rb");
+    if (!stream) {
+        return false;
+    }
+    char start[8];
+    bool found = false;
+    for (off_t offset = 0;
+         !found && fseeko(stream, offset, SEEK_SET) == 0 && fread(start, sizeof start, 1, stream);
+         offset = offset ? 2 * offset : 512) {
+        found = memcmp(start, "\x89HDF\r\n\x1A\n", sizeof start) == 0;
+    }
+    fclose(stream);
+    return found;
+}
+
+static h5reader_status check_target(const arguments *given, const source *opened, bool piped,
+                                    const char *name) {
+    struct stat target;
+    if ((piped ? fstat(STDOUT_FILENO, &target) : stat(name, &target)) || !S_ISREG(target.st_mode)) {
+        return H5READER_OK;
+    }
+    if (is_file(&target, h5reader_file_path(opened->file)) ||
+        (given->ids && is_file(&target, given->ids))) {
+        return h5reader_fail(H5READER_ERROR_ARGUMENT, "%s is an input; choose another output",
+                             name);
+    }
+    if (!piped && is_hdf5(name)) {
+        return h5reader_fail(H5READER_ERROR_ARGUMENT, "%s is an HDF5 file; choose another output",
+                             name);
+    }
+    return H5READER_OK;
+}
+
+h5reader_status open_destination(const arguments *given, const source *opened, output_format format,
+                                 destination *out) {
+    bool piped = !given->output || strcmp(given->output, "-") == 0;
+    out->name = piped ? "standard output" : given->output;
+    h5reader_status status = check_target(given, opened, piped, out->name);
+    if (status) {
+        return status;
+    }
+    /* Under mpirun, standard output is a terminal wherever it really goes. */
+    if (!given->output && format >= FORMAT_RAW && !uses_mpi() && isatty(STDOUT_FILENO)) {
+        return h5reader_fail(H5READER_ERROR_ARGUMENT,
+                             "binary output would go to the terminal; give --output FILE");
+    }
+    out->stream = piped ? stdout : fopen(out->name, "wb");
+    if (!out->stream) {
+        return h5reader_fail(H5READER_ERROR_IO, "cannot write %s: %s", out->name, strerror(errno));
+    }
+    struct stat entry;
+    out->removable = !piped && lstat(out->name, &entry) == 0 && S_ISREG(entry.st_mode);
+    return H5READER_OK;
+}
+
+h5reader_status close_destination(destination *out, h5reader_status status) {
+    if (!out->stream || out->stream == stdout) {
+        return status;
+    }
+    if (fclose(out->stream) != 0 && !status) {
+        status =
+            h5reader_fail(H5READER_ERROR_IO, "cannot write %s: %s", out->name, strerror(errno));
+    }
+    if (status && out->removable) {
+        unlink(out->name);
+    }
+    return status;
+}

@@ -1,0 +1,98 @@
+#include "query.h"
+
+#include "report.h"
+#include "slice.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static h5reader_status check_same_shape(const h5reader_dataset_info *first,
+                                        const h5reader_dataset_info *other) {
+    bool same = first->axis_count == other->axis_count && first->size == other->size;
+    for (size_t axis = 0; same && axis < first->axis_count; axis++) {
+        same = first->shape[axis] == other->shape[axis];
+    }
+    return same ? H5READER_OK
+                : h5reader_fail(H5READER_ERROR_BOUNDS, "%s and %s differ in shape", first->name,
+                                other->name);
+}
+
+h5reader_status open_source(h5reader *reader, const arguments *given, source *opened) {
+    const char *names[MAX_DATASETS] = {given->object};
+    size_t count = 1 + given->with.count;
+    for (size_t i = 1; i < count; i++) {
+        names[i] = given->with.values[i - 1];
+    }
+    opened->file = h5reader_open_file(reader, given->file);
+    if (!opened->file) {
+        return h5reader_last_status();
+    }
+    h5reader_status status = h5reader_open_datasets(opened->file, names, count, opened->datasets);
+    opened->count = status ? 0 : count;
+    for (size_t i = 1; !status && i < count; i++) {
+        status = check_same_shape(h5reader_describe(opened->datasets[0]),
+                                  h5reader_describe(opened->datasets[i]));
+    }
+    for (size_t i = 0; !status && given->field && i < count; i++) {
+        h5reader_dataset *whole = opened->datasets[i];
+        opened->datasets[i] = h5reader_open_field(whole, given->field);
+        status = opened->datasets[i] ? H5READER_OK : h5reader_last_status();
+        h5reader_close_dataset(whole);
+    }
+    return status;
+}
+
+void close_source(source *opened) {
+    for (size_t i = 0; i < opened->count; i++) {
+        h5reader_close_dataset(opened->datasets[i]);
+    }
+    h5reader_close_file(opened->file);
+}
+
+static h5reader_status load_ids(h5reader *reader, const h5reader_dataset_info *dataset,
+                                const arguments *given, query *parsed) {
+    if (given->axis >= dataset->axis_count) {
+        return h5reader_fail(H5READER_ERROR_BOUNDS, "%s has no axis %d for the ids", dataset->name,
+                             (int)given->axis);
+    }
+    id_list *ids = &parsed->ids;
+    h5reader_status status = H5READER_OK;
+    if (h5reader_rank(reader) == 0) {
+        status = read_ids(given->ids, given->column, dataset->shape[given->axis], ids);
+    }
+    status = h5reader_agree(reader, status, NULL);
+    if (status) {
+        return status;
+    }
+    void *bytes = ids->values;
+    size_t size = ids->count * sizeof *ids->values;
+    status = h5reader_broadcast(reader, &bytes, &size);
+    *ids = (id_list){bytes, size / sizeof *ids->values};
+    parsed->selected.axes[given->axis] =
+        (region_axis){.ids = ids->values, .step = 1, .count = ids->count};
+    return status;
+}
+
+h5reader_status parse_query(const source *opened, const arguments *given, query *parsed) {
+    h5reader *reader = h5reader_file_reader(opened->file);
+    const h5reader_dataset_info *dataset = h5reader_describe(opened->datasets[0]);
+    const char *slice = given->slice ? given->slice : "";
+    parsed->listed = calloc(strlen(slice) + 1, sizeof *parsed->listed);
+    h5reader_status status = parsed->listed
+                                 ? parse_slice(slice, dataset, given->ids ? given->axis : SIZE_MAX,
+                                               parsed->listed, &parsed->selected)
+                                 : fail_memory();
+    status = h5reader_agree(reader, status, slice);
+    if (!status && given->ids) {
+        status = load_ids(reader, dataset, given, parsed);
+    }
+    if (dataset->axis_count == 0 && dataset->size == 0) {
+        parsed->selected.axis_count = 1; /* a null dataspace reads as an empty list */
+    }
+    return status ? status : region_measure(&parsed->selected);
+}
+
+void free_query(query *parsed) {
+    free(parsed->ids.values);
+    free(parsed->listed);
+}

@@ -1,0 +1,32 @@
+/* The datasets and the selection that read, plan and compare work on. */
+#ifndef CLI_QUERY_H
+#define CLI_QUERY_H
+
+#include "arguments.h"
+#include "ids.h"
+#include "region.h"
+
+#define MAX_DATASETS (MAX_REPEATED_FLAGS + 1)
+
+typedef struct {
+    h5reader_file *file;
+    h5reader_dataset *datasets[MAX_DATASETS]; /* of one shape */
+    size_t count;
+} source;
+
+/* Collective. `opened` starts zeroed, and is closed after a failure too. */
+h5reader_status open_source(h5reader *reader, const arguments *given, source *opened);
+void close_source(source *opened);
+
+typedef struct {
+    region selected;
+    id_list ids;
+    uint64_t *listed;
+} query;
+
+/* Collective: rank 0 reads the ids for all. `parsed` starts zeroed, and is freed after a failure
+ * too. */
+h5reader_status parse_query(const source *opened, const arguments *given, query *parsed);
+void free_query(query *parsed);
+
+#endif

@@ -1,0 +1,138 @@
+"""h5reader read: slices, formats and outputs."""
+
+import csv
+import io
+import os
+import pty
+import shutil
+import unittest
+
+import h5py
+import numpy as np
+from numpy import s_
+from numpy.testing import assert_array_equal
+
+from command import LARGE, CommandTest, large
+from samples import CUBE, FLOATS, RECORDS, VECTOR, WORDS, sample, scratch
+
+
+class Slices(CommandTest):
+    def test_they_select_what_numpy_does(self):
+        for text, key in {
+                "": ..., "-1": -1, "-3:": s_[-3:], "2,3,4": s_[2, 3, 4], "::-1": s_[::-1],
+                " 1 : 6 : 2 , -2:0:-2 ,": s_[1:6:2, -2:0:-2], "...,1": s_[..., 1], "5:2": s_[5:2],
+                "0,...,[5,-6,5]": s_[0:1, :, [5, 0, 5]], "[6,0]": [6, 0], "[]": [],
+                "[1:3, 0]": s_[1:3, 0], "[[4,2],:]": [4, 2], "99:-99:-4": s_[99:-99:-4],
+                ":-1:-1": s_[:-1:-1], "-8::-1": s_[-8::-1], ":" + "9" * 30: s_[:]}.items():
+            expected = CUBE[key][0] if text.startswith("0,...") else CUBE[key]
+            with self.subTest(text):
+                got = self.array(sample(), "group/cube", text)
+                self.assertEqual((got.shape, got.tolist()), (expected.shape, expected.tolist()))
+
+    def test_bad_ones_name_the_cause(self):
+        for text, code, message in (("1-5", 2, "character 2"), ("::0", 2, "step is 0"),
+                                    ("[1,2", 2, "expected"), ("1.5", 2, "expected"),
+                                    ("1000", 1, "1000 is outside"), ("[-1001]", 1, "-1001"),
+                                    ("1,2,3", 1, "goes in brackets")):
+            self.assert_fails(code, message, "read", sample(), "vector", text)
+
+
+class Formats(CommandTest):
+    def test_text(self):
+        for name, key, expected in (
+                ("vector", ":3", "-7\n-4\n-1\n"), ("scalar", "", "2.5\n"), ("null", "", ""),
+                ("group/cube", "0,:2,:2", "0\t0.125\n0.75\t0.875\n"), ("singles", "0", "0.1\n"),
+                ("words", "2", "two\\nlines\n"), ("colours", ":2", "blue\nred\n"),
+                ("records", "1", "-2\t1.5\ttwo\t[3,4]\n")):
+            self.assertEqual(self.text("read", sample(), name, key), expected)
+
+    def test_floats_read_back_exactly(self):
+        for name, dtype in ("doubles", "f8"), ("singles", "f4"):
+            printed = np.array(self.text("read", sample(), name).split(), dtype)
+            self.assertEqual(printed.tobytes(), FLOATS.astype(dtype).tobytes())
+
+    def test_csv_keeps_text_as_text(self):
+        def rows(name):
+            return list(csv.reader(io.StringIO(self.text("read", sample(), name, "-f", "csv"))))
+        self.assertEqual(rows("words"), [[word.replace("=", "'=")] for word in WORDS])
+        self.assertEqual(rows("records"), [["id", "x", "tag", "pair"], ["1", "0.5", "one", "[1,2]"],
+                                           ["-2", "1.5", "two", "[3,4]"]])
+
+    def test_json(self):
+        self.assertEqual(self.json("read", sample(), "group/cube"), {
+            "dataset": "group/cube", "type": "float64", "shape": [7, 5, 6],
+            "values": CUBE.tolist()})
+        for name, expected in {
+                "words": WORDS, "fixed": ["ab", "full!", "café"], "scalar": 2.5, "empty": [],
+                "extremes": [0, 2**64 - 1], "ragged": [[1, 2, 3], [], [4]],
+                "doubles": [*FLOATS[:5], "inf", "-inf", "nan"],
+                "people": [{"name": "Ada", "age": 36}, {"name": "Émile", "age": 7}]}.items():
+            self.assertEqual(self.json("read", sample(), name)["values"], expected)
+
+    def test_npy(self):
+        with h5py.File(sample()) as expected:
+            for name in "twin", "scalar", "empty", "fixed", "colours", "triples", "halves":
+                assert_array_equal(self.array(sample(), name), expected[name][()])
+        records = self.array(sample(), "records")
+        self.assertEqual(records.dtype.names, RECORDS.dtype.names)
+        assert_array_equal(records.astype(RECORDS.dtype), RECORDS)
+        self.assert_fails(1, "variable length", "read", sample(), "words", "-f", "npy")
+
+    def test_types_and_fields(self):
+        self.assertEqual(self.output("read", sample(), "vector", "-t", "float64", "-f", "raw"),
+                         VECTOR.astype("f8").tobytes())
+        self.assertEqual(self.text("read", sample(), "people", "--field", "name"), "Ada\nÉmile\n")
+        self.assert_fails(1, "-7", "read", sample(), "vector", "--type", "uint32")
+
+    def test_blocks_join_up(self):
+        assert_array_equal(self.array(large(), "rows", "::-1, 1:"), LARGE[::-1, 1:])
+        self.assertEqual(self.text("read", large(), "wide"), "a\tb\tc\nd\te\tf\n")
+        self.assertEqual(self.json("read", large(), "wide")["values"], [list("abc"), list("def")])
+
+
+class Outputs(CommandTest):
+    def test_the_name_chooses_the_format(self):
+        self.output("read", sample(), "vector", "-o", scratch() / "out.NPY")
+        assert_array_equal(np.load(scratch() / "out.NPY"), VECTOR)
+
+    def test_no_input_is_overwritten(self):
+        ids, link, other = (scratch() / name for name in ("ids", "link.csv", "other.dat"))
+        ids.write_text("1\n")
+        link.symlink_to(sample())
+        shutil.copy(sample(), other)
+        before = sample().read_bytes()
+        for output in sample(), link, ids, other:
+            self.assert_fails(2, "choose another", "read", sample(), "vector", "-i", ids, "-o",
+                              output)
+        with open(sample(), "ab") as appended:
+            self.assert_fails(2, "is an input", "read", sample(), "vector", stdout=appended)
+        self.assertEqual((sample().read_bytes(), other.read_bytes(), ids.read_text()),
+                         (before, before, "1\n"))
+
+    def test_a_failure_leaves_no_partial_output(self):
+        output = scratch() / "kept.raw"
+        output.write_text("old")
+        self.assert_fails(1, "", "read", sample(), "vector", "-t", "int8", "-o", output)
+        self.assertEqual(output.read_text(), "old")
+        with h5py.File(scratch() / "late.h5", "w") as f:
+            f.create_dataset("values", (3_000_000,), "i2", chunks=True)[-1] = 300
+        self.assert_fails(1, "300", "read", scratch() / "late.h5", "values", "-t", "int8", "-o",
+                          output)
+        self.assertFalse(output.exists())
+
+    def test_a_full_disk_is_a_failure(self):
+        with open("/dev/full", "wb") as full:
+            for words in ("read", sample(), "vector"), ("ls", sample()):
+                self.assert_fails(1, "No space", *words, stdout=full)
+
+    def test_a_terminal_gets_progress_and_no_binary(self):
+        screen, terminal = pty.openpty()
+        self.addCleanup(os.close, screen)
+        self.addCleanup(os.close, terminal)
+        self.start("read", large(), "rows", "-o", scratch() / "rows.raw", stderr=terminal)
+        self.assertIn(b"reading:  25%", os.read(screen, 1000))
+        self.assert_fails(2, "terminal", "read", sample(), "scalar", "-f", "raw", stdout=terminal)
+
+
+if __name__ == "__main__":
+    unittest.main()
