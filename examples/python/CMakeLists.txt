@@ -1,0 +1,12 @@
+if(NOT H5READER_BUILD_TESTS)
+  return()
+endif()
+include("${PROJECT_SOURCE_DIR}/tests/python/Interpreter.cmake")
+if(python_loads_library)
+  set(interpreter "${H5READER_TEST_PYTHON}")
+  if(python_ranks GREATER 1)
+    list(APPEND interpreter -m mpi4py)
+  endif()
+  h5reader_check_example(example_python synapses ${python_ranks} ${interpreter}
+                         "${CMAKE_CURRENT_SOURCE_DIR}/load_synapses.py")
+endif()

@@ -1,0 +1,30 @@
+# The module is plain Python, so building it needs no interpreter. It finds the library through
+# library_path.txt, a path from the module's own folder.
+set(H5READER_INSTALL_PYTHONDIR lib/python3/dist-packages CACHE STRING
+    "Where the Python module is installed, from the prefix")
+
+file(GLOB files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" h5reader/*.py
+     h5reader/py.typed)
+
+# With PYTHONPATH=<build>/python, it also runs where it was built.
+set(built "${PROJECT_BINARY_DIR}/python")
+list(TRANSFORM files PREPEND "${built}/" OUTPUT_VARIABLE copies)
+add_custom_command(OUTPUT ${copies}
+  COMMAND "${CMAKE_COMMAND}" -E copy ${files} "${built}/h5reader"
+  DEPENDS ${files} WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" VERBATIM)
+add_custom_target(h5reader_python ALL DEPENDS ${copies})
+add_dependencies(h5reader_python h5reader)
+file(GENERATE OUTPUT "${built}/h5reader/library_path.txt"
+     CONTENT "$<TARGET_SONAME_FILE:h5reader>\n")
+
+cmake_path(ABSOLUTE_PATH H5READER_INSTALL_PYTHONDIR BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}"
+           OUTPUT_VARIABLE installed)
+cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_LIBDIR BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}"
+           OUTPUT_VARIABLE library_folder)
+file(RELATIVE_PATH to_library "${installed}/h5reader" "${library_folder}")
+cmake_path(APPEND to_library "$<TARGET_SONAME_FILE_NAME:h5reader>")
+file(GENERATE OUTPUT library_path.txt CONTENT "${to_library}\n")
+if(H5READER_INSTALL)
+  install(FILES ${files} "${CMAKE_CURRENT_BINARY_DIR}/library_path.txt"
+          DESTINATION "${H5READER_INSTALL_PYTHONDIR}/h5reader")
+endif()

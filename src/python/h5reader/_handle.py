@@ -1,0 +1,104 @@
+"""Who closes what, and when.
+
+On a reader with a communicator any close may be collective, and ranks collect garbage at different
+times. There, only an explicit close() closes anything: a parent keeps its children until then, and
+closes them in the order they were opened, which is the same on every rank.
+"""
+
+from __future__ import annotations
+
+import warnings
+import weakref
+from contextlib import contextmanager
+from types import TracebackType
+from typing import Callable, Hashable, Iterator, MutableMapping, TypeVar
+
+from ._errors import Error, Status, failure, status_of
+from ._library import check, last_failure, lib
+
+
+class Handle:
+    """A pointer of the library's, and its place in the tree of reader, files and datasets."""
+
+    def __init__(self, pointer: int, release: Callable[[int], None], what: str, *,
+                 parent: Handle | None = None, collective: bool = False, key: Hashable = None):
+        self._pointer = pointer
+        self._release = release
+        self._what = what
+        self._parent = parent
+        self._key = object() if key is None else key
+        self.collective: bool = parent.collective if parent else collective
+        self._children: MutableMapping[Hashable, Handle] = {}
+        if not self.collective:
+            self._children = weakref.WeakValueDictionary()
+        if parent:
+            parent._children[self._key] = self
+
+    @property
+    def pointer(self) -> int:
+        if not self._pointer:
+            raise failure(Status.ARGUMENT, f"{self._what} is closed")
+        return self._pointer
+
+    def adopt(self, pointer: int, release: Callable[[int], None], what: str,
+              key: Hashable) -> Handle:
+        """A child with no close() of its own. Where it must stay until its parent closes, opening
+        the same `key` again gives the first handle, so that a loop does not pile them up."""
+        if not self.collective:
+            return Handle(pointer, release, what, parent=self)
+        if key not in self._children:
+            return Handle(pointer, release, what, parent=self, key=key)
+        release(pointer)
+        return self._children[key]
+
+    def close(self) -> None:
+        for child in list(self._children.values()):
+            child.close()
+        pointer, self._pointer = self._pointer, 0
+        if pointer:
+            self._release(pointer)
+            if self._parent:
+                self._parent._children.pop(self._key, None)
+
+    def __del__(self) -> None:
+        if not self.collective:
+            self.close()
+        elif self._pointer and not self._parent:
+            warnings.warn("a reader with a communicator was never closed", ResourceWarning)
+
+
+Self = TypeVar("Self", bound="Closable")
+
+
+class Closable:
+    """A reader or a file."""
+
+    _handle: Handle
+
+    def close(self) -> None:
+        """Collective. Closes this and all that was opened from it. Closing twice does nothing."""
+        self._handle.close()
+
+    def __enter__(self: Self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None,
+                 traceback: TracebackType | None) -> None:
+        # A rank that leaves alone would wait here for the others, and never show its traceback.
+        if error is None or isinstance(error, Error) or not self._handle.collective:
+            self.close()
+
+
+@contextmanager
+def one_outcome(reader: Handle) -> Iterator[None]:
+    """Surrounds a rank's preparation for a read, so that its exception reaches the other ranks."""
+    if not (reader.collective and lib.h5reader_reads_are_collective(reader.pointer)):
+        yield
+        return
+    try:
+        yield
+    except Exception as error:
+        message = str(error).encode("utf-8", "replace").replace(b"%", b"%%")
+        lib.h5reader_agree(reader.pointer, lib.h5reader_fail(status_of(error), message), None)
+        raise last_failure() from error
+    check(lib.h5reader_agree(reader.pointer, Status.OK, None))

@@ -1,0 +1,175 @@
+"""Selections, and NumPy's indexing turned into them."""
+
+from __future__ import annotations
+
+import ctypes
+import operator
+from typing import Any, Iterator, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from ._errors import Status, failure
+from ._library import check, created, lib
+
+_NO_EXTENT = 2**64 - 1
+
+
+def _integers(values: Any) -> NDArray[Any]:
+    array = np.asarray(values)
+    if array.dtype.kind in "iu":
+        return array
+    if array.size == 0:
+        return array.astype(np.int64)
+    raise failure(Status.TYPE, f"indices must be integers of up to 64 bits, not {array.dtype}")
+
+
+def _unsigned(array: NDArray[Any]) -> NDArray[np.uint64]:
+    """Contiguous uint64, without a copy of NumPy's usual int64."""
+    if array.dtype.kind == "i" and array.size and array.min() < 0:
+        raise failure(Status.BOUNDS, f"id {array.min()} is negative")
+    if array.dtype == np.int64:
+        array = array.view(np.uint64)
+    return np.require(array, np.uint64, ["C", "A"])
+
+
+class Selection:
+    """Indices on one axis, in any order and with repeats, prepared once for any number of reads."""
+
+    _pointer = 0
+    _free = lib.h5reader_selection_free
+
+    def __init__(self, indices: ArrayLike | range):
+        if isinstance(indices, range) and indices and indices.step > 0 and indices.start >= 0:
+            if indices[-1] >= _NO_EXTENT:
+                raise failure(Status.BOUNDS, f"{indices} passes 64 bits")
+            step = min(indices.step, indices[-1] + 1)
+            pointer = lib.h5reader_select_strided(indices.start, indices[-1] + 1, step)
+        else:
+            array = _unsigned(_integers(_expanded(indices)))
+            pointer = lib.h5reader_select_indices(array.ctypes.data, array.size)
+        self._pointer = created(pointer)
+
+    @classmethod
+    def from_ranges(cls, ranges: ArrayLike) -> Selection:
+        """From half-open (begin, end) pairs."""
+        array = _unsigned(_integers(ranges))
+        if array.size and (array.ndim != 2 or array.shape[1] != 2):
+            raise failure(Status.ARGUMENT, f"ranges must have shape (n, 2), not {array.shape}")
+        return cls._owning(lib.h5reader_select_ranges(array.ctypes.data, array.size // 2))
+
+    @classmethod
+    def _owning(cls, pointer: int | None) -> Selection:
+        selection = cls.__new__(cls)
+        selection._pointer = created(pointer)
+        return selection
+
+    def indices(self) -> NDArray[np.uint64]:
+        out = np.empty(len(self), np.uint64)
+        check(lib.h5reader_selection_indices(self._pointer, _NO_EXTENT, out.ctypes.data,
+                                             out.nbytes))
+        return out
+
+    def __array__(self, dtype: DTypeLike = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.asarray(self.indices(), dtype)
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.indices().tolist())
+
+    def __len__(self) -> int:
+        return int(lib.h5reader_selection_size(self._pointer))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Selection, (self.indices(),)  # a copy must not share the pointer
+
+    def __repr__(self) -> str:
+        return f"<h5reader.Selection of {len(self)} indices>"
+
+    def __del__(self) -> None:
+        self._free(self._pointer)
+
+
+def _expanded(indices: Any) -> Any:
+    if isinstance(indices, range):
+        return np.arange(indices.start, indices.stop, indices.step)
+    return indices
+
+
+def select_ids(ids: Any) -> Selection:
+    """Ids that are names rather than places, so that none is negative. None stands for all."""
+    if ids is None or ids is Ellipsis:
+        return Selection._owning(lib.h5reader_select_all())
+    if isinstance(ids, slice):
+        raise failure(Status.TYPE, "node ids are a list, an array or a range, not a slice")
+    return ids if isinstance(ids, Selection) else Selection(ids)
+
+
+class Index(NamedTuple):
+    """What a key selects from a dataset, and the shape of the result."""
+
+    selection: Selection
+    shape: tuple[int, ...]
+
+
+def _index_array(key: Any, extent: int, name: str) -> Index:
+    array = np.asarray(_expanded(key))
+    if array.dtype == np.bool_:
+        if array.shape != (extent,):
+            raise failure(Status.BOUNDS, f"{name}: a mask of shape {array.shape} does not fit an "
+                                         f"axis of length {extent}")
+        array = np.flatnonzero(array)
+    array = _integers(array)
+    if array.dtype.kind == "i" and array.size and array.min() < 0:
+        if array.min() < -extent:
+            raise _outside(name, int(array.min()), extent)
+        array = array.astype(np.int64)
+        array[array < 0] += extent
+    return Index(Selection(array), array.shape)
+
+
+def _outside(name: str, index: int, extent: int) -> Exception:
+    return failure(Status.BOUNDS, f"{name}: index {index} is outside an axis of length {extent}")
+
+
+def index_axis(key: Any, extent: int, name: str) -> Index:
+    if isinstance(key, slice):
+        key = range(*key.indices(extent))
+    if isinstance(key, range) and key.step > 0 and key.start >= 0:
+        key = Selection(key)
+    if isinstance(key, Selection):
+        return Index(key, (len(key),))
+    if isinstance(key, (int, np.integer)) and not isinstance(key, bool):
+        index = operator.index(key)
+        if not -extent <= index < extent:
+            raise _outside(name, index, extent)
+        return Index(Selection(range(index % extent, index % extent + 1)), ())
+    return _index_array(key, extent, name)
+
+
+def _one_item_an_axis(key: Any, axis_count: int, name: str) -> list[Any]:
+    items = list(key) if isinstance(key, tuple) else [key]
+    ellipses = [place for place, item in enumerate(items) if item is Ellipsis]
+    missing = axis_count - sum(item is not None and item is not Ellipsis for item in items)
+    if len(ellipses) > 1:
+        raise failure(Status.BOUNDS, f"{name}: an index can have only one '...'")
+    if missing < 0:
+        raise failure(Status.BOUNDS, f"{name}: too many indices for {axis_count} axes")
+    place = ellipses[0] if ellipses else len(items)
+    items[place:place + 1] = [slice(None)] * missing
+    return items
+
+
+def index_dataset(key: Any, shape: tuple[int, ...], name: str) -> Index:
+    axes: list[Selection] = []
+    result: tuple[int, ...] = ()
+    for item in _one_item_an_axis(key, len(shape), name):
+        if item is None:
+            result += (1,)
+        else:
+            index = index_axis(item, shape[len(axes)], name)
+            axes.append(index.selection)
+            result += index.shape
+    if len(axes) < 2:
+        return Index(axes[0] if axes else select_ids(None), result)
+    pointers = (ctypes.c_void_p * len(axes))(*(axis._pointer for axis in axes))
+    return Index(Selection._owning(lib.h5reader_select_product(pointers, len(axes))), result)

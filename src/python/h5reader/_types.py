@@ -1,0 +1,204 @@
+"""The library's types as NumPy's, and the arrays that reads fill."""
+
+from __future__ import annotations
+
+import ctypes
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ._errors import Status, failure
+from ._library import TYPE_NATIVE, TYPE_STRING, TypeInfo, decode, lib
+
+INTEGER, FLOAT, STRING, ENUM, COMPOUND, ARRAY, SEQUENCE, OPAQUE = range(8)
+
+NUMBERS = [np.dtype(name) for name in "i1 i2 i4 i8 u1 u2 u4 u8 f4 f8".split()]
+_POINTER = np.dtype(np.uintp)
+_OBJECT = np.dtype(object)
+_SEQUENCE = np.dtype([("length", _POINTER), ("values", _POINTER)])
+
+
+@dataclass(frozen=True)
+class Form:
+    """An element as the library writes it (`raw`), and as the caller gets it (`dtype`)."""
+
+    code: int  # the h5reader_type to ask for
+    kind: int
+    raw: np.dtype[Any]
+    dtype: np.dtype[Any]
+    parts: dict[str, Form] = field(default_factory=dict)  # fields; "" for an array's elements
+
+    def convert(self, raw: NDArray[Any]) -> NDArray[Any]:
+        """Copies what `raw` points to into Python objects."""
+        if not self.dtype.hasobject:
+            return raw
+        if self.kind == ARRAY:
+            return self.parts[""].convert(raw)
+        out = np.empty(raw.shape, self.dtype)
+        if self.kind == COMPOUND:
+            for name, part in self.parts.items():
+                out[name] = part.convert(raw[name])
+        elif self.kind == STRING:
+            out.reshape(-1)[:] = _strings(raw)
+        else:
+            flat = out.reshape(-1)
+            for i, (length, address) in enumerate(raw.ravel().tolist()):
+                flat[i] = self.parts[""].convert(copy_from(address, length, self.parts[""].raw))
+        return out
+
+
+def _strings(raw: NDArray[Any]) -> list[str]:
+    if raw.dtype.kind == "S":
+        return [decode(text) for text in raw.ravel().tolist()]
+    pointers = (ctypes.c_char_p * raw.size).from_buffer_copy(raw.tobytes())
+    return [decode(text or b"") for text in pointers[:]]
+
+
+def copy_from(address: int, count: int, dtype: DTypeLike) -> NDArray[Any]:
+    array = np.empty(count, dtype)
+    if array.nbytes:
+        ctypes.memmove(array.ctypes.data, address, array.nbytes)
+    return array
+
+
+def plain_form(code: int) -> Form:
+    if code == TYPE_STRING:
+        return Form(code, STRING, _POINTER, _OBJECT)
+    return Form(code, FLOAT if NUMBERS[code].kind == "f" else INTEGER, NUMBERS[code], NUMBERS[code])
+
+
+def requested_form(dtype: DTypeLike) -> Form:
+    wanted = np.dtype(dtype)
+    if wanted == _OBJECT or wanted == np.dtype(str):
+        return plain_form(TYPE_STRING)
+    if wanted not in NUMBERS:
+        raise failure(Status.TYPE, f"cannot convert to {wanted}; there are int8 to int64, uint8 to "
+                                   "uint64, float32, float64 and str")
+    return plain_form(NUMBERS.index(wanted))
+
+
+def enum_members(info: TypeInfo) -> dict[str, int] | None:
+    if info.type_class != ENUM:
+        return None
+    unsigned = info.type < len(NUMBERS) and NUMBERS[info.type].kind == "u"
+    return {decode(info.member_names[i]): info.enum_values[i] % 2**64 if unsigned
+            else info.enum_values[i] for i in range(info.member_count)}
+
+
+def _compound_form(info: TypeInfo) -> Form:
+    parts = {decode(info.member_names[i]): _native_form(info.field_types[i].contents)
+             for i in range(info.member_count)}
+    formats = [part.raw for part in parts.values()]
+    raw = np.dtype({"names": list(parts), "formats": formats, "itemsize": info.native_bytes,
+                    "offsets": info.field_offsets[:info.member_count]})
+    # h5py stores complex numbers as such a pair.
+    if list(parts) == ["r", "i"] and formats[0] == formats[1] and formats[0].char in "fd":
+        raw = np.dtype(f"c{info.native_bytes}")
+    dtype = np.dtype([(name, part.dtype) for name, part in parts.items()])
+    return Form(TYPE_NATIVE, COMPOUND, raw, dtype if dtype.hasobject else raw, parts)
+
+
+def _scalar_dtype(info: TypeInfo) -> np.dtype[Any]:
+    if info.native_bytes == 1 and enum_members(info) == {"FALSE": 0, "TRUE": 1}:
+        return np.dtype(bool)  # as h5py stores it
+    if info.type_class == FLOAT:
+        return np.dtype(f"f{info.native_bytes}")
+    if info.type_class in (INTEGER, ENUM) and info.type < len(NUMBERS):
+        return np.dtype(f"{NUMBERS[info.type].kind}{info.native_bytes}")
+    return np.dtype(f"V{info.native_bytes}")
+
+
+def _native_form(info: TypeInfo) -> Form:
+    kind = info.type_class
+    if kind == COMPOUND:
+        return _compound_form(info)
+    if kind == STRING:
+        raw = _POINTER if info.holds_pointers else np.dtype(f"S{info.native_bytes}")
+        return Form(TYPE_NATIVE, kind, raw, _OBJECT)
+    if kind not in (ARRAY, SEQUENCE):
+        return Form(TYPE_NATIVE, kind, _scalar_dtype(info), _scalar_dtype(info))
+    base = _native_form(info.base.contents)
+    if kind == SEQUENCE:
+        return Form(TYPE_NATIVE, kind, _SEQUENCE, _OBJECT, {"": base})
+    shape = tuple(info.array_shape[:info.array_axis_count])
+    return Form(TYPE_NATIVE, kind, np.dtype((base.raw, shape)), np.dtype((base.dtype, shape)),
+                {"": base})
+
+
+def natural_form(info: TypeInfo) -> Form:
+    long_double = info.type_class == FLOAT and info.native_bytes > 8
+    if info.type == TYPE_NATIVE or info.type_class == ENUM or long_double:
+        return _native_form(info)
+    return plain_form(info.type)
+
+
+class Target:
+    """Where one read's values go: straight into the result, unless they hold pointers.
+
+    The first `row_axes` axes number the rows, which may lie at any equal distance.
+    """
+
+    def __init__(self, form: Form, shape: tuple[int, ...], row_axes: int, name: str,
+                 out: NDArray[Any] | None = None):
+        self.form = form
+        self._out = out
+        if out is not None:
+            _check_out(out, form, shape, name)
+        direct = out is not None and not form.dtype.hasobject
+        self._raw = out if out is not None and direct else np.empty(shape, form.raw)
+        self.address: int = self._raw.ctypes.data
+        self.stride, self.nbytes = _row_layout(self._raw, row_axes, name)
+
+    def result(self, dataset: int | None = None) -> NDArray[Any]:
+        """Once, after a read that succeeded: the values, with the library's memory freed."""
+        if not self.form.dtype.hasobject:
+            return self._raw
+        count = self._raw.nbytes // self.form.raw.itemsize
+        try:
+            values = self.form.convert(self._raw)
+        finally:
+            if self.form.code == TYPE_STRING:
+                lib.h5reader_free_strings(self.address, count)
+            else:
+                lib.h5reader_free_values(dataset, self.address, count)
+        if self._out is None:
+            return values
+        self._out[...] = values
+        return self._out
+
+
+def _check_out(out: NDArray[Any], form: Form, shape: tuple[int, ...], name: str) -> None:
+    if not isinstance(out, np.ndarray) or not out.flags.writeable:
+        raise failure(Status.ARGUMENT, f"{name}: out must be a writeable NumPy array")
+    if out.shape != shape + form.dtype.shape or out.dtype != form.dtype.base:
+        raise failure(Status.BUFFER, f"{name}: out is {out.dtype} of shape {out.shape}, where the "
+                                     f"values are {form.dtype.base} of {shape + form.dtype.shape}")
+
+
+def _row_layout(array: NDArray[Any], row_axes: int, name: str) -> tuple[int, int]:
+    """The stride (0 if packed), and the bytes up to the end of the last row."""
+    if array.flags.c_contiguous:
+        return 0, array.nbytes
+    row = array[0, ...]
+    if row_axes != 1 or not row.flags.c_contiguous or array.strides[0] < row.nbytes:
+        raise failure(Status.ARGUMENT, f"{name}: out must be C-contiguous, or have one axis with a "
+                                       "positive stride")
+    return array.strides[0], array.strides[0] * (len(array) - 1) + row.nbytes
+
+
+def choose_form(natural: Form, dtype: DTypeLike, out: NDArray[Any] | None) -> Form:
+    if dtype is None and isinstance(out, np.ndarray) and out.dtype != natural.dtype.base:
+        dtype = out.dtype
+    if dtype is None or (dtype is not str and np.dtype(dtype) == natural.dtype):
+        return natural
+    return requested_form(dtype)
+
+
+def member(out: Any, name: str) -> Any:
+    """The array for `name` in a mapping or a structured array of outputs."""
+    try:
+        return None if out is None else out[name]
+    except (LookupError, ValueError):
+        raise failure(Status.ARGUMENT, f"out has no array or field named '{name}'") from None

@@ -1,0 +1,20 @@
+include(Interpreter.cmake)
+if(NOT python_loads_library)
+  return()
+endif()
+
+set(here "${CMAKE_CURRENT_SOURCE_DIR}")
+h5reader_add_test(python_module
+  COMMAND "${H5READER_TEST_PYTHON}" -m unittest test_datasets test_sonata test_loading
+  ENVIRONMENT ${python_environment} "H5READER_TEST_DATA=${H5READER_TEST_DATA}")
+if(python_ranks GREATER 1)
+  h5reader_add_mpi_test(python_ranks RANKS ${python_ranks} ENVIRONMENT ${python_environment}
+    COMMAND "${H5READER_TEST_PYTHON}" -m mpi4py "${here}/test_ranks.py")
+endif()
+if(H5READER_INSTALL)
+  h5reader_add_test(python_installed ENVIRONMENT ${python_environment}
+    COMMAND "${H5READER_TEST_PYTHON}" "${here}/check_installed.py" "${CMAKE_COMMAND}"
+            "${PROJECT_BINARY_DIR}")
+endif()
+h5reader_add_test(python_benchmark ENVIRONMENT ${python_environment}
+  COMMAND "${H5READER_TEST_PYTHON}" "${here}/bench_h5py.py" --scale 0.001 --repeat 1)

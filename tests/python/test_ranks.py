@@ -1,0 +1,117 @@
+"""Run on three ranks by `python -m mpi4py`, which aborts the job when one of them fails."""
+
+import gc
+import unittest
+from unittest import mock
+
+import numpy as np
+from mpi4py import MPI
+from numpy.testing import assert_array_equal
+
+import h5reader
+from h5reader import sonata
+from h5reader._library import lib
+from samples import CUBE, DELAYS, TARGETS, VECTOR, WORDS, circuit, sample
+
+WORLD = MPI.COMM_WORLD
+RANK = WORLD.rank
+SAMPLE, CIRCUIT = WORLD.bcast((sample(), circuit()) if RANK == 0 else None)
+CLOSERS = "destroy", "close_file", "close_dataset", "close_population"
+
+
+class Ranks(unittest.TestCase):
+    def test_each_rank_reads_its_own_selection(self):
+        ids = [[], [999, 3, 3], range(0, 1000, 7)][RANK]
+        for backend in "collective", "phdf5", "serial":
+            with h5reader.Reader(comm=WORLD, backend=backend) as reader:
+                self.assertEqual((reader.rank, reader.rank_count), (RANK, 3))
+                file = reader.open(SAMPLE)
+                assert_array_equal(file.read_many(["vector", "twin"], ids)["twin"], VECTOR[ids] + 1)
+                assert_array_equal(file["group/cube"][RANK::2, 1], CUBE[RANK::2, 1])
+                self.assertEqual(file["words"][RANK], WORDS[RANK])
+                self.assertEqual(file.attribute("vector", "unit"), "mV")
+
+    def test_reads_are_collective_on_a_split_communicator(self):
+        comm = WORLD.Split(RANK // 2)
+        with h5reader.make_collective_reader(comm, False, True) as reader:
+            comm.Free()
+            file = reader.open(SAMPLE)
+            self.assertEqual((file.backend, reader.rank_count), ("collective", [2, 2, 1][RANK]))
+            self.assertEqual(file["vector"][RANK], VECTOR[RANK])
+            self.assertEqual(file.job_statistics()["total"]["bytes_wanted"], 4 * reader.rank_count)
+
+    def test_one_rank_s_error_is_raised_on_all(self):
+        with h5reader.make_collective_reader(WORLD, True, True) as reader:
+            vector = reader.open(SAMPLE)["vector"]
+            edges = sonata.Edges(reader.open(CIRCUIT))
+            for kind, action, good, bad in (
+                    (IndexError, vector.read, 0, [1000]),
+                    (IndexError, vector.read, 0, -1001),
+                    (TypeError, vector.read, 0, 1.5),
+                    (ValueError, vector.read, 0, slice(0, 1, 0)),
+                    (ValueError, lambda key: vector.read(key, dtype="u2"), 9, 0),
+                    (ValueError, lambda n: vector.read([1], out=np.zeros(n)), 1, 2),
+                    (IndexError, edges.afferent_edges, [0], [-1]),
+                    (TypeError, lambda rows: edges.read("delay", rows), [0], "%s")):
+                self.assertRaisesRegex(kind, "rank 1", action, bad if RANK == 1 else good)
+                self.assertEqual(vector[RANK], VECTOR[RANK])
+
+    def test_independent_reads_need_no_other_rank(self):
+        with h5reader.make_collective_reader(WORLD, True, False) as reader:
+            vector = reader.open(SAMPLE)["vector"]
+            for i in range(RANK):
+                self.assertEqual(vector[i], VECTOR[i])
+                self.assertRaises(IndexError, vector.read, 1000)
+
+    def test_synapses(self):
+        with h5reader.make_collective_reader(WORLD, False, True) as reader:
+            edges = sonata.Edges(reader.open(CIRCUIT))
+            mine = edges.afferent_edges(range(RANK, edges.count_targets(), 3))
+            assert_array_equal(edges.read("delay", mine), DELAYS[TARGETS % 3 == RANK])
+
+    def watch_closing(self):
+        closers = [self.enter(mock.patch.object(lib, name, wraps=getattr(lib, name)))
+                   for name in ("h5reader_" + closer for closer in CLOSERS)]
+        return lambda: [closer.call_count for closer in closers]
+
+    def enter(self, patch):
+        self.addCleanup(patch.stop)
+        return patch.start()
+
+    def test_collection_closes_nothing_and_close_closes_everything(self):
+        closed = self.watch_closing()
+        reader = h5reader.make_collective_reader(WORLD, True, True)
+        held = [reader.open(SAMPLE)["vector"], sonata.Edges(reader.open(CIRCUIT))]
+        if RANK == 1:
+            held.clear()
+            gc.collect()
+        self.assertEqual(closed(), [0, 0, 0, 0])
+        reader.close()
+        self.assertEqual(closed(), [1, 2, 1, 1])
+
+    def test_a_reader_that_is_dropped_only_warns(self):
+        closed = self.watch_closing()
+        vector = h5reader.make_collective_reader(WORLD, True, True).open(SAMPLE)["vector"]
+        with self.assertWarns(ResourceWarning):
+            del vector
+            gc.collect()
+        self.assertEqual(closed(), [0, 0, 0, 0])
+
+    def test_opening_in_a_loop_keeps_one_handle(self):
+        closed = self.watch_closing()
+        with h5reader.make_collective_reader(WORLD, True, True) as reader:
+            file = reader.open(SAMPLE)
+            self.assertEqual([file["vector"][i] for i in range(5)], VECTOR[:5].tolist())
+            self.assertEqual(closed(), [0, 0, 4, 0])
+
+    def test_an_exception_of_the_caller_s_leaves_without_waiting(self):
+        closed = self.watch_closing()
+        reader = h5reader.make_collective_reader(WORLD, True, True)
+        with self.assertRaises(ZeroDivisionError), reader:
+            raise ZeroDivisionError
+        self.assertEqual(closed(), [0, 0, 0, 0])
+        reader.close()
+
+
+if __name__ == "__main__":
+    unittest.main(failfast=True)
