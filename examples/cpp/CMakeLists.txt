@@ -1,0 +1,16 @@
+include(CheckLanguage)
+check_language(CXX)
+if(NOT CMAKE_CXX_COMPILER)
+  message(STATUS "h5reader: no C++ compiler, so no C++ example")
+  return()
+endif()
+enable_language(CXX)
+
+add_executable(cpp_sum_rows sum_rows.cpp)
+set_target_properties(cpp_sum_rows PROPERTIES OUTPUT_NAME sum_rows CXX_STANDARD 14)
+target_link_libraries(cpp_sum_rows PRIVATE h5reader::h5reader h5reader_mpi)
+
+if(H5READER_BUILD_TESTS)
+  include("${PROJECT_SOURCE_DIR}/tests/python/Interpreter.cmake")
+  h5reader_check_example(example_cpp rows $<IF:${H5READER_HAVE_MPI},3,1> $<TARGET_FILE:cpp_sum_rows>)
+endif()
