@@ -5,7 +5,9 @@
 
 static struct {
     uint64_t opens, hinted_opens, reads, bytes, collective_reads;
-    uint64_t sends_in_flight, reads_during_sends;
+    MPI_Request last_send;
+    bool is_sending;
+    uint64_t reads_during_sends;
 } seen;
 
 int MPI_File_open(MPI_Comm comm, const char *filename, int amode, MPI_Info info, MPI_File *fh) {
@@ -24,6 +26,7 @@ int MPI_File_read_at(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_D
     int size = 0;
     MPI_Type_size(datatype, &size);
     seen.reads++;
+    seen.reads_during_sends += seen.is_sending;
     seen.bytes += (uint64_t)count * (uint64_t)size;
     return PMPI_File_read_at(fh, offset, buf, count, datatype, status);
 }
@@ -32,6 +35,30 @@ int MPI_File_read_at_all(MPI_File fh, MPI_Offset offset, void *buf, int count,
                          MPI_Datatype datatype, MPI_Status *status) {
     seen.collective_reads++;
     return PMPI_File_read_at_all(fh, offset, buf, count, datatype, status);
+}
+
+int MPI_Issend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
+               MPI_Request *request) {
+    int result = PMPI_Issend(buf, count, datatype, dest, tag, comm, request);
+    seen.last_send = *request;
+    seen.is_sending = true;
+    return result;
+}
+
+int MPI_Test(MPI_Request *request, int *flag, MPI_Status *status) {
+    bool is_last_send = *request == seen.last_send;
+    int result = PMPI_Test(request, flag, status);
+    seen.is_sending &= !(is_last_send && *flag);
+    return result;
+}
+
+static void overlap_lets_an_aggregator_read_while_it_sends(void **state) {
+    (void)state;
+    memset(&seen, 0, sizeof seen);
+    cost_of_dense("aggregators=1,buffer_size=512KiB,overlap=false");
+    assert_int_equal(test_sum(seen.reads_during_sends), 0);
+    cost_of_dense("aggregators=1,buffer_size=512KiB,overlap=true");
+    assert_true(test_sum(seen.reads_during_sends) > 0);
 }
 
 static void collective_reads_through_mpi_io_as_its_statistics_say(void **state) {
@@ -107,6 +134,7 @@ static void phdf5_states_the_transfer_mode_that_was_used(void **state) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(collective_reads_through_mpi_io_as_its_statistics_say),
+        cmocka_unit_test(overlap_lets_an_aggregator_read_while_it_sends),
         cmocka_unit_test(hints_reach_mpi_on_both_backends),
         cmocka_unit_test(phdf5_is_used_or_falls_back_to_collective),
         cmocka_unit_test(phdf5_states_the_transfer_mode_that_was_used),

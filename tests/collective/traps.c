@@ -184,6 +184,25 @@ static void the_file_is_missing_on_one_rank(const char *backend) {
     assert_that(chdir("/") == 0, "no folder");
 }
 
+static void write_other_values(const char *path) {
+    hid_t file = create_file(path);
+    write_vector(file, "padding", H5T_NATIVE_INT32, 4, (int32_t[4]){0});
+    write_vector(file, "ten", H5T_NATIVE_INT32, 10, (int32_t[10]){0});
+    close_file(file);
+}
+
+/* As with a node's own /tmp. */
+static void one_path_leads_to_different_files(const char *backend) {
+    mkdir(scratch_path("other"), S_IRWXU);
+    scratch_file("other/traps.h5", write_other_values);
+    assert_that(chdir(scratch_path(test_rank() == 1 ? "other" : ".")) == 0, "no folder");
+    h5reader *reader = test_reader("backend=%s", backend);
+    assert_refused(h5reader_open_file(reader, "traps.h5"), H5READER_ERROR_MISMATCH,
+                   "different files");
+    h5reader_destroy(reader);
+    assert_that(chdir("/") == 0, "no folder");
+}
+
 static void one_rank_reads_a_corrupt_chunk(const char *backend) {
     assert_fails(read_by_rank(backend, "corrupt", halves, 4), H5READER_ERROR_FORMAT, "corrupt");
 }
@@ -254,6 +273,7 @@ int main(int argc, char **argv) {
         on_mpi_backends(one_rank_is_out_of_bounds),
         on_mpi_backends(ranks_read_different_layouts),
         on_mpi_backends(the_file_is_missing_on_one_rank),
+        on_mpi_backends(one_path_leads_to_different_files),
         on_mpi_backends(one_rank_reads_a_corrupt_chunk),
         on_mpi_backends(a_virtual_dataset),
         on_mpi_backends(the_file_is_truncated_after_opening),

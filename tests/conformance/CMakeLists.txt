@@ -24,6 +24,7 @@ add_conformance_test(types RANKS 2)
 add_conformance_test(storage RANKS 2)
 add_conformance_test(damage RANKS 3)
 add_conformance_test(vtable RANKS 3)
+add_conformance_test(extremes RANKS 3)
 add_conformance_test(promises)
 
 add_conformance_test(large ARGS "sparse_*" RANKS 2)

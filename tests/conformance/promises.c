@@ -206,6 +206,16 @@ static void only_large_reads_start_threads(void **state) {
     assert_between(traced_read("threads=1", "gzip", &all, 1).statistics.threads, 0, 1);
 }
 
+static void aggregating_keeps_several_requests_in_flight(void **state) {
+    (void)state;
+    const h5reader_range all = {0, SIZE};
+    const char *const options[] = {
+        "backend=aggregating,max_request=256KiB,threads=1,concurrent_requests=1",
+        "backend=aggregating,max_request=256KiB,threads=1,concurrent_requests=3"};
+    assert_between(traced_read(options[0], "contiguous", &all, 1).statistics.threads, 0, 1);
+    assert_int_equal(traced_read(options[1], "contiguous", &all, 1).statistics.threads, 3);
+}
+
 static void warm_reads_give_no_hints(void **state) {
     (void)state;
     outcome seen = traced_read("backend=serial", "contiguous", scattered_ranges(7, SIZE), RANGES);
@@ -223,6 +233,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(requests_keep_to_max_request_and_the_buffer),
         cmocka_unit_test(max_gap_is_the_largest_hole_read_through),
         cmocka_unit_test(only_large_reads_start_threads),
+        cmocka_unit_test(aggregating_keeps_several_requests_in_flight),
         cmocka_unit_test(warm_reads_give_no_hints),
     };
     return RUN_TESTS(argc, argv, tests, write_files);

@@ -66,6 +66,20 @@ static void write_unwritten(hid_t file, const int32_t *values) {
     write_column(file, "skipped_plugin", creation, values);
 }
 
+/* HDF5 leaves the caller's buffer untouched for these. */
+static void write_unfilled(hid_t file) {
+    hid_t creation = chunked_layout(1, (hsize_t[]){5}, 0);
+    assert_hdf5(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
+    write_column(file, "never_filled", creation, NULL);
+    creation = H5Pcreate(H5P_DATASET_CREATE);
+    assert_hdf5(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
+    write_column(file, "never_filled_contiguous", creation, NULL);
+    creation = chunked_layout(1, (hsize_t[]){5}, 0);
+    assert_hdf5(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
+    assert_hdf5(H5Pset_scaleoffset(creation, H5Z_SO_INT, H5Z_SO_INT_MINBITS_DEFAULT));
+    write_column(file, "never_filled_slow", creation, NULL);
+}
+
 static void write_storage(const char *path) {
     int32_t *values = sample_values(SIZE);
     hid_t file = create_latest_file(scratch_path("other.h5"), 512);
@@ -75,6 +89,7 @@ static void write_storage(const char *path) {
 
     file = create_latest_file(path, 1024);
     write_unwritten(file, values);
+    write_unfilled(file);
     write_growing_matrix(file, values);
     write_column(file, "plain", H5Pcreate(H5P_DATASET_CREATE), values);
     write_column(file, "chunks", chunked_layout(1, (hsize_t[]){5}, WITH_GZIP), values);
@@ -129,6 +144,17 @@ static void unallocated_storage_behind_a_user_block_is_fill(const char *backend)
     check_stored(backend, "no_chunks", false);
 }
 
+static void storage_that_is_never_filled_reads_as_zeros(const char *backend) {
+    static const char *const names[] = {"never_filled", "never_filled_contiguous",
+                                        "never_filled_slow"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        int32_t out[SIZE];
+        memset(out, 0xA5, sizeof out);
+        assert_ok(read_stored(backend, names[i], out));
+        assert_that(memcmp(out, (int32_t[SIZE]){0}, sizeof out) == 0, "%s is not zero", names[i]);
+    }
+}
+
 static void chunks_are_found_when_a_later_axis_is_unlimited(const char *backend) {
     check_stored(backend, "growing", true);
 }
@@ -177,6 +203,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         quietly_on_every_backend(data_lies_behind_a_user_block),
         quietly_on_every_backend(unallocated_storage_behind_a_user_block_is_fill),
+        quietly_on_every_backend(storage_that_is_never_filled_reads_as_zeros),
         quietly_on_every_backend(chunks_are_found_when_a_later_axis_is_unlimited),
         quietly_on_every_backend(links_lead_to_the_addresses_of_their_own_file),
         quietly_on_every_backend(compact_external_and_virtual_storage_read_right),

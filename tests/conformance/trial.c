@@ -43,8 +43,8 @@ static void add_random_option(test_random *random, char *options, const char *ke
                       COUNT_OF(((const char *const[]){__VA_ARGS__})))
 
 static void add_random_options(test_random *random, char *options) {
-    ADD_OPTION("buffer_size", "4KiB", "5000", "16KiB", "100000", "1MiB");
-    ADD_OPTION("max_request", "4KiB", "5001", "64KiB");
+    ADD_OPTION("buffer_size", "100", "4KiB", "5000", "16KiB", "100000", "1MiB");
+    ADD_OPTION("max_request", "50", "4KiB", "5001", "64KiB");
     ADD_OPTION("max_gap", "0", "1", "100", "4KiB", "1MiB");
     ADD_OPTION("threads", "1", "2", "3");
     ADD_OPTION("concurrent_requests", "1", "2");

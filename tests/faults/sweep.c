@@ -200,12 +200,21 @@ static void reads_find_the_end_of_the_file(void **state) {
     sweep((plan){options, FAULT_END_OF_FILE, true, H5READER_ERROR_IO, 0});
 }
 
+static void mpi_cannot_open_the_file(void **state) {
+    (void)state;
+    if (!test_mpi_running()) {
+        skip();
+    }
+    sweep((plan){options, FAULT_NO_MPI_FILE, false, H5READER_ERROR_MPI, 0});
+}
+
 /* The options come from the environment, so that each backend is a test of its own. */
 int main(int argc, char **argv) {
     options = getenv("SWEPT_OPTIONS") ? getenv("SWEPT_OPTIONS") : "";
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(allocations_fail),
         cmocka_unit_test(allocations_keep_failing),
+        cmocka_unit_test(mpi_cannot_open_the_file),
         cmocka_unit_test(reads_fail),
         cmocka_unit_test(reads_find_the_end_of_the_file),
     };

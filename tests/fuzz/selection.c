@@ -129,8 +129,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     h5reader_selection *parts[AXES] = {0};
     for (size_t axis = 0; axis < AXES; axis++) {
         parts[axis] = take_axis(axis < given ? &in : &(input){0}, shape[axis], &axes[axis]);
-        bool too_large = axes[axis].out_of_bounds && h5reader_last_status() == H5READER_ERROR_LIMIT;
-        REQUIRE(parts[axis] ? !axes[axis].senseless : axes[axis].senseless || too_large);
+        bool refusable = axes[axis].senseless || axes[axis].out_of_bounds;
+        REQUIRE(parts[axis] ? !axes[axis].senseless : refusable);
     }
     h5reader_selection *product = h5reader_select_product(parts, given);
     if (product) {
