@@ -69,12 +69,8 @@ static hid_t create_random_file(test_random *random, const char *path) {
     return file;
 }
 
-static uint64_t chunk_count(const draft *made) {
-    uint64_t count = 1;
-    for (int axis = 0; axis < made->now.axis_count; axis++) {
-        count *= made->now.extents[axis] / made->chunk.extents[axis] + 1;
-    }
-    return count;
+static bool has_too_many_chunks(const draft *made) {
+    return shape_size(&made->now) > MOST_CHUNKS * shape_size(&made->chunk);
 }
 
 /* The greatest extents decide the chunk index: single, implicit, fixed, extensible or a B-tree. */
@@ -88,7 +84,7 @@ static void choose_chunks(draft *made) {
         made->chunk.extents[axis] =
             single && extent > 0 ? extent : random_between(made->random, 1, longest);
     }
-    while (chunk_count(made) > MOST_CHUNKS) {
+    while (has_too_many_chunks(made)) {
         made->chunk.extents[random_below(made->random, (uint64_t)made->now.axis_count)] *= 2;
     }
     for (int axis = 0; axis < made->now.axis_count; axis++) {
@@ -165,7 +161,7 @@ static void choose_external_files(draft *made) {
 
 static void select_random_box(test_random *random, const shape *within, hid_t space, shape *box) {
     hsize_t start[MOST_AXES];
-    box->axis_count = within->axis_count;
+    *box = *within;
     for (int axis = 0; axis < within->axis_count; axis++) {
         start[axis] = random_below(random, within->extents[axis]);
         box->extents[axis] = random_between(random, 1, within->extents[axis] - start[axis]);

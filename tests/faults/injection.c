@@ -155,6 +155,14 @@ int __wrap_MPI_File_open(MPI_Comm comm, const char *path, int mode, MPI_Info inf
                                       : PMPI_File_open(comm, path, mode, info, file);
 }
 
+/* Parallel HDF5 calls this one, so it stands in for MPI's own. The rank takes part, and then fails.
+ */
+int MPI_File_read_at_all(MPI_File fh, MPI_Offset offset, void *buf, int count,
+                         MPI_Datatype datatype, MPI_Status *status) {
+    int result = PMPI_File_read_at_all(fh, offset, buf, count, datatype, status);
+    return strikes(FAULT_READ_ERROR) ? MPI_ERR_IO : result;
+}
+
 /* MPI-IO is never interrupted, and reads less than it was asked to only at the end of the file. */
 int __wrap_MPI_File_read_at(MPI_File file, MPI_Offset offset, void *out, int count,
                             MPI_Datatype type, MPI_Status *status) {

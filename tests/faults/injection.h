@@ -1,5 +1,5 @@
-/* Makes the library's own calls fail, through the linker's --wrap. Calls made inside HDF5, MPI and
- * libdeflate are out of its reach. */
+/* Makes the library's own calls fail, through the linker's --wrap. Of the calls made inside HDF5,
+ * MPI and libdeflate, it reaches only the collective read. */
 #ifndef TESTS_FAULTS_INJECTION_H
 #define TESTS_FAULTS_INJECTION_H
 
