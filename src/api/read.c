@@ -50,7 +50,7 @@ static h5reader_status bind_checked(bound_request *r, const h5reader_read *read)
                                  .file_offset = lies_in_order ? g->offset : H5READER_NO_OFFSET,
                                  .hdf5_dataset = d->id,
                                  .hdf5_type = d->memory_type};
-    return virtual_check_sources(d, read->selection);
+    return H5READER_OK;
 }
 
 static h5reader_status bind_request(batch *b, bound_request *r, const h5reader_read *read) {
@@ -97,6 +97,9 @@ static h5reader_status complete(batch *b, bound_request *r) {
                       h5reader_backend_name(b->file), delivered, r->base.size);
         last_failure()->is_consequence = true;
         return H5READER_ERROR_IO;
+    }
+    if (atomic_load(&r->delivered_from_outside)) {
+        TRY(virtual_check_sources(r->wanted.dataset, &r->wanted.footprint.elements));
     }
     return output_fill_repeats(&r->output);
 }

@@ -35,8 +35,11 @@ h5reader_status h5reader_deliver(h5reader_request *request, uint64_t position, u
                     " of %" PRIu64,
                     count, position, request->size);
     }
-    return count > 0 ? sink_put(bound(request)->wanted.sink, position, count, elements)
-                     : H5READER_OK;
+    if (count == 0) {
+        return H5READER_OK;
+    }
+    atomic_store_explicit(&bound(request)->delivered_from_outside, true, memory_order_relaxed);
+    return sink_put(bound(request)->wanted.sink, position, count, elements);
 }
 
 void h5reader_count_request(h5reader_file *file, uint64_t offset, uint64_t bytes) {

@@ -55,6 +55,7 @@ typedef struct {
     h5reader_request base;
     wanted_read wanted;
     output output;
+    atomic_bool delivered_from_outside; /* through h5reader_deliver */
 
     /* Set by a built-in backend that read it collectively, and by one that had to change its way.
      */

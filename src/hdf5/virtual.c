@@ -31,14 +31,13 @@ h5reader_status virtual_list_sources(stored_dataset *d, h5reader_hid creation) {
     return H5READER_OK;
 }
 
-static bool may_touch(const stored_dataset *d, const h5reader_selection *selection,
-                      const h5reader_range *bounds) {
+static bool may_touch(const stored_dataset *d, const region *wanted, const h5reader_range *bounds) {
     for (size_t k = 0; k < d->geometry.axis_count; k++) {
-        uint64_t extent = d->geometry.shape[k];
-        axis a =
-            selection != NULL ? selection_bind(selection, k, extent) : axis_of_range(0, extent);
-        uint64_t run = axis_run_from(&a, bounds[k].begin);
-        if (run == a.count || larger(axis_start(&a, run), bounds[k].begin) >= bounds[k].end) {
+        bool is_whole = wanted == NULL || k >= wanted->axis_count;
+        axis a = is_whole ? axis_of_range(0, d->geometry.shape[k]) : wanted->axes[k];
+        h5reader_range mapped = {bounds[k].begin * a.scale, bounds[k].end * a.scale};
+        uint64_t run = axis_run_from(&a, mapped.begin);
+        if (run == a.count || larger(axis_start(&a, run), mapped.begin) >= mapped.end) {
             return false;
         }
     }
@@ -130,7 +129,7 @@ static h5reader_status check_source(const stored_dataset *d, hid_t creation, siz
                         s.dataset, s.file);
 }
 
-h5reader_status virtual_check_sources(stored_dataset *d, const h5reader_selection *selection) {
+h5reader_status virtual_check_sources(stored_dataset *d, const region *wanted) {
     size_t count = d->unchecked_sources.size / sizeof(h5reader_range) / d->geometry.axis_count;
     if (count == 0) {
         return H5READER_OK;
@@ -143,7 +142,7 @@ h5reader_status virtual_check_sources(stored_dataset *d, const h5reader_selectio
     hid_t creation = H5I_INVALID_HID;
     for (size_t mapping = 0; mapping < count && status == H5READER_OK; mapping++) {
         h5reader_range *bounds = bounds_of(d, mapping);
-        if (may_touch(d, selection, bounds)) {
+        if (may_touch(d, wanted, bounds)) {
             creation = creation > 0 ? creation : H5Dget_create_plist(d->id);
             status = check_source(d, creation, mapping);
             bounds->end = status == H5READER_OK ? 0 : bounds->end;

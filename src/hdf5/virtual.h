@@ -3,13 +3,12 @@
 #define H5READER_HDF5_VIRTUAL_H
 
 #include "hdf5/dataset.h"
-#include "selection/selection.h"
 
 /* Needs the lock. */
 h5reader_status virtual_list_sources(stored_dataset *d, h5reader_hid creation);
 
-/* Fails if a source that the selection (NULL: all) may touch cannot be opened. Does nothing for
+/* Fails if a source that the region (NULL: all) may touch cannot be opened. Does nothing for
  * other datasets. */
-h5reader_status virtual_check_sources(stored_dataset *d, const h5reader_selection *selection);
+h5reader_status virtual_check_sources(stored_dataset *d, const region *wanted);
 
 #endif

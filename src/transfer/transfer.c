@@ -1,6 +1,7 @@
 #include "transfer/transfer.h"
 
 #include "hdf5/reading.h"
+#include "hdf5/virtual.h"
 
 /* Starting a thread takes about a tenth of the time of copying this much. */
 #define COST_A_THREAD MIB
@@ -102,6 +103,9 @@ static h5reader_status transfer_block_through_hdf5(const transfer *t, const bloc
 }
 
 static h5reader_status transfer_through_hdf5(const transfer *t, block_planner *planner) {
+    for (size_t client = 0; client < t->client_count && !is_dry(t); client++) {
+        TRY(virtual_check_sources(t->dataset, &t->footprints[client].elements));
+    }
     block b;
     TRY(next_own_block(t, planner, &b));
     while (b.client_count > 0) {
