@@ -81,10 +81,7 @@ static h5reader_status list_in_order(const sonata_runs *found, const uint64_t *i
 }
 
 /* `room` is how many offsets fit. */
-static h5reader_status check_room(const edge_search *search, uint64_t nodes, size_t room) {
-    if (nodes < room) {
-        return H5READER_OK;
-    }
+static h5reader_status fail_room(const edge_search *search, uint64_t nodes, size_t room) {
     return SONATA_FAIL(H5READER_ERROR_BUFFER,
                        "%s: %" PRIu64 " nodes need %" PRIu64 " offsets, but the output holds %zu",
                        search->lookup.edges->source.where, nodes, nodes + 1, room);
@@ -92,18 +89,20 @@ static h5reader_status check_room(const edge_search *search, uint64_t nodes, siz
 
 static h5reader_status find_edges_by_node(edge_search *search, const h5reader_selection *nodes,
                                           uint64_t *offsets, size_t room) {
+    if (nodes == NULL) {
+        return h5reader_fail_null("the selection of nodes");
+    }
     const uint64_t size = h5reader_selection_size(nodes);
     const bool all = size == H5READER_SIZE_UNKNOWN;
-    h5reader_status status = nodes != NULL ? check_room(search, all ? search->extent : size, room)
-                                           : h5reader_fail_null("the selection of nodes");
-    if (status == H5READER_OK) {
-        status = find_edges(search, nodes);
+    if (offsets == NULL || (all ? search->extent : size) >= room) {
+        return fail_room(search, all ? search->extent : size, offsets != NULL ? room : 0);
     }
-    if (status == H5READER_OK && all) {
-        status = check_room(search, search->extent, room); /* which a scan has only now found */
-    }
+    h5reader_status status = find_edges(search, nodes);
     if (status != H5READER_OK) {
         return status;
+    }
+    if (all && search->extent >= room) { /* which a scan has only now found */
+        return fail_room(search, search->extent, room);
     }
     size_t count = 0;
     uint64_t *ids = sonata_list_ids(nodes, search->extent, &count);
@@ -132,8 +131,8 @@ static h5reader_selection *select_edges(h5reader_population *edges, sonata_side 
     edge_search search = {.by_node = grouped != NULL};
     h5reader_status status = begin_search(&search, edges, side, function);
     if (status == H5READER_OK && grouped != NULL) {
-        const size_t room = grouped->offsets != NULL ? grouped->bytes / sizeof(uint64_t) : 0;
-        status = find_edges_by_node(&search, nodes, grouped->offsets, room);
+        status =
+            find_edges_by_node(&search, nodes, grouped->offsets, grouped->bytes / sizeof(uint64_t));
     } else if (status == H5READER_OK) {
         status = find_edges(&search, nodes);
     }
