@@ -189,9 +189,9 @@ static void aggregators_also_read_what_goes_through_hdf5(void **state) {
         h5reader_statistics before = test_statistics(file);
         assert_ok(sample_read_comb(column, 5 * (uint64_t)test_rank(), 5, 20, SAMPLE_SIZE));
         h5reader_statistics after = test_statistics(file);
-        assert_int_equal(test_sum(after.requests + after.metadata_requests >
-                                  before.requests + before.metadata_requests),
-                         1);
+        bool has_read =
+            after.requests + after.metadata_requests > before.requests + before.metadata_requests;
+        assert_between(test_sum(has_read), 1, 1);
         assert_int_equal(after.collective_reads, 1);
         h5reader_close_dataset(column);
         h5reader_close_file(file);

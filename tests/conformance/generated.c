@@ -25,6 +25,7 @@ static void check_seed(uint64_t seed) {
     close_file(source);
 
     trial run = trial_start(seed);
+    run.starved = seed % 8 == 7;
     for (size_t backend = 0; backend < TEST_BACKEND_COUNT; backend++) {
         h5reader_file *file = trial_open(&run, path, test_backends[backend]);
         bool whole = backend == seed % TEST_BACKEND_COUNT;

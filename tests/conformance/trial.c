@@ -43,8 +43,8 @@ static void add_random_option(test_random *random, char *options, const char *ke
                       COUNT_OF(((const char *const[]){__VA_ARGS__})))
 
 static void add_random_options(test_random *random, char *options) {
-    ADD_OPTION("buffer_size", "100", "4KiB", "5000", "16KiB", "100000", "1MiB");
-    ADD_OPTION("max_request", "50", "4KiB", "5001", "64KiB");
+    ADD_OPTION("buffer_size", "4KiB", "5000", "16KiB", "100000", "1MiB");
+    ADD_OPTION("max_request", "4KiB", "5001", "64KiB");
     ADD_OPTION("max_gap", "0", "1", "100", "4KiB", "1MiB");
     ADD_OPTION("threads", "1", "2", "3");
     ADD_OPTION("concurrent_requests", "1", "2");
@@ -66,6 +66,11 @@ h5reader_file *trial_open(trial *run, const char *path, const char *backend) {
     (void)snprintf(options, sizeof options, "backend=%s", backend);
     if (!random_one_in(&run->shared, 6)) {
         add_random_options(&run->shared, options);
+    }
+    if (run->starved) {
+        test_random *random = &run->shared;
+        ADD_OPTION("buffer_size", "1", "100", "700");
+        ADD_OPTION("max_request", "1", "50", "333");
     }
     (void)snprintf(run->label, sizeof run->label, "%s with %s", path, options);
     test_context("%s", run->label);

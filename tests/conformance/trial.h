@@ -8,6 +8,7 @@
 typedef struct {
     test_random shared;
     test_random own;
+    bool starved;     /* may have buffers and requests of a few bytes, which are slow */
     char label[1024]; /* what a failure prints */
 } trial;
 
