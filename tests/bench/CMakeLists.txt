@@ -13,14 +13,15 @@ set_target_properties(bench_worker PROPERTIES ENABLE_EXPORTS ON)
 
 add_custom_target(bench)
 add_dependencies(bench bench_worker)
-set(python_path "")
-if(TARGET h5reader_python)
+include(../python/Interpreter.cmake)
+set(python "")
+if(python_loads_library)
   add_dependencies(bench h5reader_python)
-  set(python_path "${PROJECT_BINARY_DIR}/python")
+  set(python "${H5READER_TEST_PYTHON}")
 endif()
 
 set(description "$<CONFIG>, ${CMAKE_C_COMPILER_ID} C ${CMAKE_C_COMPILER_VERSION}, HDF5 ${HDF5_VERSION}")
-if(mpiexec_version MATCHES "[0-9]+\\.[0-9][.0-9]*")
+if(H5READER_HAVE_MPI)
   string(REGEX REPLACE "openmpi." "Open MPI" mpi_name "${H5READER_MPI_KIND}")
   string(REGEX MATCH "[0-9]+\\.[0-9][.0-9]*" mpi_version "${mpiexec_version}")
   string(APPEND description ", ${mpi_name} ${mpi_version}")
@@ -33,7 +34,8 @@ file(GENERATE OUTPUT "${build_facts}" CONTENT "{
   \"launch\": \"${H5READER_LAUNCH}\",
   \"mpi\": \"${H5READER_MPI_KIND}\",
   \"parallel_hdf5\": ${H5READER_HAVE_PARALLEL_HDF5},
-  \"python_path\": \"${python_path}\"
+  \"python\": \"${python}\",
+  \"python_path\": \"${PROJECT_BINARY_DIR}/python\"
 }\n")
 
 # At tiny sizes these check values and counts, never times.
@@ -49,7 +51,7 @@ function(add_bench_test name)
     ${ARGN})
 endfunction()
 
-add_bench_test(bench_one_process --scale 0.002 one-process cells-slow gzip-scatter-slow)
+add_bench_test(bench_one_process --scale 0.002 one-process cells-slow gzip-scatter-slow python)
 if(H5READER_HAVE_MPI)
   add_bench_test(bench_ranks --scale 0.002 --ranks 3 synapses-slow gzip-synapses circuit model
                  LABELS mpi)

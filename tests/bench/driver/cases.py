@@ -149,11 +149,12 @@ def many_ranks() -> list[Case]:
         cases += [
             replace(case_of("ranks", "synapses", storage, ompio, romio), target=target,
                     cap_seconds=3),
+            # Blocks would inflate every chunk on every rank; ranges inflate only those touched.
             replace(case_of("ranks", "gzip-synapses", storage, *on_both_libraries(16, "ranges")),
-                    cap_seconds=10, runs=0),
+                    cap_seconds=10, runs=1),
             replace(case_of("ranks", "slabs", storage, slabs), target=1, runs=5),
             replace(case_of("ranks", "circuit", storage, *on_both_libraries(16)), target=target,
-                    cap_seconds=20, runs=0),
+                    cap_seconds=60, runs=0),
         ]
     return sorted(cases, key=lambda case: case.workload, reverse=True)
 

@@ -6,7 +6,6 @@ import platform
 import shlex
 import statistics
 import subprocess
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Optional
@@ -85,23 +84,16 @@ def run_job(case: Case, job: Job, setup: Setup) -> list[Result]:
     return results
 
 
-def python_with_h5py() -> Optional[str]:
-    for python in filter(os.path.exists, (sys.executable, "/usr/bin/python3")):
-        if subprocess.run([python, "-c", "import h5py"], capture_output=True).returncode == 0:
-            return python
-    return None
-
-
 def run_python(setup: Setup) -> list[Result]:
     script = Path(__file__).resolve().parents[2] / "python" / "bench_h5py.py"
-    command = [str(python_with_h5py()), "-B", str(script), "--json", "--data", str(setup.data),
+    command = [setup.build["python"], "-B", str(script), "--json", "--data", str(setup.data),
                "--scale", f"{setup.scale:g}"]
     environment = {**os.environ, "PYTHONPATH": setup.build["python_path"]}
     return list(json.loads(output_of(command, setup, environment)))
 
 
 def reason_to_skip(case: Case, setup: Setup) -> Optional[str]:
-    if case is PYTHON and not (setup.build["python_path"] and python_with_h5py()):
+    if case is PYTHON and not setup.build["python"]:
         return "this build has no Python module, or no Python with h5py"
     if setup.build["mpi"] == "none" and any(job.ranks for job in case.jobs):
         return "this build has no MPI"

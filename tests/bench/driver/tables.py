@@ -120,10 +120,10 @@ def model(measured: Measured) -> str:
 
 def python(measured: Measured) -> str:
     rows = [[result["workload"], figure(result["h5reader_seconds"] * 1e3),
-             figure(result["h5py_seconds"] * 1e3),
+             result["h5py_way"], figure(result["h5py_seconds"] * 1e3),
              figure(result["h5py_seconds"] / result["h5reader_seconds"]) + "x"]
             for _, results in measured for result in results]
-    return table(["Workload", "h5reader, ms:", "h5py, ms:", "Ratio:"], rows)
+    return table(["Workload", "h5reader, ms:", "Best way in h5py", "ms:", "Ratio:"], rows)
 
 
 Renderer = Callable[[Measured], str]
