@@ -1,6 +1,6 @@
 # The library's folders. Each includes only those before it, which .ci/lint checks.
-set(core_folders base selection plan decode storage hdf5 mpi transfer exchange backends api)
-set(layer_folders sonata series grid)
+set(core_folders base selection plan decode storage hdf5 mpi transfer exchange backends api grid)
+set(layer_folders sonata series)
 
 list(TRANSFORM core_folders APPEND /*.c OUTPUT_VARIABLE core_patterns)
 list(TRANSFORM layer_folders APPEND /*.c OUTPUT_VARIABLE layer_patterns)

@@ -35,15 +35,15 @@ typedef struct {
 } h5reader_place;
 
 typedef enum {
-    H5READER_SAME_RANK = 0,
-    H5READER_SAME_DOMAIN = 1, /* only where domains are known */
-    H5READER_SAME_NODE = 2,
-    H5READER_OTHER_NODE = 3
+    H5READER_DISTANCE_SAME_RANK = 0,
+    H5READER_DISTANCE_SAME_DOMAIN = 1, /* only where domains are known */
+    H5READER_DISTANCE_SAME_NODE = 2,
+    H5READER_DISTANCE_OTHER_NODE = 3
 } h5reader_distance;
 
 /* Local, and valid until the map is freed. Ranks are those of the communicator that was mapped. */
 H5READER_API const h5reader_machine_info *
-h5reader_machine_describe(const h5reader_machine *machine);
+h5reader_describe_machine(const h5reader_machine *machine);
 H5READER_API const h5reader_place *h5reader_machine_place(const h5reader_machine *machine,
                                                           int rank);
 H5READER_API h5reader_status h5reader_machine_distance(const h5reader_machine *machine, int rank,
@@ -98,13 +98,12 @@ H5READER_API h5reader_selection *h5reader_select_block(const h5reader_block *blo
 
 H5READER_API h5reader_machine *h5reader_map_machine_from_handle(h5reader_mpi_family family,
                                                                 int64_t comm);
-H5READER_API h5reader_status h5reader_graph_create_from_handle(h5reader_mpi_family family,
-                                                               int64_t comm, int64_t *graph);
-H5READER_API h5reader_status h5reader_cart_create_from_handle(h5reader_mpi_family family,
-                                                              int64_t comm, int ndims,
-                                                              const double *weights,
-                                                              const int *periods, int *dims,
-                                                              int *coords, int64_t *cart);
+H5READER_API h5reader_status h5reader_graph_create_machine_from_handle(h5reader_mpi_family family,
+                                                                       int64_t comm,
+                                                                       int64_t *graph);
+H5READER_API h5reader_status h5reader_cart_create_weighted_from_handle(
+    h5reader_mpi_family family, int64_t comm, int ndims, const double *weights, const int *periods,
+    int *dims, int *coords, int64_t *cart);
 
 #if H5READER_USE_MPI
 static inline MPI_Comm h5reader_comm_from_handle(int64_t handle) {
@@ -122,7 +121,7 @@ static inline h5reader_machine *h5reader_map_machine(MPI_Comm comm) {
 static inline h5reader_status h5reader_graph_create_machine(MPI_Comm comm, MPI_Comm *graph) {
     int64_t handle = H5READER_NO_COMM;
     h5reader_status status =
-        h5reader_graph_create_from_handle(H5READER_COMM(comm), graph ? &handle : NULL);
+        h5reader_graph_create_machine_from_handle(H5READER_COMM(comm), graph ? &handle : NULL);
     if (graph) {
         *graph = h5reader_comm_from_handle(handle);
     }
@@ -138,7 +137,7 @@ static inline h5reader_status h5reader_cart_create_weighted(MPI_Comm comm, int n
                                                             const int *periods, int *dims,
                                                             int *coords, MPI_Comm *cart) {
     int64_t handle = H5READER_NO_COMM;
-    h5reader_status status = h5reader_cart_create_from_handle(
+    h5reader_status status = h5reader_cart_create_weighted_from_handle(
         H5READER_COMM(comm), ndims, weights, periods, dims, coords, cart ? &handle : NULL);
     if (cart) {
         *cart = h5reader_comm_from_handle(handle);
@@ -148,10 +147,10 @@ static inline h5reader_status h5reader_cart_create_weighted(MPI_Comm comm, int n
 #else
 #define h5reader_map_machine(comm) h5reader_map_machine_from_handle(H5READER_COMM(comm))
 #define h5reader_graph_create_machine(comm, graph) \
-    h5reader_graph_create_from_handle(H5READER_COMM(comm), NULL)
-#define h5reader_cart_create_weighted(comm, ndims, weights, periods, dims, coords, cart)         \
-    h5reader_cart_create_from_handle(H5READER_COMM(comm), ndims, weights, periods, dims, coords, \
-                                     NULL)
+    h5reader_graph_create_machine_from_handle(H5READER_COMM(comm), NULL)
+#define h5reader_cart_create_weighted(comm, ndims, weights, periods, dims, coords, cart)          \
+    h5reader_cart_create_weighted_from_handle(H5READER_COMM(comm), ndims, weights, periods, dims, \
+                                              coords, NULL)
 #endif
 
 #ifdef __cplusplus

@@ -1,0 +1,132 @@
+/* A block of a decomposed dataset, with its halo, as a selection. */
+#include <h5reader/grid.h>
+#include <h5reader/layer.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static uint64_t lesser(uint64_t a, uint64_t b) {
+    return a < b ? a : b;
+}
+
+static h5reader_status check_block(const h5reader_block *block) {
+    if (!block) {
+        return h5reader_fail(H5READER_ERROR_ARGUMENT, "the block is NULL");
+    }
+    if (block->struct_size < offsetof(h5reader_block, chunk_shape) + sizeof block->chunk_shape) {
+        return h5reader_fail(H5READER_ERROR_ARGUMENT,
+                             "the block's struct_size is %zu; set it to sizeof(h5reader_block)",
+                             block->struct_size);
+    }
+    if (block->axis_count < 1 || block->axis_count > H5READER_MAX_AXES) {
+        return h5reader_fail(H5READER_ERROR_ARGUMENT, "a block has 1 to %d axes, not %zu",
+                             H5READER_MAX_AXES, block->axis_count);
+    }
+    if (!block->shape || !block->dims || !block->coords) {
+        return h5reader_fail(H5READER_ERROR_ARGUMENT, "a block needs its shape, dims and coords");
+    }
+    for (size_t axis = 0; axis < block->axis_count; axis++) {
+        if (block->coords[axis] < 0 || block->coords[axis] >= block->dims[axis]) {
+            return h5reader_fail(H5READER_ERROR_ARGUMENT,
+                                 "coords[%zu] is %d, outside the %d blocks of dims[%zu]", axis,
+                                 block->coords[axis], block->dims[axis], axis);
+        }
+        if (block->chunk_shape && block->chunk_shape[axis] == 0) {
+            return h5reader_fail(H5READER_ERROR_ARGUMENT, "chunk_shape[%zu] is 0", axis);
+        }
+    }
+    return H5READER_OK;
+}
+
+/* The first cell of the block at `coord`, which may be one past the last block. */
+static uint64_t first_cell(const h5reader_block *block, size_t axis, uint64_t coord) {
+    uint64_t extent = block->shape[axis];
+    uint64_t unit = block->chunk_shape ? block->chunk_shape[axis] : 1;
+    uint64_t units = extent / unit + (extent % unit != 0);
+    uint64_t blocks = (uint64_t)block->dims[axis];
+    uint64_t first = coord * (units / blocks) + lesser(coord, units % blocks);
+    return first == units ? extent : first * unit;
+}
+
+static h5reader_status add_halo(const h5reader_block *block, size_t axis,
+                                h5reader_block_axis *part) {
+    uint64_t extent = block->shape[axis];
+    uint64_t width = block->halo[axis];
+    bool wraps = block->periods && block->periods[axis];
+    part->halo_before = wraps ? width : lesser(width, part->owned.begin);
+    part->halo_after = wraps ? width : lesser(width, extent - part->owned.end);
+    if (wraps && width > 0 && (width - 1) / H5READER_MAX_HALO_LAPS >= extent) {
+        return h5reader_fail(H5READER_ERROR_LIMIT,
+                             "halo[%zu] is %" PRIu64 ", more than %d times the axis of %" PRIu64,
+                             axis, width, H5READER_MAX_HALO_LAPS, extent);
+    }
+    if (__builtin_add_overflow(part->size, part->halo_before, &part->size) ||
+        __builtin_add_overflow(part->size, part->halo_after, &part->size)) {
+        return h5reader_fail(H5READER_ERROR_LIMIT, "halo[%zu] is %" PRIu64 ", which overflows",
+                             axis, width);
+    }
+    return H5READER_OK;
+}
+
+static h5reader_status measure_block(const h5reader_block *block, h5reader_block_axis *parts) {
+    bool empty = false;
+    for (size_t axis = 0; axis < block->axis_count; axis++) {
+        uint64_t coord = (uint64_t)block->coords[axis];
+        h5reader_range owned = {first_cell(block, axis, coord), first_cell(block, axis, coord + 1)};
+        parts[axis] = (h5reader_block_axis){.owned = owned, .size = owned.end - owned.begin};
+        empty = empty || parts[axis].size == 0;
+    }
+    h5reader_status status = H5READER_OK;
+    for (size_t axis = 0; block->halo && !empty && !status && axis < block->axis_count; axis++) {
+        status = add_halo(block, axis, &parts[axis]);
+    }
+    return status;
+}
+
+/* `size` cells from the halo's start, going around the axis as often as that takes. */
+static h5reader_selection *select_axis(const h5reader_block_axis *part, uint64_t extent) {
+    if (part->size == 0) {
+        return h5reader_select_ranges(NULL, 0);
+    }
+    h5reader_range *ranges = malloc((part->size / extent + 2) * sizeof *ranges);
+    if (!ranges) {
+        h5reader_fail(H5READER_ERROR_MEMORY, "no memory for a block's ranges");
+        return NULL;
+    }
+    uint64_t back = part->halo_before % extent;
+    uint64_t first = part->owned.begin;
+    uint64_t begin = back <= first ? first - back : extent - (back - first);
+    size_t count = 0;
+    for (uint64_t left = part->size; left > 0; begin = 0) {
+        uint64_t length = lesser(left, extent - begin);
+        ranges[count++] = (h5reader_range){begin, begin + length};
+        left -= length;
+    }
+    h5reader_selection *selection = h5reader_select_ranges(ranges, count);
+    free(ranges);
+    return selection;
+}
+
+h5reader_selection *h5reader_select_block(const h5reader_block *block, h5reader_block_axis *axes) {
+    h5reader_block_axis parts[H5READER_MAX_AXES];
+    if (check_block(block) != H5READER_OK || measure_block(block, parts) != H5READER_OK) {
+        return NULL;
+    }
+    h5reader_selection *factors[H5READER_MAX_AXES];
+    size_t made = 0;
+    for (; made < block->axis_count; made++) {
+        factors[made] = select_axis(&parts[made], block->shape[made]);
+        if (!factors[made]) {
+            break;
+        }
+    }
+    h5reader_selection *selection =
+        made == block->axis_count ? h5reader_select_product(factors, made) : NULL;
+    if (selection && axes) {
+        memcpy(axes, parts, made * sizeof *parts);
+    }
+    for (size_t axis = 0; axis < made; axis++) {
+        h5reader_selection_free(factors[axis]);
+    }
+    return selection;
+}

@@ -1,0 +1,71 @@
+#include "mpi/map.h"
+
+#include "mpi/communicator.h"
+#include "mpi/machine.h"
+
+h5reader_status map_gather(rank_group *group, h5reader_place *places, const char **domain_kind) {
+    machine_place here = {0};
+    h5reader_status status = group_agree(group, machine_locate(group_comm(group), &here), 0);
+    if (status != H5READER_OK) {
+        return status;
+    }
+    *domain_kind = here.domain_kind;
+    h5reader_place place = {.node = here.node,
+                            .rank_in_node = here.rank_in_node,
+                            .ranks_in_node = here.ranks_in_node,
+                            .domain = here.domain,
+                            .domains_in_node = here.domains_in_node,
+                            .rank_in_domain = here.rank_in_domain,
+                            .ranks_in_domain = here.ranks_in_domain};
+    int count = sizeof place / sizeof(int);
+    int code = MPI_Allgather(&place, count, MPI_INT, places, count, MPI_INT, group_comm(group));
+    return group_agree(group, mpi_status(code, "MPI_Allgather"), 0);
+}
+
+static h5reader_status copy_error_handler(int64_t parent, MPI_Comm made) {
+    MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+    int code = MPI_Comm_get_errhandler(MPI_Comm_f2c((MPI_Fint)parent), &handler);
+    if (code == MPI_SUCCESS) {
+        code = MPI_Comm_set_errhandler(made, handler);
+        MPI_Errhandler_free(&handler);
+    }
+    return mpi_status(code, "MPI_Comm_set_errhandler");
+}
+
+/* Gives the application the communicator that a call with this `status` made, or frees it. */
+static h5reader_status hand_over(rank_group *group, int64_t parent, h5reader_status status,
+                                 MPI_Comm made, int64_t *handle) {
+    status =
+        group_agree(group, status == H5READER_OK ? copy_error_handler(parent, made) : status, 0);
+    if (status == H5READER_OK) {
+        *handle = MPI_Comm_c2f(made);
+    } else if (made != MPI_COMM_NULL) {
+        MPI_Comm_free(&made);
+    }
+    return status;
+}
+
+h5reader_status map_create_graph(rank_group *group, int64_t parent, int degree, const int *ranks,
+                                 const int *weights, int64_t *graph) {
+    MPI_Comm made = MPI_COMM_NULL;
+    int code = MPI_Dist_graph_create_adjacent(group_comm(group), degree, ranks, weights, degree,
+                                              ranks, weights, MPI_INFO_NULL, 0, &made);
+    return hand_over(group, parent, mpi_status(code, "MPI_Dist_graph_create_adjacent"), made,
+                     graph);
+}
+
+h5reader_status map_create_cartesian(rank_group *group, int64_t parent, int new_rank, int ndims,
+                                     const int *dims, const int *periods, int64_t *cart) {
+    MPI_Comm reordered = MPI_COMM_NULL;
+    MPI_Comm made = MPI_COMM_NULL;
+    int code = MPI_Comm_split(group_comm(group), 0, new_rank, &reordered);
+    h5reader_status status = group_agree(group, mpi_status(code, "MPI_Comm_split"), 0);
+    if (status == H5READER_OK) {
+        code = MPI_Cart_create(reordered, ndims, dims, periods, 0, &made);
+        status = hand_over(group, parent, mpi_status(code, "MPI_Cart_create"), made, cart);
+    }
+    if (reordered != MPI_COMM_NULL) {
+        MPI_Comm_free(&reordered);
+    }
+    return status;
+}
