@@ -45,20 +45,21 @@ typedef struct {
 } h5reader_series_info;
 
 /* Valid until the series is closed, like every pointer that the calls below give. */
-H5READER_API const h5reader_series_info *h5reader_series_describe(const h5reader_series *series);
+H5READER_API const h5reader_series_info *h5reader_describe_series(const h5reader_series *series);
 
 /* Each `object` and `name` that some step has, by index from 0. */
 H5READER_API h5reader_status h5reader_series_name_at(const h5reader_series *series, size_t index,
                                                      const char **object, const char **name);
 
 /* The step whose time is nearest; of two as near, the earlier. */
-H5READER_API h5reader_status h5reader_series_find_step(const h5reader_series *series, double time,
-                                                       int64_t *step);
+H5READER_API h5reader_status h5reader_find_step(const h5reader_series *series, double time,
+                                                int64_t *step);
 
 /* A whole value, converted as by h5reader_read_attribute. */
-H5READER_API h5reader_status h5reader_series_read(const h5reader_series *series, int64_t step,
-                                                  const char *object, const char *name,
-                                                  h5reader_type type, void *out, size_t out_bytes);
+H5READER_API h5reader_status h5reader_read_step_value(const h5reader_series *series, int64_t step,
+                                                      const char *object, const char *name,
+                                                      h5reader_type type, void *out,
+                                                      size_t out_bytes);
 
 /* False only if every step has the value, with the same type, shape and contents. */
 H5READER_API h5reader_status h5reader_series_varies(const h5reader_series *series,
@@ -73,23 +74,23 @@ typedef struct {
     h5reader_class type_class;
     h5reader_type type;   /* the natural type to read it as */
     size_t element_bytes; /* as that type */
-    bool held;            /* whether h5reader_series_read can give it */
+    bool held;            /* whether h5reader_read_step_value can give it */
     const char *file;     /* the step's file, and its group in that file */
     const char *group;
     int64_t row; /* of an H5MD element's `value` dataset; otherwise -1 */
-} h5reader_value_info;
+} h5reader_step_value_info;
 
-/* Works for datasets too large to hold as well. `struct_size` is sizeof(h5reader_value_info). */
-H5READER_API h5reader_status h5reader_series_describe_value(const h5reader_series *series,
-                                                            int64_t step, const char *object,
-                                                            const char *name,
-                                                            h5reader_value_info *info,
-                                                            size_t struct_size);
+/* Works for datasets too large to hold as well. `struct_size` is sizeof *info. */
+H5READER_API h5reader_status h5reader_describe_step_value(const h5reader_series *series,
+                                                          int64_t step, const char *object,
+                                                          const char *name,
+                                                          h5reader_step_value_info *info,
+                                                          size_t struct_size);
 
 /* Collective, and does I/O. Opens a step's dataset, or an H5MD element's `value`, through the
  * reader that opened the series. */
-H5READER_API h5reader_dataset *h5reader_series_open_dataset(h5reader_series *series, int64_t step,
-                                                            const char *object);
+H5READER_API h5reader_dataset *h5reader_open_step_dataset(h5reader_series *series, int64_t step,
+                                                          const char *object);
 
 #ifdef __cplusplus
 }
