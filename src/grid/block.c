@@ -1,13 +1,10 @@
 /* A block of a decomposed dataset, with its halo, as a selection. */
-#include <h5reader/grid.h>
-#include <h5reader/layer.h>
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
+#include "base/arithmetic.h"
+#include "base/memory.h"
 
-static uint64_t lesser(uint64_t a, uint64_t b) {
-    return a < b ? a : b;
-}
+#include <h5reader/grid.h>
+#include <inttypes.h>
+#include <string.h>
 
 static h5reader_status check_block(const h5reader_block *block) {
     if (!block) {
@@ -42,9 +39,9 @@ static h5reader_status check_block(const h5reader_block *block) {
 static uint64_t first_cell(const h5reader_block *block, size_t axis, uint64_t coord) {
     uint64_t extent = block->shape[axis];
     uint64_t unit = block->chunk_shape ? block->chunk_shape[axis] : 1;
-    uint64_t units = extent / unit + (extent % unit != 0);
+    uint64_t units = divide_up(extent, unit);
     uint64_t blocks = (uint64_t)block->dims[axis];
-    uint64_t first = coord * (units / blocks) + lesser(coord, units % blocks);
+    uint64_t first = coord * (units / blocks) + smaller(coord, units % blocks);
     return first == units ? extent : first * unit;
 }
 
@@ -53,8 +50,8 @@ static h5reader_status add_halo(const h5reader_block *block, size_t axis,
     uint64_t extent = block->shape[axis];
     uint64_t width = block->halo[axis];
     bool wraps = block->periods && block->periods[axis];
-    part->halo_before = wraps ? width : lesser(width, part->owned.begin);
-    part->halo_after = wraps ? width : lesser(width, extent - part->owned.end);
+    part->halo_before = wraps ? width : smaller(width, part->owned.begin);
+    part->halo_after = wraps ? width : smaller(width, extent - part->owned.end);
     if (wraps && width > 0 && (width - 1) / H5READER_MAX_HALO_LAPS >= extent) {
         return h5reader_fail(H5READER_ERROR_LIMIT,
                              "halo[%zu] is %" PRIu64 ", more than %d times the axis of %" PRIu64,
@@ -76,11 +73,10 @@ static h5reader_status measure_block(const h5reader_block *block, h5reader_block
         parts[axis] = (h5reader_block_axis){.owned = owned, .size = owned.end - owned.begin};
         empty = empty || parts[axis].size == 0;
     }
-    h5reader_status status = H5READER_OK;
-    for (size_t axis = 0; block->halo && !empty && !status && axis < block->axis_count; axis++) {
-        status = add_halo(block, axis, &parts[axis]);
+    for (size_t axis = 0; block->halo && !empty && axis < block->axis_count; axis++) {
+        TRY(add_halo(block, axis, &parts[axis]));
     }
-    return status;
+    return H5READER_OK;
 }
 
 /* `size` cells from the halo's start, going around the axis as often as that takes. */
@@ -88,9 +84,8 @@ static h5reader_selection *select_axis(const h5reader_block_axis *part, uint64_t
     if (part->size == 0) {
         return h5reader_select_ranges(NULL, 0);
     }
-    h5reader_range *ranges = malloc((part->size / extent + 2) * sizeof *ranges);
+    h5reader_range *ranges = allocate(part->size / extent + 2, sizeof *ranges);
     if (!ranges) {
-        h5reader_fail(H5READER_ERROR_MEMORY, "no memory for a block's ranges");
         return NULL;
     }
     uint64_t back = part->halo_before % extent;
@@ -98,7 +93,7 @@ static h5reader_selection *select_axis(const h5reader_block_axis *part, uint64_t
     uint64_t begin = back <= first ? first - back : extent - (back - first);
     size_t count = 0;
     for (uint64_t left = part->size; left > 0; begin = 0) {
-        uint64_t length = lesser(left, extent - begin);
+        uint64_t length = smaller(left, extent - begin);
         ranges[count++] = (h5reader_range){begin, begin + length};
         left -= length;
     }

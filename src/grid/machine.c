@@ -11,7 +11,7 @@
 enum { MAP_CALL = 1, GRAPH_CALL, CART_CALL };
 
 static const char no_domains[] = "sockets and NUMA domains are unknown: the ranks are not bound to "
-                                 "them, or this MPI does not tell";
+                                 "them, each node has one, or this MPI does not tell";
 
 static void summarise(h5reader_machine *machine, const char *domain_kind) {
     h5reader_machine_info *info = &machine->info;

@@ -116,6 +116,28 @@ static uint64_t check_values(const int32_t *values, const h5reader_block_axis *a
     return owned_sum;
 }
 
+/* Collective. Gives the count of cells that this rank read. */
+static size_t read_block(h5reader_dataset *dataset, const h5reader_block *block) {
+    const uint64_t *chunk = block->chunk_shape;
+    h5reader_block_axis axes[AXES];
+    for (int i = 0; i < AXES; i++) {
+        axes[i] = (h5reader_block_axis){.owned = {0, shape[i]}, .size = shape[i]};
+    }
+    h5reader_selection *selection = h5reader_select_block(block, axes);
+    assert_made(selection);
+    for (int i = 0; chunk && i < AXES; i++) {
+        assert_true(axes[i].size == 0 || axes[i].owned.begin % chunk[i] == 0);
+    }
+    size_t size = axes[0].size * axes[1].size * axes[2].size;
+    int32_t *values = test_allocate(size, sizeof *values);
+    assert_ok(
+        h5reader_read_selection(dataset, selection, H5READER_INT32, values, size * sizeof *values));
+    assert_int_equal(test_sum(check_values(values, axes)), CELLS * (CELLS + 1) / 2);
+    free(values);
+    h5reader_selection_free(selection);
+    return size;
+}
+
 static void read_random_blocks(h5reader_dataset *dataset, test_random *random) {
     size_t axis_count = random_between(random, 1, AXES);
     double weights[AXES];
@@ -133,22 +155,7 @@ static void read_random_blocks(h5reader_dataset *dataset, test_random *random) {
     const uint64_t *chunk =
         random_one_in(random, 2) ? h5reader_describe(dataset)->chunk_shape : NULL;
     h5reader_block block = {sizeof block, axis_count, shape, dims, coords, halo, periods, chunk};
-    h5reader_block_axis axes[AXES];
-    for (int i = 0; i < AXES; i++) {
-        axes[i] = (h5reader_block_axis){.owned = {0, shape[i]}, .size = shape[i]};
-    }
-    h5reader_selection *selection = h5reader_select_block(&block, axes);
-    assert_made(selection);
-    for (int i = 0; chunk && i < AXES; i++) {
-        assert_true(axes[i].size == 0 || axes[i].owned.begin % chunk[i] == 0);
-    }
-    size_t size = axes[0].size * axes[1].size * axes[2].size;
-    int32_t *values = test_allocate(size, sizeof *values);
-    assert_ok(
-        h5reader_read_selection(dataset, selection, H5READER_INT32, values, size * sizeof *values));
-    assert_int_equal(test_sum(check_values(values, axes)), CELLS * (CELLS + 1) / 2);
-    free(values);
-    h5reader_selection_free(selection);
+    read_block(dataset, &block);
 }
 
 /* OMPIO 4.1.4 gives zeros for some reads that overlap between ranks, as halos do. */
@@ -170,9 +177,28 @@ static void overlapping_halos_read_right_on_every_backend(void **state) {
     }
 }
 
+/* On four ranks, the last gets none of the three cells of axis 1. */
+static void a_rank_without_cells_takes_part(const char *backend) {
+    h5reader_file *file = test_open(mesh_path, "backend=%s", backend);
+    for (size_t i = 0; i < COUNT_OF(dataset_names); i++) {
+        h5reader_dataset *dataset = h5reader_open_dataset(file, dataset_names[i]);
+        const h5reader_block block = {.struct_size = sizeof block,
+                                      .axis_count = AXES,
+                                      .shape = shape,
+                                      .dims = (int[]){1, test_rank_count(), 1},
+                                      .coords = (int[]){0, test_rank(), 0},
+                                      .halo = (uint64_t[]){1, 1, 1},
+                                      .periods = (int[]){0, 1, 1}};
+        assert_int_equal(read_block(dataset, &block) == 0, test_rank() >= 3);
+        h5reader_close_dataset(dataset);
+    }
+    h5reader_close_file(file);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(divides_wraps_clips_and_aligns), cmocka_unit_test(refuses_bad_blocks),
-        cmocka_unit_test(overlapping_halos_read_right_on_every_backend)};
+        cmocka_unit_test(overlapping_halos_read_right_on_every_backend),
+        on_every_backend(a_rank_without_cells_takes_part)};
     return RUN_TESTS_ON_RANKS(argc, argv, tests, set_up);
 }
