@@ -1,4 +1,4 @@
-# The circuit generator is one of the examples.
+# The circuit and series generators are among the examples.
 if(NOT H5READER_BUILD_EXAMPLES)
   return()
 endif()
@@ -6,8 +6,8 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS worker/*.c)
 add_executable(bench_worker ${sources})
 target_include_directories(bench_worker SYSTEM PRIVATE "${LIBDEFLATE_INCLUDE_DIR}")
-target_link_libraries(bench_worker PRIVATE test_support sonata_circuit h5reader::h5reader
-                      h5reader_mpi "${LIBDEFLATE_LIBRARY}" Threads::Threads m rt)
+target_link_libraries(bench_worker PRIVATE test_support sonata_circuit wave_series
+                      h5reader::h5reader h5reader_mpi "${LIBDEFLATE_LIBRARY}" Threads::Threads m rt)
 # The plugins that MPI loads must find the worker's read calls too.
 set_target_properties(bench_worker PROPERTIES ENABLE_EXPORTS ON)
 
@@ -51,7 +51,8 @@ function(add_bench_test name)
     ${ARGN})
 endfunction()
 
-add_bench_test(bench_one_process --scale 0.002 one-process cells-slow gzip-scatter-slow python)
+add_bench_test(bench_one_process --scale 0.002 one-process cells-slow gzip-scatter-slow python
+               steps)
 if(H5READER_HAVE_MPI)
   add_bench_test(bench_ranks --scale 0.002 --ranks 3 synapses-slow gzip-synapses circuit model
                  LABELS mpi)

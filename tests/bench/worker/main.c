@@ -76,6 +76,8 @@ int main(int argc, char **argv) {
     settings with = parse_arguments(argc, argv);
     if (is_named(with.workload, "circuit")) {
         run_circuit(&with);
+    } else if (is_named(with.workload, "steps")) {
+        run_steps(&with);
     } else if (!run_one_process(&with) && !run_many_ranks(&with)) {
         die("there is no workload named %s", with.workload);
     }
