@@ -31,6 +31,8 @@ typedef struct {
  * be NULL. */
 H5READER_API h5reader_series *h5reader_open_series(h5reader *reader, const char *path,
                                                    const h5reader_series_options *options);
+
+/* Collective. */
 H5READER_API void h5reader_close_series(h5reader_series *series);
 
 /* The library owns this description, and later releases may add members at its end. */
@@ -61,7 +63,8 @@ H5READER_API h5reader_status h5reader_read_step_value(const h5reader_series *ser
                                                       h5reader_type type, void *out,
                                                       size_t out_bytes);
 
-/* False only if every step has the value, with the same type, shape and contents. */
+/* False only if every step has the value, with the same type, shape and contents. It fails if the
+ * answer depends on contents that are not held. */
 H5READER_API h5reader_status h5reader_series_varies(const h5reader_series *series,
                                                     const char *object, const char *name,
                                                     bool *varies);

@@ -170,17 +170,24 @@ h5reader_status series_hold_rows(series_scan *scan, h5reader_dataset *dataset, s
     return hold_values(scan, dataset, true, scan->options.max_dataset_bytes, count, values);
 }
 
+/* One value of a type that cannot be read must not keep the others from use. */
+static h5reader_status hold_unopened(series_builder *builder, series_value *value) {
+    h5reader_status status = h5reader_last_status();
+    series_form unknown = {.type_class = H5READER_CLASS_OPAQUE, .type = H5READER_NATIVE};
+    return status == H5READER_ERROR_UNSUPPORTED
+               ? refuse_all(builder, unknown, status, h5reader_error_message(), 1, value)
+               : status;
+}
+
 /* Holds an attribute or, if `name` is "", the dataset. */
 static h5reader_status hold_value(series_scan *scan, const char *path, const char *key,
                                   const char *name, series_span span) {
     h5reader_dataset *dataset = *name ? h5reader_open_attribute(scan->file, path, name)
                                       : h5reader_open_dataset(scan->file, path);
-    if (!dataset) {
-        return h5reader_last_status();
-    }
     series_value value = {0};
     uint64_t max_bytes = *name ? UINT64_MAX : scan->options.max_dataset_bytes;
-    h5reader_status status = hold_values(scan, dataset, false, max_bytes, 1, &value);
+    h5reader_status status = dataset ? hold_values(scan, dataset, false, max_bytes, 1, &value)
+                                     : hold_unopened(&scan->builder, &value);
     h5reader_close_dataset(dataset);
     return status == H5READER_OK ? series_add_value(&scan->builder, key, name, span, value)
                                  : status;

@@ -92,14 +92,14 @@ static h5reader_status detect_layout(series_scan *scan, step_groups *groups) {
     return has_base_path ? use_base_path(scan, groups) : use_pattern(groups, openpmd_groups);
 }
 
-/* Adds the step at `parent`/`member`, or at `below` under that, if there is one. */
+/* Adds the step at `parent`/`member`, which is of this `kind`, or at `below` under that. */
 static h5reader_status try_member(series_scan *scan, step_groups *groups, const char *parent,
-                                  const char *member, const char *below) {
+                                  const char *member, h5reader_object_kind kind,
+                                  const char *below) {
     char *member_path = series_join(parent, member);
     char *path = member_path ? series_join(member_path, below) : NULL;
     h5reader_status status = path ? H5READER_OK : H5READER_ERROR_MEMORY;
-    h5reader_object_kind kind = H5READER_OBJECT_ABSENT;
-    if (path && pattern_fits(&groups->pattern, path)) {
+    if (path && *below && pattern_fits(&groups->pattern, path)) {
         status = h5reader_find_object(scan->file, path, &kind);
     }
     if (status == H5READER_OK &&
@@ -128,7 +128,7 @@ static h5reader_status find_groups(series_scan *scan, step_groups *groups) {
         status = members ? H5READER_OK : h5reader_last_status();
     }
     for (size_t i = 0; status == H5READER_OK && members && i < members->count; i++) {
-        status = try_member(scan, groups, parent, members->names[i], below);
+        status = try_member(scan, groups, parent, members->names[i], members->kinds[i], below);
     }
     h5reader_listing_free(members);
     free(parent);
@@ -245,6 +245,10 @@ static h5reader_status scan_path(series_scan *scan, const char *path) {
     step_pattern pattern;
     if (!pattern_parse(path, &pattern)) {
         return scan_file(scan, path, NULL);
+    }
+    step_pattern second;
+    if (pattern_parse(pattern.suffix, &second)) {
+        return h5reader_fail(H5READER_ERROR_ARGUMENT, "a path can have only one %%T");
     }
     step_matches files = {0};
     h5reader_status status = pattern_find_files(&pattern, &files);
