@@ -9,7 +9,8 @@
 extern "C" {
 #endif
 
-/* Each rank reads its one selection from all the datasets. */
+/* Each rank reads its one selection from all the datasets, into packed arrays of their own types.
+ */
 typedef struct {
     size_t struct_size;
     const char *options; /* as for h5reader_create_mpi */

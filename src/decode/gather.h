@@ -11,6 +11,7 @@ typedef struct sink {
     h5reader_status (*put)(struct sink *self, uint64_t position, uint64_t count,
                            const unsigned char *elements);
     unsigned char *direct; /* if not NULL, they may be written here by position instead */
+    size_t record_bytes;   /* not 0: each value goes into one member of a record this large */
     _Atomic uint64_t taken;
 } sink;
 

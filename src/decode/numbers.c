@@ -266,11 +266,43 @@ static h5reader_status misfit(number_format from, number_format to, const values
                 negative ? "-" : "", negative ? 0 - value : value, target);
 }
 
+#define EACH_AS_DOUBLE(c_type)                                                       \
+    EACH(c_type value; memcpy(&value, run.from + i * run.from_stride, sizeof value); \
+         double wide = (double)value; memcpy(run.to + i * run.to_stride, &wide, sizeof wide))
+
+/* Simulators keep their columns as doubles in records. Those stores cannot be vectorised, so one
+ * pass beats three. False if the format is a rarer one. */
+static bool widen_into_records(number_format from, value_run run) {
+    size_t count = run.count;
+    if (from.swapped || (from.kind == NUMBER_FLOAT && from.bytes != 4)) {
+        return false;
+    }
+    switch (natural_type(from)) {
+    case H5READER_FLOAT32:
+        EACH_AS_DOUBLE(float);
+    case H5READER_INT32:
+        EACH_AS_DOUBLE(int32_t);
+    case H5READER_UINT32:
+        EACH_AS_DOUBLE(uint32_t);
+    case H5READER_INT64:
+        EACH_AS_DOUBLE(int64_t);
+    case H5READER_UINT64:
+        EACH_AS_DOUBLE(uint64_t);
+    default:
+        return false;
+    }
+    return true;
+}
+
 h5reader_status convert_numbers(number_format from, number_format to, value_run run,
                                 size_t *failed) {
     bool same = from.kind == to.kind && from.bytes == to.bytes;
     if (same && !from.swapped) {
         copy_values(run, to.bytes);
+        return H5READER_OK;
+    }
+    if (to.kind == NUMBER_FLOAT && to.bytes == 8 && run.to_stride > 8 &&
+        widen_into_records(from, run)) {
         return H5READER_OK;
     }
     values in;

@@ -164,6 +164,7 @@ h5reader_status output_open(output *o, const geometry *dataset, element_part par
         dataset->element_bytes == bytes) {
         o->base.direct = o->out;
     }
+    o->base.record_bytes = o->stride > bytes ? o->stride : 0;
     o->pointers = read->type == H5READER_STRING || (native && part.type->info.holds_pointers);
     for (uint64_t i = 0; o->pointers && i < o->size; i++) {
         memset(o->out + i * o->stride, 0, bytes);

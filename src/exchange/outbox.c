@@ -30,6 +30,9 @@ h5reader_status outbox_open(outbox *out, const client *clients, size_t count, re
     double part = asked > limits.all ? (double)limits.all / (double)asked : 1;
     for (size_t i = 0; i < count; i++) {
         out->trays[i] = size_tray(out, clients[i], limits, part);
+        if (out->trays[i].capacity < clients[i].reply_bytes) {
+            out->longest_split_reply = larger(out->longest_split_reply, clients[i].reply_bytes);
+        }
         out->trays[i].offset = out->memory_bytes;
         out->memory_bytes += out->trays[i].slab_count * out->trays[i].capacity;
     }

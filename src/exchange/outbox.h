@@ -25,6 +25,7 @@ typedef struct {
     meter *meter;
     tray *trays;
     size_t client_count;
+    uint64_t longest_split_reply; /* of those that need more than one message */
     unsigned char *memory;
     uint64_t memory_bytes;
     buffer flattened;

@@ -1,6 +1,6 @@
 #include "exchange/replies.h"
 
-enum { SMALLEST_CONTENTS = 256 };
+enum { SMALLEST_CONTENTS = 256, MOST_MEMBERS = 64, TILE_BYTES = 24576 };
 
 typedef struct {
     size_t read;
@@ -37,25 +37,82 @@ static h5reader_status take_fragment(inbox *in, int aggregator, const record *r,
     return sink_put(read->sink, r->position, 1, contents);
 }
 
-h5reader_status inbox_take(inbox *in, int aggregator, unsigned char *message, size_t bytes) {
-    size_t outer = meter_enter(in->meter, STATISTIC(decode_nanoseconds));
-    h5reader_status status = H5READER_OK;
-    for (const unsigned char *end = message + bytes; message < end && status == H5READER_OK;) {
+/* Values that wait to go into one member of the caller's records. */
+typedef struct {
+    const wanted_read *read;
+    uint64_t position, end;
+    const unsigned char *values;
+} member;
+
+typedef struct {
+    member members[MOST_MEMBERS];
+    size_t count;
+} member_list;
+
+/* Column by column, each value would fetch its record's cache line again. So all the members of a
+ * few records are filled before the next records are touched. */
+static h5reader_status fill_records(member_list *list) {
+    while (list->count > 0) {
+        const member *first = list->members;
+        for (size_t i = 1; i < list->count; i++) {
+            first = list->members[i].position < first->position ? &list->members[i] : first;
+        }
+        uint64_t tile_end =
+            first->position + larger(TILE_BYTES / first->read->sink->record_bytes, 64);
+        for (size_t i = list->count; i-- > 0;) {
+            member *m = &list->members[i];
+            uint64_t count = clamped(tile_end, m->position, m->end) - m->position;
+            if (count > 0) {
+                TRY(stored_blame(m->read->dataset,
+                                 sink_put(m->read->sink, m->position, count, m->values)));
+            }
+            m->position += count;
+            m->values += count * m->read->dataset->geometry.element_bytes;
+            if (m->position == m->end) {
+                *m = list->members[--list->count];
+            }
+        }
+    }
+    return H5READER_OK;
+}
+
+static h5reader_status take_values(member_list *waiting, member values) {
+    const wanted_read *read = values.read;
+    uint64_t count = values.end - values.position;
+    if (read->sink->record_bytes == 0 || count < 64) {
+        return stored_blame(read->dataset,
+                            sink_put(read->sink, values.position, count, values.values));
+    }
+    waiting->members[waiting->count++] = values;
+    return waiting->count == MOST_MEMBERS ? fill_records(waiting) : H5READER_OK;
+}
+
+static h5reader_status take_records(inbox *in, int aggregator, unsigned char *message,
+                                    size_t bytes) {
+    member_list waiting;
+    waiting.count = 0;
+    for (const unsigned char *end = message + bytes; message < end;) {
         record r;
         memcpy(&r, message, sizeof r);
         message += sizeof r;
         const wanted_read *read = in->reads[r.read];
+        h5reader_range span = {r.position, r.position + r.count};
         if (r.kind == RECORD_VALUES) {
-            status = sink_put(read->sink, r.position, r.count, message);
+            TRY(take_values(&waiting, (member){read, span.begin, span.end, message}));
             message += r.count * read->dataset->geometry.element_bytes;
         } else if (r.kind == RECORD_YOURS) {
-            status = inbox_note_own(in, r.read, (h5reader_range){r.position, r.position + r.count});
+            TRY(inbox_note_own(in, r.read, span));
         } else {
-            status = take_fragment(in, aggregator, &r, message);
+            TRY(stored_blame(read->dataset, take_fragment(in, aggregator, &r, message)));
             message += r.count;
         }
-        status = stored_blame(read->dataset, status);
     }
+    return fill_records(&waiting);
+}
+
+h5reader_status inbox_take(inbox *in, int aggregator, unsigned char *message, size_t bytes) {
+    size_t outer = meter_enter(in->meter, STATISTIC(decode_nanoseconds));
+    h5reader_status status = take_records(in, aggregator, message, bytes);
     meter_leave(in->meter, outer);
     return status;
 }

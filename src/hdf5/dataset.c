@@ -194,7 +194,7 @@ static h5reader_status open_described(stored_dataset *d, const hdf5_file *file, 
 
 h5reader_status stored_open_dataset(stored_dataset *d, const hdf5_file *file, const char *name) {
     TRY(open_described(d, file, name));
-    storage *holder = driver_storage_of(d->id);
+    storage *holder = file->has_own_driver ? driver_storage_of(d->id) : NULL;
     if (holder != NULL) {
         d->storage = storage_retain(holder);
     } else {

@@ -230,13 +230,10 @@ bool driver_is_in_charge(h5reader_hid file_access) {
 
 storage *driver_storage_of(h5reader_hid object) {
     hid_t file = H5Iget_file_id(object);
-    hid_t access = H5Fget_access_plist(file);
     void *handle = NULL;
-    if (access < 0 || !driver_is_in_charge(access) ||
-        H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) < 0) {
+    if (H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) < 0) {
         handle = NULL;
     }
-    hdf5_close(access);
     hdf5_close(file);
     return handle;
 }

@@ -38,7 +38,7 @@ h5reader_hid driver_file_access(void);
 /* Whether reads under this list reach the driver as HDF5's callers made them. */
 bool driver_is_in_charge(h5reader_hid file_access);
 
-/* The file that holds an object, which an external link may have led to. NULL for another driver.
+/* The file that holds an object, which an external link may have led to. It must use this driver.
  */
 storage *driver_storage_of(h5reader_hid object);
 

@@ -21,6 +21,7 @@ static h5reader_status open_id(const char *path, hid_t file_access, hid_t *opene
 
 h5reader_status hdf5_file_open(hdf5_file *file, const char *path, h5reader_hid file_access) {
     file->generation = hdf5_generation();
+    file->has_own_driver = driver_is_in_charge(file_access);
     return open_id(path, file_access, &file->id);
 }
 

@@ -9,6 +9,7 @@ typedef struct {
     unsigned generation;
     uint64_t owner; /* for watch_begin */
     meter *meter;
+    bool has_own_driver; /* and so has every file that its links lead to */
     bool fills_missing_sources;
     bool read_failed; /* HDF5 may have kept half an object header, and would fail on it for ever */
 } hdf5_file;

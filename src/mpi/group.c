@@ -230,18 +230,24 @@ h5reader_status group_share(rank_group *group, h5reader_status status, uint64_t 
     return status;
 }
 
+/* One from each node, then one from each node's next socket, and so on. Ties go by rank. */
+static h5reader_status make_spread(rank_group *group, const machine_place *place) {
+    int turn = place->rank_in_domain * place->domains_in_node + place->domain;
+    MPI_Comm comm = MPI_COMM_NULL;
+    TRY(mpi_status(MPI_Comm_split(group->comm, 0, turn, &comm), "MPI_Comm_split"));
+    return adopt(comm, group, &group->spread);
+}
+
 h5reader_status group_spread(rank_group *group, rank_group **spread, int *node_count) {
-    if (group->spread == NULL) {
+    if (group->node_count == 0) {
         machine_place place = {0};
         TRY(group_agree(group, machine_locate(group->comm, &place), 0));
-        /* One from each node, then one from each node's next socket, and so on. Ties go by rank. */
-        int turn = place.rank_in_domain * place.domains_in_node + place.domain;
-        MPI_Comm comm = MPI_COMM_NULL;
-        TRY(mpi_status(MPI_Comm_split(group->comm, 0, turn, &comm), "MPI_Comm_split"));
-        TRY(adopt(comm, group, &group->spread));
+        if (place.node_count > 1 || place.domain_kind != NULL) {
+            TRY(make_spread(group, &place));
+        }
         group->node_count = place.node_count;
     }
-    *spread = group->spread;
+    *spread = group->spread != NULL ? group->spread : group;
     *node_count = group->node_count;
     return H5READER_OK;
 }

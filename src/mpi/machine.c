@@ -47,17 +47,18 @@ static int split_node(MPI_Comm node, bool by_socket, MPI_Comm *part) {
 
 /* A level counts if it divides some node. Unbound ranks each get a part of their own, which says
  * nothing, so some part must also hold two ranks. */
-static h5reader_status try_level(MPI_Comm comm, MPI_Comm node, bool by_socket, int ranks_in_node,
-                                 machine_place *place) {
+static h5reader_status try_level(MPI_Comm comm, MPI_Comm node, bool by_socket, machine_place *place,
+                                 bool *unbound) {
     MPI_Comm part = MPI_COMM_NULL;
     int size = 0;
     if (split_node(node, by_socket, &part) == MPI_SUCCESS && part != MPI_COMM_NULL) {
         MPI_Comm_size(part, &size);
     }
     enum { UNKNOWN, DIVIDES, JOINS, FACTS };
-    int facts[FACTS] = {size == 0, size<ranks_in_node, size> 1};
+    int facts[FACTS] = {size == 0, (size < place->ranks_in_node), (size > 1)};
     h5reader_status status = mpi_status(
         MPI_Allreduce(MPI_IN_PLACE, facts, FACTS, MPI_INT, MPI_MAX, comm), "MPI_Allreduce");
+    *unbound = !facts[UNKNOWN] && !facts[JOINS];
     if (status == H5READER_OK && !facts[UNKNOWN] && facts[DIVIDES] && facts[JOINS]) {
         division d = {0};
         status = number_parts(node, part, &d);
@@ -86,11 +87,12 @@ h5reader_status machine_locate(MPI_Comm comm, machine_place *place) {
                              .domains_in_node = 1,
                              .rank_in_domain = d.rank,
                              .ranks_in_domain = d.size};
+    bool unbound = false;
     if (status == H5READER_OK) {
-        status = try_level(comm, node, true, d.size, place);
+        status = try_level(comm, node, true, place, &unbound);
     }
-    if (status == H5READER_OK && place->domain_kind == NULL) {
-        status = try_level(comm, node, false, d.size, place);
+    if (status == H5READER_OK && place->domain_kind == NULL && !unbound) {
+        status = try_level(comm, node, false, place, &unbound);
     }
     MPI_Comm_free(&node);
     return status;

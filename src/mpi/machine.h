@@ -11,8 +11,7 @@ typedef struct {
     int rank_in_node, ranks_in_node;
     int domain, domains_in_node; /* one domain a node when domain_kind is NULL */
     int rank_in_domain, ranks_in_domain;
-    const char
-        *domain_kind; /* "socket", "numa", or NULL when nothing is known; same on all ranks */
+    const char *domain_kind; /* "socket", "numa", or NULL if unknown; the same on all ranks */
 } machine_place;
 
 /* Collective. Allocates nothing, and holds nothing that grows with the ranks. */

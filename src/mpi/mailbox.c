@@ -4,6 +4,10 @@
 
 #include <sched.h>
 #include <string.h>
+#include <time.h>
+
+#define SECONDS_BEFORE_NAPPING 2e-3
+#define LONGEST_NAP 5e-4
 
 _Static_assert(sizeof(MPI_Request) <= sizeof(uint64_t), "a request must fit its slot");
 
@@ -31,8 +35,19 @@ h5reader_status mailbox_poll(mailbox *m) {
     return receive_waiting(m, &any);
 }
 
+/* A rank with nothing in flight may wait long, and should leave its core to those that work. It
+ * naps for a small part of the time it has been idle, which adds as little to the exchange. */
+static void pause_idle(double idle_seconds) {
+    if (idle_seconds < SECONDS_BEFORE_NAPPING) {
+        sched_yield();
+        return;
+    }
+    double seconds = idle_seconds / 16 < LONGEST_NAP ? idle_seconds / 16 : LONGEST_NAP;
+    nanosleep(&(struct timespec){0, (long)(seconds * 1e9)}, NULL);
+}
+
 static h5reader_status receive_until(mailbox *m, MPI_Request *request) {
-    for (;;) {
+    for (double active = MPI_Wtime();;) {
         int done = 0;
         bool any = false;
         TRY(mpi_status(MPI_Test(request, &done, MPI_STATUS_IGNORE), "MPI_Test"));
@@ -40,8 +55,10 @@ static h5reader_status receive_until(mailbox *m, MPI_Request *request) {
             return H5READER_OK;
         }
         TRY(receive_waiting(m, &any));
-        if (!any) {
-            sched_yield();
+        if (any) {
+            active = MPI_Wtime();
+        } else {
+            pause_idle(m->completed < m->sent ? 0 : MPI_Wtime() - active);
         }
     }
 }

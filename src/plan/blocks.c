@@ -156,6 +156,10 @@ static h5reader_range merge_spans(block_planner *p) {
     return (h5reader_range){begin, end};
 }
 
+uint64_t block_planner_upcoming(const block_planner *p) {
+    return p->heap_size > 0 ? span_at(p, 0)->begin : NO_INDEX;
+}
+
 bool block_planner_next(block_planner *p, block *next) {
     while (p->listed_count > 0) {
         p->is_listed[p->listed[--p->listed_count]] = false;
@@ -168,7 +172,7 @@ bool block_planner_next(block_planner *p, block *next) {
     if (next->left_to_owner) {
         next->units = (h5reader_range){first.begin, smaller(first.end, second_begin(p))};
         take_first(p, next->units.end);
-p->pieces_left++;
+        p->pieces_left++;
     } else {
         next->units = merge_spans(p);
     }

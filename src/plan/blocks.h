@@ -20,7 +20,7 @@ typedef struct {
     uint64_t block_bytes;
     bool whole_blocks;
     h5reader_range remaining;
-uint64_t pieces_left; /* to their owners, so far */
+    uint64_t pieces_left; /* to their owners, so far */
 
     cursor *cursors;
     size_t *heap; /* of clients, by their cursors' spans */
@@ -36,6 +36,8 @@ h5reader_status block_planner_start(block_planner *p, const geometry *g, const p
                                     const footprint *clients, size_t count, h5reader_range window,
                                     bool direct);
 bool block_planner_next(block_planner *p, block *next);
+/* The first unit that is still wanted; NO_INDEX after the last block. */
+uint64_t block_planner_upcoming(const block_planner *p);
 void block_planner_free(block_planner *p);
 
 #endif

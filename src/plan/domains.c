@@ -77,17 +77,38 @@ void demand_widen(demand *d, size_t read, const footprint *f) {
     }
 }
 
+static void count_by_run(const histogram *h, const axis *a) {
+    for (uint64_t run = 0; run < a->count; run++) {
+        uint64_t begin = axis_start(a, run);
+        uint64_t end = axis_end(a, run);
+        for (size_t bin = (begin - h->bounds.begin) / h->width; begin < end; bin++) {
+            uint64_t stop = smaller(end, bin_begin(h, bin + 1));
+            h->counts[bin] += stop - begin;
+            begin = stop;
+        }
+    }
+}
+
+static void count_by_bin(const histogram *h, const region *units) {
+    for (uint64_t counted = 0, size = region_size(units); counted < size;) {
+        size_t bin = (region_index_at(units, counted) - h->bounds.begin) / h->width;
+        uint64_t through_bin = region_count_before(units, bin_begin(h, bin + 1));
+        h->counts[bin] += through_bin - counted;
+        counted = through_bin;
+    }
+}
+
 void demand_count(demand *d, size_t read, const footprint *f) {
     if (f->size == 0) {
         return;
     }
     histogram h = histogram_of(d, read);
     const region *units = &f->units;
-    for (uint64_t counted = 0; counted < region_size(units);) {
-        size_t bin = (region_index_at(units, counted) - h.bounds.begin) / h.width;
-        uint64_t through_bin = region_count_before(units, bin_begin(&h, bin + 1));
-        h.counts[bin] += through_bin - counted;
-        counted = through_bin;
+    /* A bin costs two searches, and a run one division. */
+    if (units->axis_count == 1 && units->axes[0].count <= 8 * h.bins) {
+        count_by_run(&h, units->axes);
+    } else {
+        count_by_bin(&h, units);
     }
     const axis *last = &units->axes[units->axis_count - 1];
     d->counts[d->counts_length - 1] += region_size(units) / axis_size(last) * last->count;

@@ -51,6 +51,8 @@ policy collective_policy(const option_set *o, const h5reader_site *site, size_t 
     uint64_t request =
         p.block_bytes > MIB ? larger(4 * MIB, p.block_bytes) : 4 * MIB + p.block_bytes;
     p.max_request = clamped(or_else(o->max_request, request), 1, p.buffer_size / 4);
+    p.shortened_request =
+        smaller(or_else(o->max_request, larger(MIB, p.block_bytes)), p.max_request);
     p.max_direct_request = or_else(o->max_request, 64 * MIB);
     p.owner_read_size = o->owner_read_size;
     p.few_requests = true;

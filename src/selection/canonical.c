@@ -50,32 +50,54 @@ static h5reader_status add_repeat(caller_order *order, repeat copy) {
     return buffer_append(&order->repeats, &copy, sizeof copy);
 }
 
-static h5reader_status sort_indices(caller_order *order, const uint64_t *indices, size_t count,
-                                    uint64_t *distinct, uint64_t *runs) {
+/* Sorts in pairs what is too wide to share a word with its place. */
+static h5reader_status sort_as_pairs(const uint64_t *indices, size_t count, uint64_t *sorted,
+                                     uint64_t *places) {
     keyed *items = allocate(count, sizeof *items);
     TRY(allocated(items));
     for (size_t i = 0; i < count; i++) {
         items[i] = (keyed){indices[i], i};
     }
     h5reader_status status = sort_by_key(&items, count);
-    if (status == H5READER_OK) {
-        order->piece_places = allocate(count, sizeof(uint64_t));
-        status = allocated(order->piece_places);
-    }
-    uint64_t found = 0;
-    *runs = 0;
     for (size_t i = 0; status == H5READER_OK && i < count; i++) {
-        if (i > 0 && items[i].key == items[i - 1].key) {
-            status = add_repeat(order, (repeat){items[i - 1].value, items[i].value, 1});
-        } else {
-            *runs += i == 0 || items[i].key != items[i - 1].key + 1;
-            distinct[found] = items[i].key;
-            order->piece_places[found++] = items[i].value;
-        }
+        sorted[i] = items[i].key;
+        places[i] = items[i].value;
     }
-    order->piece_count = found;
     free(items);
     return status;
+}
+
+static h5reader_status sort_indices(caller_order *order, const uint64_t *indices, size_t count,
+                                    uint64_t *distinct) {
+    uint64_t *places = order->piece_places = allocate(count, sizeof *places);
+    TRY(allocated(places));
+    if (!sort_with_places(indices, count, distinct, places)) {
+        TRY(sort_as_pairs(indices, count, distinct, places));
+    }
+    size_t repeat_count = 0;
+    for (size_t i = 1; i < count; i++) {
+        repeat_count += distinct[i] == distinct[i - 1];
+    }
+    order->piece_count = count - repeat_count;
+    if (repeat_count == 0) {
+        return H5READER_OK;
+    }
+    /* Repeats fall at random, so a branch would often be mispredicted. Each index is written to
+     * both lists, of which one moves on; the spare entry takes what follows the last repeat. */
+    repeat *next = buffer_scratch(&order->repeats, (repeat_count + 1) * sizeof *next);
+    TRY(allocated(next));
+    order->repeats.size = repeat_count * sizeof *next;
+    uint64_t last_index = distinct[0];
+    uint64_t last_place = places[0];
+    for (size_t i = 1, found = 1; i < count; i++) {
+        bool is_repeat = distinct[i] == last_index;
+        *next = (repeat){last_place, places[i], 1};
+        distinct[found] = last_index = distinct[i];
+        places[found] = last_place = places[i];
+        next += is_repeat;
+        found += !is_repeat;
+    }
+    return H5READER_OK;
 }
 
 /* Copies while the indices rise, and tells whether they all did. */
@@ -94,6 +116,14 @@ static bool copy_if_ascending(const uint64_t *indices, size_t count, uint64_t *c
     return true;
 }
 
+static uint64_t count_runs(const uint64_t *ascending, size_t count) {
+    uint64_t runs = 1;
+    for (size_t i = 1; i < count; i++) {
+        runs += ascending[i] != ascending[i - 1] + 1;
+    }
+    return runs;
+}
+
 h5reader_status canonical_from_indices(selected_axis *a, const uint64_t *indices, size_t count) {
     a->size = count;
     a->runs = axis_of_range(0, 0);
@@ -106,8 +136,9 @@ h5reader_status canonical_from_indices(selected_axis *a, const uint64_t *indices
     uint64_t found = count;
     h5reader_status status = H5READER_OK;
     if (!copy_if_ascending(indices, count, distinct, &runs)) {
-        status = sort_indices(&a->order, indices, count, distinct, &runs);
+        status = sort_indices(&a->order, indices, count, distinct);
         found = a->order.piece_count;
+        runs = count_runs(distinct, found);
     }
     if (status == H5READER_OK && distinct[found - 1] == UINT64_MAX) {
         status =

@@ -16,6 +16,20 @@ static void insertion_sort(keyed *items, size_t count) {
     }
 }
 
+static unsigned bit_width(uint64_t value) {
+    return 64U - (unsigned)__builtin_clzll(value | 1);
+}
+
+/* Turns each digit's count into the number of items before its first. */
+static void accumulate(size_t *counts, size_t length) {
+    size_t before = 0;
+    for (size_t digit = 0; digit < length; digit++) {
+        size_t with_digit = counts[digit];
+        counts[digit] = before;
+        before += with_digit;
+    }
+}
+
 static void sort_by_digit(const keyed *from, keyed *to, size_t count, unsigned shift,
                           unsigned bits) {
     size_t next[1U << MOST_DIGIT_BITS] = {0};
@@ -23,12 +37,7 @@ static void sort_by_digit(const keyed *from, keyed *to, size_t count, unsigned s
     for (size_t i = 0; i < count; i++) {
         next[from[i].key >> shift & mask]++;
     }
-    size_t before = 0;
-    for (size_t digit = 0; digit <= mask; digit++) {
-        size_t with_digit = next[digit];
-        next[digit] = before;
-        before += with_digit;
-    }
+    accumulate(next, mask + 1);
     for (size_t i = 0; i < count; i++) {
         to[next[from[i].key >> shift & mask]++] = from[i];
     }
@@ -51,7 +60,7 @@ h5reader_status sort_by_key(keyed **items, size_t count) {
     }
     keyed *spare = allocate(count, sizeof *spare);
     TRY(allocated(spare));
-    unsigned key_bits = 64U - (unsigned)__builtin_clzll(differing);
+    unsigned key_bits = bit_width(differing);
     unsigned digit_bits = (unsigned)divide_up(key_bits, divide_up(key_bits, MOST_DIGIT_BITS));
     for (unsigned shift = 0; shift < key_bits; shift += digit_bits) {
         keyed *from = sorted;
@@ -62,4 +71,48 @@ h5reader_status sort_by_key(keyed **items, size_t count) {
     free(spare);
     *items = sorted;
     return H5READER_OK;
+}
+
+bool sort_with_places(const uint64_t *keys, size_t count, uint64_t *sorted, uint64_t *places) {
+    uint64_t all_bits = 0;
+    for (size_t i = 0; i < count; i++) {
+        all_bits |= keys[i];
+    }
+    unsigned place_bits = bit_width(count);
+    unsigned key_bits = bit_width(all_bits);
+    if (count <= FEW_ITEMS || place_bits + key_bits > 64) {
+        return false;
+    }
+    unsigned passes = (unsigned)divide_up(key_bits, MOST_DIGIT_BITS);
+    unsigned digit_bits = (unsigned)divide_up(key_bits, passes);
+    uint64_t mask = ((uint64_t)1 << digit_bits) - 1;
+    size_t counts[2][1U << MOST_DIGIT_BITS] = {0};
+    uint64_t *from = sorted;
+    uint64_t *to = places;
+    for (size_t i = 0; i < count; i++) {
+        from[i] = keys[i] << place_bits | i;
+        counts[0][keys[i] & mask]++;
+    }
+    /* Each pass also counts the next one's digits. */
+    for (unsigned pass = 0; pass < passes; pass++) {
+        size_t *next = counts[pass % 2];
+        size_t *later = counts[1 - pass % 2];
+        accumulate(next, mask + 1);
+        memset(later, 0, (mask + 1) * sizeof *later);
+        unsigned shift = place_bits + pass * digit_bits;
+        for (size_t i = 0; i < count; i++) {
+            uint64_t digits = from[i] >> shift;
+            later[digits >> digit_bits & mask]++;
+            to[next[digits & mask]++] = from[i];
+        }
+        uint64_t *filled = to;
+        to = from;
+        from = filled;
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint64_t word = from[i];
+        sorted[i] = word >> place_bits;
+        places[i] = word & (((uint64_t)1 << place_bits) - 1);
+    }
+    return true;
 }

@@ -13,8 +13,8 @@ enum { CHUNKS_A_BATCH = 8192, CLIENTS_A_BATCH = 262144 };
 #define FILL_BYTES_A_REQUEST MIB
 
 struct collected {
- size_t clients_end;
- uint64_t stretch;
+    size_t clients_end;
+    uint64_t stretch;
 };
 
 h5reader_status chunk_failure(const geometry *g, uint64_t chunk, h5reader_status status) {
@@ -62,7 +62,8 @@ static h5reader_status collect(chunk_batch *b, block_planner *planner) {
         }
         TRY(buffer_append(&b->clients, next.clients, next.client_count * sizeof(size_t)));
         b->locations[b->count].chunk = next.units.begin;
-        b->collected[b->count++] = (struct collected){b->clients.size / sizeof(size_t), planner->pieces_left};
+        b->collected[b->count++] =
+            (struct collected){b->clients.size / sizeof(size_t), planner->pieces_left};
     }
     return H5READER_OK;
 }
@@ -98,10 +99,11 @@ static h5reader_status put_in_file_order(chunk_batch *b) {
     for (size_t i = 0; i < b->count && status == H5READER_OK; i++) {
         size_t which = order[i].value;
         size_t first_client = which > 0 ? b->collected[which - 1].clients_end : 0;
-        b->chunks[i] = (wanted_chunk){.location = b->locations[which],
-.stretch = b->collected[which].stretch,
-                                      .clients = (const size_t *)b->clients.data + first_client,
-                                      .client_count = b->collected[which].clients_end - first_client};
+        b->chunks[i] =
+            (wanted_chunk){.location = b->locations[which],
+                           .stretch = b->collected[which].stretch,
+                           .clients = (const size_t *)b->clients.data + first_client,
+                           .client_count = b->collected[which].clients_end - first_client};
         if (!t->dataset->geometry.filtered && b->locations[which].bytes > 0) {
             status = trim_to_wanted(t, &b->chunks[i]);
         }
@@ -149,7 +151,8 @@ static void merge_requests(chunk_batch *b) {
         h5reader_range extent = {c->offset, c->offset + c->bytes};
         for (i++; i < b->count; i++) {
             const chunk_location *next = &b->chunks[i].location;
-            if (b->chunks[i].stretch != b->chunks[first].stretch || !joins_request(list->transfer, extent, i - first, c, next)) {
+            if (b->chunks[i].stretch != b->chunks[first].stretch ||
+                !joins_request(list->transfer, extent, i - first, c, next)) {
                 break;
             }
             extent.end = larger(extent.end, next->offset + next->bytes);

@@ -55,19 +55,23 @@ static h5reader_status read_own_spans(const transfer *t, block_planner *planner)
     return status;
 }
 
-static h5reader_status relay_spans(const transfer *t, block_planner *planner) {
-    h5reader_range extent;
-    request_list list = {.transfer = t, .extents = &extent, .count = 1};
+h5reader_status relay_next_span(const transfer *t, block_planner *planner) {
     block b;
     TRY(next_own_block(t, planner, &b));
-    while (b.client_count > 0) {
-        extent = extent_of(&t->dataset->geometry, b.units);
-        TRY(fetch_and_deliver(&list, 0, 0, &b));
-        TRY(next_own_block(t, planner, &b));
+    if (b.client_count == 0) {
+        return H5READER_OK;
     }
-    return H5READER_OK;
+    h5reader_range extent = extent_of(&t->dataset->geometry, b.units);
+    request_list list = {.transfer = t, .extents = &extent, .count = 1};
+    return fetch_and_deliver(&list, 0, 0, &b);
 }
 
 h5reader_status transfer_spans(const transfer *t, block_planner *planner) {
-    return t->leave_to_owner != NULL ? relay_spans(t, planner) : read_own_spans(t, planner);
+    if (t->leave_to_owner == NULL) {
+        return read_own_spans(t, planner);
+    }
+    while (block_planner_upcoming(planner) != NO_INDEX) {
+        TRY(relay_next_span(t, planner));
+    }
+    return H5READER_OK;
 }

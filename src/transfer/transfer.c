@@ -175,6 +175,46 @@ h5reader_status transfer_run(const transfer *t) {
     return stored_blame(t->dataset, status);
 }
 
+bool can_go_in_step(const stored_dataset *a, const stored_dataset *b) {
+    return a->route == ROUTE_FILE && b->route == ROUTE_FILE && !a->geometry.chunked &&
+           !b->geometry.chunked && a->geometry.unit_count == b->geometry.unit_count;
+}
+
+static h5reader_status relay_in_step(const transfer *columns, block_planner *planners,
+                                     size_t count) {
+    TRY(workspace_prepare(columns->workspace, columns->rules));
+    for (size_t i = 0; i < count; i++) {
+        const transfer *t = &columns[i];
+        TRY(block_planner_start(&planners[i], &t->dataset->geometry, t->rules, t->footprints,
+                                t->client_count, t->window, false));
+    }
+    for (;;) {
+        size_t hindmost = 0;
+        for (size_t i = 1; i < count; i++) {
+            if (block_planner_upcoming(&planners[i]) <
+                block_planner_upcoming(&planners[hindmost])) {
+                hindmost = i;
+            }
+        }
+        if (block_planner_upcoming(&planners[hindmost]) == NO_INDEX) {
+            return H5READER_OK;
+        }
+        const transfer *t = &columns[hindmost];
+        TRY(stored_blame(t->dataset, relay_next_span(t, &planners[hindmost])));
+    }
+}
+
+h5reader_status transfer_in_step(const transfer *columns, size_t count) {
+    block_planner planners[MOST_IN_STEP] = {0};
+    size_t outer = meter_enter(columns->meter, STATISTIC(plan_nanoseconds));
+    h5reader_status status = relay_in_step(columns, planners, count);
+    meter_leave(columns->meter, outer);
+    for (size_t i = 0; i < count; i++) {
+        block_planner_free(&planners[i]);
+    }
+    return status;
+}
+
 h5reader_status transfer_own(const wanted_read *read, transfer setting) {
     if (read->footprint.size == 0) {
         return H5READER_OK;

@@ -49,6 +49,15 @@ typedef struct {
 
 h5reader_status transfer_run(const transfer *t);
 
+enum { MOST_IN_STEP = 16 };
+
+/* Whether two datasets are contiguous columns of one table. */
+bool can_go_in_step(const stored_dataset *a, const stored_dataset *b);
+
+/* For an aggregator. Makes the requests that transfer_run would, but in the order of their rows, so
+ * that a client gets the columns of its records together. Transfers may have no clients. */
+h5reader_status transfer_in_step(const transfer *columns, size_t count);
+
 /* One read of this process's own. */
 typedef struct {
     stored_dataset *dataset;
@@ -84,6 +93,7 @@ h5reader_status run_tasks(const transfer *t, size_t most, uint64_t cost, size_t 
                           pool_task task, void *context);
 
 h5reader_status transfer_spans(const transfer *t, block_planner *planner);
+h5reader_status relay_next_span(const transfer *t, block_planner *planner);
 h5reader_status transfer_chunks(const transfer *t, block_planner *planner);
 
 #endif
