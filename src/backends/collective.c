@@ -130,12 +130,10 @@ static h5reader_status fetch(void *context, const stored_dataset *d, uint64_t of
     batch *b = context;
     collective *self = b->self;
     /* Other aggregators may be waiting for this rank to take their replies. */
-    if (b->mailbox.sent > 0) {
-        size_t outer = meter_enter(&self->file->meter, STATISTIC(exchange_nanoseconds));
-        h5reader_status status = mailbox_poll(&b->mailbox);
-        meter_leave(&self->file->meter, outer);
-        TRY(status);
-    }
+    size_t outer = meter_enter(&self->file->meter, STATISTIC(exchange_nanoseconds));
+    h5reader_status status = mailbox_poll(&b->mailbox);
+    meter_leave(&self->file->meter, outer);
+    TRY(status);
     if (d->storage != self->file->storage) { /* behind an external link */
         return storage_read(d->storage, offset, bytes, out);
     }

@@ -93,7 +93,7 @@ static bool fill_the_same_records(const wanted_read *a, const wanted_read *b) {
 
 static h5reader_status serve_all(const aggregation *a, const order_book *book, outbox *out,
                                  uint64_t *held_bytes) {
-    /* A single message holds all the columns anyway, and a short reply's records stay in cache. */
+    /* A short reply's records stay in cache anyway. */
     size_t together = out->longest_split_reply > MIB ? smaller(a->read_count, MOST_IN_STEP) : 1;
     size_t count = smaller(together * out->client_count, book->first_claims[a->read_count]);
     seats s = {allocate(count, sizeof(footprint)), allocate(count, sizeof(reply_sink)),
@@ -122,7 +122,8 @@ h5reader_status aggregator_serve(const aggregation *a, order_book *book, uint64_
         return H5READER_OK;
     }
     TRY(order_book_index(book, a->read_count));
-    outbox out = {.post = a->post, .meter = a->setting.meter};
+    outbox out = {
+        .post = a->post, .meter = a->setting.meter, .sends_early = !a->domains->fit_one_buffer};
     h5reader_status status =
         outbox_open(&out, book->clients.data, book->clients.size / sizeof(client),
                     reply_limits_for(a->reads, a->read_count, a->setting.rules));

@@ -1,10 +1,12 @@
 #include "exchange/outbox.h"
 
+enum { MOST_SLABS = 8, LEAST_EARLY_BYTES = 65536 };
+
 struct tray {
     int rank;
     uint64_t offset, capacity; /* of its first slab in the memory, and of each slab */
     unsigned slab_count, slab;
-    uint64_t tickets[2];
+    uint64_t tickets[MOST_SLABS];
     uint64_t used, messages;
     record last; /* may grow while the positions follow on */
     uint64_t last_offset;
@@ -15,8 +17,12 @@ static tray size_tray(const outbox *out, client c, reply_limits limits, double p
     uint64_t share = (uint64_t)((double)smaller(c.reply_bytes, 2 * limits.most) * part);
     if (out->post->overlap && (share < c.reply_bytes || share > limits.most)) {
         t.slab_count = 2;
+    } else if (out->post->overlap && out->sends_early) {
+        t.slab_count = (unsigned)clamped(share / LEAST_EARLY_BYTES, 1, MOST_SLABS);
     }
-    t.capacity = reply_message_bytes(limits, share / t.slab_count);
+    /* Each message but the first needs a record header that the estimate lacks. */
+    t.capacity = reply_message_bytes(
+        limits, smaller(divide_up(share, t.slab_count) + 2 * sizeof(record), share));
     return t;
 }
 
@@ -30,7 +36,7 @@ h5reader_status outbox_open(outbox *out, const client *clients, size_t count, re
     double part = asked > limits.all ? (double)limits.all / (double)asked : 1;
     for (size_t i = 0; i < count; i++) {
         out->trays[i] = size_tray(out, clients[i], limits, part);
-        if (out->trays[i].capacity < clients[i].reply_bytes) {
+        if (out->trays[i].slab_count * out->trays[i].capacity < clients[i].reply_bytes) {
             out->longest_split_reply = larger(out->longest_split_reply, clients[i].reply_bytes);
         }
         out->trays[i].offset = out->memory_bytes;

@@ -1,5 +1,5 @@
 /* An aggregator's replies, in bounded memory. Each client has a part of it, and is sent a message
- * when that is full. If all the replies fit, each is one message: the batch takes one round. */
+ * when that is full. If the job's columns fit one buffer, each reply is one message: one round. */
 #ifndef H5READER_EXCHANGE_OUTBOX_H
 #define H5READER_EXCHANGE_OUTBOX_H
 
@@ -15,7 +15,7 @@ typedef struct {
     h5reader_status (*note_own)(void *context, int rank, size_t read, h5reader_range units);
     void *context;
     int rank;
-    bool overlap; /* fill one half of a client's part while the other travels */
+    bool overlap; /* fill one slab of a client's part while others travel */
 } post;
 
 typedef struct tray tray;
@@ -23,9 +23,10 @@ typedef struct tray tray;
 typedef struct {
     const post *post;
     meter *meter;
+    bool sends_early; /* replies that would fit go in parts too, to travel while reading goes on */
     tray *trays;
     size_t client_count;
-    uint64_t longest_split_reply; /* of those that need more than one message */
+    uint64_t longest_split_reply; /* of those that do not fit their part */
     unsigned char *memory;
     uint64_t memory_bytes;
     buffer flattened;

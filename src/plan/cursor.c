@@ -1,5 +1,17 @@
 #include "plan/cursor.h"
 
+enum { STRIDE = 32 };
+
+/* Whether none of the next STRIDE steps passes `farthest`. It has no branch, so it is vectorised.
+ * Indices and `farthest` lie below 2^63. */
+static bool are_all_close(const uint64_t *starts, uint64_t farthest) {
+    uint64_t signs = 0;
+    for (size_t i = 0; i < STRIDE; i++) {
+        signs |= farthest - (starts[i + 1] - starts[i]);
+    }
+    return signs <= INT64_MAX;
+}
+
 /* The last run reached from `run` over gaps small enough; it may stop early past index `limit`. */
 static uint64_t last_joined_run(const cursor *c, uint64_t run, uint64_t limit) {
     const axis *a = c->walked;
@@ -9,10 +21,14 @@ static uint64_t last_joined_run(const cursor *c, uint64_t run, uint64_t limit) {
     }
     if (a->positions == NULL && a->scale == 1) {
         const uint64_t *starts = a->starts;
-        uint64_t farthest = widest + a->length;
-        while (run + 1 < a->count && starts[run + 1] - starts[run] <= farthest &&
-               starts[run] < limit) {
-            run++;
+        uint64_t farthest = smaller(saturating_sum(widest, a->length), INT64_MAX);
+        for (uint64_t joined = 1;
+             run + 1 < a->count && starts[run + 1] - starts[run] <= farthest && starts[run] < limit;
+             joined++) {
+            bool leaps = joined >= STRIDE && run + STRIDE < a->count &&
+                         are_all_close(starts + run, farthest);
+            joined = joined >= STRIDE && !leaps ? 0 : joined;
+            run += leaps ? STRIDE : 1;
         }
         return run;
     }

@@ -242,8 +242,9 @@ h5reader_status domains_create(domains *out, const demand *d, const geometry *co
     workload w = summarise(d, datasets, job->rules);
     double part = 1;
     size_t count = choose_count(d, &w, job, &part);
-    *out =
-        (domains){.count = count, .edges = allocate(d->read_count * (count + 1), sizeof(uint64_t))};
+    *out = (domains){.count = count,
+                     .fit_one_buffer = w.wanted_bytes <= (double)job->rules->buffer_size,
+                     .edges = allocate(d->read_count * (count + 1), sizeof(uint64_t))};
     TRY(allocated(out->edges));
     uint64_t grouping = job->settings->grouping;
     for (size_t read = 0; read < d->read_count; read++) {

@@ -23,9 +23,10 @@ void demand_widen(demand *d, size_t read, const footprint *f);
 void demand_count(demand *d, size_t read, const footprint *f);
 
 typedef struct {
-    size_t count;    /* aggregators; domain i of every read belongs to aggregator i */
-    size_t occupied; /* of those, the ones with anything to do */
-    uint64_t *edges; /* count + 1 for each read */
+    size_t count;        /* aggregators; domain i of every read belongs to aggregator i */
+    size_t occupied;     /* of those, the ones with anything to do */
+    bool fit_one_buffer; /* all that the job wants of the batch */
+    uint64_t *edges;     /* count + 1 for each read */
 } domains;
 
 typedef struct {

@@ -100,25 +100,24 @@ static h5reader_status sort_indices(caller_order *order, const uint64_t *indices
     return H5READER_OK;
 }
 
-/* Copies while the indices rise, and tells whether they all did. */
-static bool copy_if_ascending(const uint64_t *indices, size_t count, uint64_t *copy,
-                              uint64_t *runs) {
-    uint64_t breaks = 0;
-    copy[0] = indices[0];
-    for (size_t i = 1; i < count; i++) {
-        if (indices[i] <= indices[i - 1]) {
-            return false;
+/* Copies the indices, and tells whether each is above the one before and below 2^63. The inner loop
+ * has no branch, so it is vectorised. */
+static bool copy_if_ascending(const uint64_t *indices, size_t count, uint64_t *restrict copy) {
+    enum { BLOCK = 1024 };
+    uint64_t signs = copy[0] = indices[0];
+    for (size_t done = 1; done < count && signs <= INT64_MAX; done += BLOCK) {
+        for (size_t i = done, end = smaller(done + BLOCK, count); i < end; i++) {
+            signs |= indices[i] | (indices[i] - indices[i - 1] - 1);
+            copy[i] = indices[i];
         }
-        breaks += indices[i] != indices[i - 1] + 1;
-        copy[i] = indices[i];
     }
-    *runs = breaks + 1;
-    return true;
+    return signs <= INT64_MAX;
 }
 
-static uint64_t count_runs(const uint64_t *ascending, size_t count) {
+/* It may stop at `enough`. */
+static uint64_t count_runs(const uint64_t *ascending, size_t count, uint64_t enough) {
     uint64_t runs = 1;
-    for (size_t i = 1; i < count; i++) {
+    for (size_t i = 1; i < count && runs < enough; i++) {
         runs += ascending[i] != ascending[i - 1] + 1;
     }
     return runs;
@@ -132,13 +131,11 @@ h5reader_status canonical_from_indices(selected_axis *a, const uint64_t *indices
     }
     uint64_t *distinct = allocate(count, sizeof *distinct);
     TRY(allocated(distinct));
-    uint64_t runs = 0;
     uint64_t found = count;
     h5reader_status status = H5READER_OK;
-    if (!copy_if_ascending(indices, count, distinct, &runs)) {
+    if (!copy_if_ascending(indices, count, distinct)) {
         status = sort_indices(&a->order, indices, count, distinct);
         found = a->order.piece_count;
-        runs = count_runs(distinct, found);
     }
     if (status == H5READER_OK && distinct[found - 1] == UINT64_MAX) {
         status =
@@ -149,7 +146,7 @@ h5reader_status canonical_from_indices(selected_axis *a, const uint64_t *indices
         free(distinct);
         return status;
     }
-    return adopt_indices(a, distinct, found, runs);
+    return adopt_indices(a, distinct, found, count_runs(distinct, found, found / 4 + 1));
 }
 
 static h5reader_status survey_ranges(const h5reader_range *ranges, size_t count, uint64_t *size,

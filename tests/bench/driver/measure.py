@@ -71,7 +71,9 @@ def output_of(command: list[str], setup: Setup,
 
 def run_job(case: Case, job: Job, setup: Setup) -> list[Result]:
     readers = usable_readers(job, setup)
-    lines = output_of(command_for(case, job, readers, setup), setup).splitlines()
+    # Open MPI's own default, which the launcher turns off for the tests.
+    environment = {"OMPI_MCA_btl_vader_single_copy_mechanism": "cma", **os.environ}
+    lines = output_of(command_for(case, job, readers, setup), setup, environment).splitlines()
     results = [json.loads(line) for line in lines if line.startswith("{")]
     if len(results) != len(readers):
         raise Failure(f"{len(results)} results for the {len(readers)} readers of {case.name}")
