@@ -8,15 +8,15 @@
 
 enum { MOST_RANKS = 16, MOST_NEIGHBOURS = 6 };
 
-static int faked(const char *name) {
+static int faked(const char *name, int otherwise) {
     const char *text = getenv(name);
-    return text ? (int)strtol(text, NULL, 10) : 0;
+    return text ? (int)strtol(text, NULL, 10) : otherwise;
 }
 
 /* The launcher fills one node, and one socket, after another. */
 static h5reader_distance true_distance(int rank, int other) {
-    int nodes = faked("FAKED_NODES") ? faked("FAKED_NODES") : 1;
-    int sockets = faked("FAKED_SOCKETS");
+    int nodes = faked("FAKED_NODES", 1);
+    int sockets = faked("FAKED_SOCKETS", 0);
     int node_size = (test_rank_count() + nodes - 1) / nodes;
     if (rank == other || rank / node_size != other / node_size) {
         return rank == other ? H5READER_DISTANCE_SAME_RANK : H5READER_DISTANCE_OTHER_NODE;
@@ -91,7 +91,7 @@ static void names_its_levels_or_says_why_not(void **state) {
     assert_made(machine);
     const h5reader_machine_info *info = h5reader_describe_machine(machine);
     assert_string_equal(info->level_names[0], "node");
-    if (faked("FAKED_SOCKETS")) {
+    if (faked("FAKED_SOCKETS", 0)) {
         assert_int_equal(info->level_count, 2);
         assert_string_equal(info->level_names[1], "socket");
         assert_null(info->unknown_reason);

@@ -19,8 +19,10 @@ static cost cost_of(const char *path, int step_count, const char *object, const 
         assert_int_equal(step_near(series, step + 0.75), step);
     }
     const cost found = {info->scan_requests, info->held_bytes};
-    printf("| %s | %d | %llu | %llu |\n", info->layout, step_count,
-           (unsigned long long)found.requests, (unsigned long long)found.held_bytes);
+    if (step_count >= FEW) {
+        printf("| %s | %d | %llu | %llu |\n", info->layout, step_count,
+               (unsigned long long)found.requests, (unsigned long long)found.held_bytes);
+    }
     h5reader_close_series(series);
     return found;
 }
@@ -60,7 +62,7 @@ static cost h5md_cost(int step_count) {
 
 /* A long series outgrows HDF5's cache, so each of the scan's passes over the steps reads their
  * headers again. That is a constant factor; quadratic work would give 100. */
-static void ten_times_the_groups_take_a_bounded_count_of_requests_each(void **state) {
+static void requests_and_memory_are_linear_in_the_groups(void **state) {
     (void)state;
     const cost few = openpmd_cost(FEW, false);
     const cost many = openpmd_cost(MANY, false);
@@ -84,7 +86,7 @@ static void a_value_that_does_not_change_is_held_once(void **state) {
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(ten_times_the_groups_take_a_bounded_count_of_requests_each),
+        cmocka_unit_test(requests_and_memory_are_linear_in_the_groups),
         cmocka_unit_test(ten_times_the_rows_take_no_more_requests),
         cmocka_unit_test(a_value_that_does_not_change_is_held_once),
     };
