@@ -101,7 +101,11 @@ h5reader_status h5reader_agree(h5reader *reader, h5reader_status status, const c
     if (reader == NULL) {
         return h5reader_fail_null("the reader");
     }
-    return group_agree(reader->group, status, hash_text(hash_text(HASH_SEED, "agree"), subject));
+    status = group_agree(reader->group, status, hash_text(hash_text(HASH_SEED, "agree"), subject));
+    if (status == H5READER_ERROR_MISMATCH && subject != NULL) {
+        return FAIL(status, "%s: %s", subject, h5reader_error_message());
+    }
+    return status;
 }
 
 h5reader_status h5reader_broadcast(h5reader *reader, void **bytes, size_t *size) {

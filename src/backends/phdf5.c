@@ -125,7 +125,7 @@ static h5reader_status transfer_part(phdf5 *self, bound_request *r, parallel_rea
     meter *m = &self->file->meter;
     bool collective = readers(self) != NULL && self->parallel.collective_hazard == NULL;
     size_t outer = meter_enter(m, STATISTIC(io_nanoseconds));
-    h5reader_status status = parallel_transfer(part, &collective);
+    h5reader_status status = parallel_transfer(&self->parallel, part, &collective);
     meter_leave(m, outer);
     /* HDF5 reports an independent transfer for a rank with no chunk, whatever the others did. */
     if (part->count > 0) {

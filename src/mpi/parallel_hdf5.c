@@ -23,23 +23,15 @@ static bool get_hint(MPI_Info hints, const char *key, char value[HINT_CAPACITY])
     return found;
 }
 
-/* False if the user's own hint stands in the way. */
-static bool ask_aggregator_a_rank(MPI_Info hints, int ranks) {
-    char wanted[HINT_CAPACITY];
-    char given[HINT_CAPACITY];
-    (void)snprintf(wanted, sizeof wanted, "%d", ranks);
-    if (get_hint(hints, "cb_nodes", given)) {
-        return strcmp(given, wanted) == 0;
-    }
-    MPI_Info_set(hints, "cb_nodes", wanted);
-    return true;
+/* MPI_FILE_NULL if HDF5 will not give it. */
+static MPI_File mpi_file_of(hid_t file) {
+    void *handle = NULL;
+    return H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) < 0 ? MPI_FILE_NULL : *(MPI_File *)handle;
 }
 
 static bool is_romio(hid_t file) {
-    void *handle = NULL;
     MPI_Info used = MPI_INFO_NULL;
-    if (H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) < 0 ||
-        MPI_File_get_info(*(MPI_File *)handle, &used) != MPI_SUCCESS) {
+    if (MPI_File_get_info(mpi_file_of(file), &used) != MPI_SUCCESS) {
         return false;
     }
     /* A key that ROMIO adds by itself, and that users have no reason to set. */
@@ -49,24 +41,44 @@ static bool is_romio(hid_t file) {
     return found;
 }
 
-static h5reader_status open_locked(parallel_file *f, rank_group *group, const char *path,
-                                   const option_set *o, MPI_Info hints) {
-    bool guarded = !OMPIO_MISREADS_OVERLAPS || ask_aggregator_a_rank(hints, group_size(group));
+static h5reader_status open_with(parallel_file *f, rank_group *group, const char *path,
+                                 MPI_Info hints) {
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     h5reader_status status = H5READER_OK;
     if (H5Pset_fapl_mpio(access, group_comm(group), hints) < 0 ||
-        H5Pset_all_coll_metadata_ops(access, o->collective_metadata) < 0 ||
+        H5Pset_all_coll_metadata_ops(access, f->collective_metadata) < 0 ||
         (f->id = H5Fopen(path, H5F_ACC_RDONLY, access)) < 0) {
         status = hdf5_fail(H5READER_ERROR_IO, "parallel HDF5 cannot open it");
     }
     hdf5_close(access);
     f->generation = hdf5_generation();
-    f->collective_metadata = o->collective_metadata;
-    if (status == H5READER_OK && !guarded && !is_romio(f->id)) {
-        f->collective_hazard = "with this hint.cb_nodes, OMPIO before 4.1.5 can return zeros where "
-                               "ranks overlap";
-    }
     return status;
+}
+
+/* Only an open file tells which MPI-IO library serves it. ROMIO needs no guard, and would be slowed
+ * by it, so its file is opened again without. */
+static h5reader_status open_guarded(parallel_file *f, rank_group *group, const char *path,
+                                    MPI_Info hints) {
+    char a_rank_each[HINT_CAPACITY];
+    char given[HINT_CAPACITY];
+    (void)snprintf(a_rank_each, sizeof a_rank_each, "%d", group_size(group));
+    if (get_hint(hints, "cb_nodes", given)) {
+        TRY(open_with(f, group, path, hints));
+        if (strcmp(given, a_rank_each) != 0 && !is_romio(f->id)) {
+            f->collective_hazard = "with this hint.cb_nodes, OMPIO before 4.1.5 can return zeros "
+                                   "where ranks overlap";
+        }
+        return H5READER_OK;
+    }
+    MPI_Info_set(hints, "cb_nodes", a_rank_each);
+    TRY(open_with(f, group, path, hints));
+    if (!is_romio(f->id)) {
+        return H5READER_OK;
+    }
+    hdf5_close(f->id);
+    f->id = 0;
+    MPI_Info_delete(hints, "cb_nodes");
+    return open_with(f, group, path, hints);
 }
 
 h5reader_status parallel_open(parallel_file *f, rank_group *group, const char *path,
@@ -75,7 +87,9 @@ h5reader_status parallel_open(parallel_file *f, rank_group *group, const char *p
     TRY(mpi_hints(o, &hints));
     MPI_Errhandler application = mpi_return_file_errors();
     h5reader_lock_hdf5();
-    h5reader_status status = open_locked(f, group, path, o, hints);
+    f->collective_metadata = o->collective_metadata;
+    h5reader_status status = OMPIO_MISREADS_OVERLAPS ? open_guarded(f, group, path, hints)
+                                                     : open_with(f, group, path, hints);
     h5reader_unlock_hdf5();
     mpi_restore_file_errors(application);
     MPI_Info_free(&hints);
@@ -106,7 +120,25 @@ h5reader_status parallel_open_dataset(const parallel_file *f, const char *name, 
     return status;
 }
 
-h5reader_status parallel_transfer(const parallel_read *read, bool *collective) {
+static herr_t note_failed_collective_read(unsigned level, const H5E_error2_t *error, void *found) {
+    (void)level;
+    *(bool *)found |=
+        error->desc != NULL && strstr(error->desc, "MPI_File_read_at_all failed") != NULL;
+    return 0;
+}
+
+/* HDF5 ends a collective read by resetting the file's view, which is collective too, but skips that
+ * on a rank whose read has failed. The others would wait for ever. */
+static void finish_abandoned_read(const parallel_file *f) {
+    bool abandoned = false;
+    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note_failed_collective_read, &abandoned);
+    if (abandoned) {
+        MPI_File_set_view(mpi_file_of(f->id), 0, MPI_BYTE, MPI_BYTE, "native", MPI_INFO_NULL);
+    }
+}
+
+h5reader_status parallel_transfer(const parallel_file *f, const parallel_read *read,
+                                  bool *collective) {
     h5reader_lock_hdf5();
     hsize_t length = larger(read->count, 1);
     hid_t memory = H5Screate_simple(1, &length, NULL);
@@ -120,6 +152,7 @@ h5reader_status parallel_transfer(const parallel_read *read, bool *collective) {
     if (H5Dread(read->dataset, read->memory_type, memory, read->space, transfer, read->out) < 0 ||
         H5Pget_mpio_actual_io_mode(transfer, &mode) < 0) {
         status = hdf5_fail(H5READER_ERROR_IO, "parallel HDF5 cannot read it");
+        finish_abandoned_read(f);
     }
     *collective = mode == H5D_MPIO_CONTIGUOUS_COLLECTIVE || mode == H5D_MPIO_CHUNK_COLLECTIVE;
     hdf5_close(transfer);

@@ -30,6 +30,7 @@ typedef struct {
 } parallel_read;
 
 /* `*collective` asks for a collective transfer, and tells whether HDF5 made one. */
-h5reader_status parallel_transfer(const parallel_read *read, bool *collective);
+h5reader_status parallel_transfer(const parallel_file *f, const parallel_read *read,
+                                  bool *collective);
 
 #endif
