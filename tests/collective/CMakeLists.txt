@@ -16,6 +16,7 @@ add_collective_test(traps RANKS 3 IO ompio romio)
 add_collective_test(life_cycle RANKS 2 IO ompio romio)
 add_collective_test(mpi_io RANKS 3 IO ompio romio)
 add_collective_test(two_phase RANKS 4)
+add_collective_test(records RANKS 4)
 add_collective_test(controls RANKS 4 IO romio)
 add_collective_test(metadata RANKS 16)
 
