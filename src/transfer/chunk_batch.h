@@ -8,8 +8,8 @@
 typedef struct {
     chunk_location location; /* of an unfiltered chunk, only the wanted part */
     uint64_t first_element;  /* of that part */
-    uint64_t stretch; /* differs between chunks that have an owner's piece between them */
-const size_t *clients;
+    uint64_t stretch;        /* differs between chunks that have an owner's piece between them */
+    const size_t *clients;
     size_t client_count;
 } wanted_chunk;
 
