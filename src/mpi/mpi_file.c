@@ -70,10 +70,11 @@ h5reader_status mpi_file_read(mpi_file *f, uint64_t offset, uint64_t bytes, void
     for (uint64_t done = 0; done < bytes && end <= INT64_MAX; done += LARGEST_PIECE) {
         int wanted = (int)smaller(bytes - done, LARGEST_PIECE);
         int got = 0;
+        MPI_Offset at = (MPI_Offset)offset + (MPI_Offset)done;
         MPI_Status result;
-        if (mpi_status(MPI_File_read_at(f->handle, (MPI_Offset)(offset + done), (char *)out + done,
-                                        wanted, MPI_BYTE, &result),
-                       "MPI_File_read_at") != H5READER_OK) {
+        if (mpi_status(
+                MPI_File_read_at(f->handle, at, (char *)out + done, wanted, MPI_BYTE, &result),
+                "MPI_File_read_at") != H5READER_OK) {
             return FAIL(H5READER_ERROR_IO, "cannot read %" PRIu64 " bytes at %" PRIu64 ": %s",
                         bytes, offset, h5reader_error_message());
         }
