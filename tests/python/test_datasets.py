@@ -2,7 +2,9 @@
 
 import copy
 import gc
+import multiprocessing
 import os
+import pickle
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -177,6 +179,25 @@ class Lifetime(unittest.TestCase):
                 self.assertEqual(dataset[()], value)
             self.assertRaisesRegex(ValueError, "closed", dataset.read)
             reader.close()
+
+    def test_a_forked_process_reads_and_closes_what_it_inherits(self):
+        with h5reader.Reader(threads=2) as reader:
+            cube = reader.open(sample())["group/cube"]
+            cube.read()
+
+            def work():
+                assert_array_equal(cube, CUBE)
+                reader.close()
+            child = multiprocessing.get_context("fork").Process(target=work, daemon=True)
+            child.start()
+            child.join(60)
+            self.assertEqual(child.exitcode, 0)
+            assert_array_equal(cube, CUBE)
+
+    def test_sending_a_handle_to_another_process_says_what_to_do(self):
+        with h5reader.Reader().open(sample()) as file:
+            for each in file.reader, file, file["vector"]:
+                self.assertRaisesRegex(TypeError, "open it again", pickle.dumps, each)
 
     def test_without_a_communicator_a_collective_reader_is_serial(self):
         with h5reader.make_collective_reader(None, False, True) as reader:

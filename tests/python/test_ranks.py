@@ -104,13 +104,27 @@ class Ranks(unittest.TestCase):
             self.assertEqual([file["vector"][i] for i in range(5)], VECTOR[:5].tolist())
             self.assertEqual(closed(), [0, 0, 4, 0])
 
-    def test_an_exception_of_the_caller_s_leaves_without_waiting(self):
-        closed = self.watch_closing()
-        reader = h5reader.make_collective_reader(WORLD, True, True)
-        with self.assertRaises(ZeroDivisionError), reader:
-            raise ZeroDivisionError
-        self.assertEqual(closed(), [0, 0, 0, 0])
+    def test_an_exception_that_one_rank_may_raise_alone_leaves_without_waiting(self):
+        reader = h5reader.make_collective_reader(WORLD, True, False)
+        vector = reader.open(SAMPLE)["vector"]
+        edges = sonata.Edges(reader.open(CIRCUIT))
+        for action in (lambda: 1 / 0, lambda: h5reader.Selection([-1]),
+                       lambda: h5reader.Reader().open("absent.h5"), lambda: vector[[1000]],
+                       lambda: vector.read(dtype="u1"), lambda: edges.read("nothing")):
+            with self.assertRaises((ZeroDivisionError, h5reader.Error)), reader:
+                action()
+            self.assertEqual(vector[0], VECTOR[0])
         reader.close()
+
+    def test_an_error_that_all_ranks_share_closes(self):
+        closed = self.watch_closing()
+        for count, action in enumerate((
+                lambda file: file["nothing"], lambda file: file.reader.open("absent.h5"),
+                lambda file: file["vector"][-500 * RANK - 1], sonata.Edges,
+                lambda file: file["vector"].read(dtype="u1")), 1):
+            with self.assertRaises(h5reader.Error), h5reader.Reader(comm=WORLD) as reader:
+                action(reader.open(SAMPLE))
+            self.assertEqual(closed()[0], count)
 
 
 if __name__ == "__main__":

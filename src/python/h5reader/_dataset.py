@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from ._errors import Status, failure
 from ._handle import Handle
-from ._library import Read, check, created, decode, decode_optional, encode, lib
+from ._library import Read, check, decode, decode_optional, encode, lib
 from ._selection import Index, index_dataset, select_ids
 from ._types import Target, choose_form, enum_members, natural_form
 
@@ -56,7 +56,7 @@ class Dataset:
 
     def field(self, name: str) -> Dataset:
         """Collective. One field of a compound, as a dataset."""
-        pointer = created(lib.h5reader_open_field(self._handle.pointer, encode(name)))
+        pointer = lib.h5reader_open_field(self._handle.pointer, encode(name))
         return self.file._adopt_dataset(pointer, self._path + (name,))
 
     def attributes(self) -> dict[str, Any]:
@@ -115,5 +115,5 @@ def read_batch(file: Handle, requests: Sequence[Request]) -> list[NDArray[Any]]:
     reads = (Read * len(requests))(*(
         Read(dataset, index.selection._pointer, target.form.code, target.address, target.nbytes,
              target.stride) for dataset, index, target in requests))
-    check(lib.h5reader_read_many(file.pointer, reads, len(reads)))
+    file.check(lib.h5reader_read_many(file.pointer, reads, len(reads)), read=True)
     return [request.target.result(request.dataset) for request in requests]

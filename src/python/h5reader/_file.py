@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 from ._dataset import Dataset, read_batch
 from ._errors import Status, failure
 from ._handle import Closable, Handle, one_outcome
-from ._library import Statistics, check, created, decode, decode_optional, encode, lib
+from ._library import Statistics, check, decode, decode_optional, encode, lib
 from ._selection import Index
 from ._types import member
 
@@ -42,7 +42,7 @@ class File(Closable):
 
     def __getitem__(self, name: str) -> Dataset:
         """Collective. Opens a dataset by its path."""
-        pointer = created(lib.h5reader_open_dataset(self._handle.pointer, encode(name)))
+        pointer = lib.h5reader_open_dataset(self._handle.pointer, encode(name))
         return self._adopt_dataset(pointer, (name,))
 
     def open_datasets(self, names: Iterable[str]) -> dict[str, Dataset]:
@@ -50,7 +50,8 @@ class File(Closable):
         names = name_list(names)
         encoded = (ctypes.c_char_p * len(names))(*map(encode, names))
         pointers = (ctypes.c_void_p * len(names))()
-        check(lib.h5reader_open_datasets(self._handle.pointer, encoded, len(names), pointers))
+        self._handle.check(
+            lib.h5reader_open_datasets(self._handle.pointer, encoded, len(names), pointers))
         return {name: self._adopt_dataset(pointer, (name,))
                 for name, pointer in zip(names, pointers)}
 
@@ -76,7 +77,7 @@ class File(Closable):
     def kind(self, path: str) -> str | None:
         """Collective. "group", "dataset" or "other"; None if there is no such object."""
         kind = ctypes.c_int()
-        check(lib.h5reader_find_object(self._handle.pointer, encode(path), kind))
+        self._handle.check(lib.h5reader_find_object(self._handle.pointer, encode(path), kind))
         return _KINDS[kind.value]
 
     def __contains__(self, path: str) -> bool:
@@ -92,7 +93,8 @@ class File(Closable):
     def attribute(self, path: str, name: str, *, dtype: DTypeLike = None) -> Any:
         """Collective. An attribute of the object at `path`."""
         pointer = lib.h5reader_open_attribute(self._handle.pointer, encode(path), encode(name))
-        handle = Handle(created(pointer), lib.h5reader_close_dataset, name, parent=self._handle)
+        handle = Handle(self._handle.created(pointer), lib.h5reader_close_dataset, name,
+                        parent=self._handle)
         try:
             values = Dataset(self, handle, (f"{path}@{name}",)).read(dtype=dtype)
         finally:
@@ -113,8 +115,8 @@ class File(Closable):
     def job_statistics(self) -> dict[str, dict[str, int]]:
         """Collective. The "least", "total" and "most" of the ranks' statistics."""
         parts = {"least": Statistics(), "total": Statistics(), "most": Statistics()}
-        check(lib.h5reader_job_statistics(self._handle.pointer, *parts.values(),
-                                          ctypes.sizeof(Statistics)))
+        self._handle.check(lib.h5reader_job_statistics(self._handle.pointer, *parts.values(),
+                                                       ctypes.sizeof(Statistics)))
         return {name: _as_dict(part) for name, part in parts.items()}
 
     @property
@@ -133,7 +135,7 @@ class File(Closable):
         return Dataset(self, handle, path)
 
     def _list(self, function: Callable[[int, bytes], Any], path: str) -> dict[str, str | None]:
-        pointer = created(function(self._handle.pointer, encode(path)))
+        pointer = self._handle.created(function(self._handle.pointer, encode(path)))
         listing = pointer.contents
         try:
             return {decode(listing.names[i]): _KINDS[listing.kinds[i]]

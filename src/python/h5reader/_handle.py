@@ -11,10 +11,10 @@ import warnings
 import weakref
 from contextlib import contextmanager
 from types import TracebackType
-from typing import Callable, Hashable, Iterator, MutableMapping, TypeVar
+from typing import Any, Callable, Hashable, Iterator, MutableMapping, NoReturn, TypeVar
 
 from ._errors import Error, Status, failure, status_of
-from ._library import check, last_failure, lib
+from ._library import last_failure, lib
 
 
 class Handle:
@@ -28,6 +28,11 @@ class Handle:
         self._parent = parent
         self._key = object() if key is None else key
         self.collective: bool = parent.collective if parent else collective
+        self.reads_together: bool = (parent.reads_together if parent
+                                     else lib.h5reader_reads_are_collective(pointer))
+        # The reader's errors that are known to have been raised on every rank.
+        self.shared_errors: weakref.WeakSet[BaseException] = (
+            parent.shared_errors if parent else weakref.WeakSet())
         self._children: MutableMapping[Hashable, Handle] = {}
         if not self.collective:
             self._children = weakref.WeakValueDictionary()
@@ -40,10 +45,28 @@ class Handle:
             raise failure(Status.ARGUMENT, f"{self._what} is closed")
         return self._pointer
 
+    def check(self, status: int, *, read: bool = False) -> None:
+        """Takes the status of a collective call, or of a read."""
+        if status != Status.OK:
+            raise self._failure(read)
+
+    def created(self, pointer: Any, *, read: bool = False) -> Any:
+        """Takes what such a call returned, unless that is NULL."""
+        if not pointer:
+            raise self._failure(read)
+        return pointer
+
+    def _failure(self, read: bool) -> Error:
+        error = last_failure()
+        if self.reads_together or not read:
+            self.shared_errors.add(error)
+        return error
+
     def adopt(self, pointer: int, release: Callable[[int], None], what: str,
               key: Hashable) -> Handle:
         """A child with no close() of its own. Where it must stay until its parent closes, opening
         the same `key` again gives the first handle, so that a loop does not pile them up."""
+        self.created(pointer)
         if not self.collective:
             return Handle(pointer, release, what, parent=self)
         if key not in self._children:
@@ -59,6 +82,10 @@ class Handle:
             self._release(pointer)
             if self._parent:
                 self._parent._children.pop(self._key, None)
+
+    def __reduce__(self) -> NoReturn:
+        raise failure(Status.TYPE, f"{self._what} belongs to this process, and cannot be pickled "
+                                   "or copied; pass the file's path and open it again")
 
     def __del__(self) -> None:
         if not self.collective:
@@ -85,14 +112,14 @@ class Closable:
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None,
                  traceback: TracebackType | None) -> None:
         # A rank that leaves alone would wait here for the others, and never show its traceback.
-        if error is None or isinstance(error, Error) or not self._handle.collective:
+        if error is None or not self._handle.collective or error in self._handle.shared_errors:
             self.close()
 
 
 @contextmanager
 def one_outcome(reader: Handle) -> Iterator[None]:
     """Surrounds a rank's preparation for a read, so that its exception reaches the other ranks."""
-    if not (reader.collective and lib.h5reader_reads_are_collective(reader.pointer)):
+    if not reader.reads_together:
         yield
         return
     try:
@@ -100,5 +127,5 @@ def one_outcome(reader: Handle) -> Iterator[None]:
     except Exception as error:
         message = str(error).encode("utf-8", "replace").replace(b"%", b"%%")
         lib.h5reader_agree(reader.pointer, lib.h5reader_fail(status_of(error), message), None)
-        raise last_failure() from error
-    check(lib.h5reader_agree(reader.pointer, Status.OK, None))
+        raise reader._failure(read=True) from error
+    reader.check(lib.h5reader_agree(reader.pointer, Status.OK, None))

@@ -53,7 +53,7 @@ class Reader(Closable):
     def open(self, path: str | bytes | os.PathLike[str]) -> File:
         """Collective."""
         pointer = lib.h5reader_open_file(self._handle.pointer, encode(os.fsencode(path)))
-        return File(self, created(pointer), os.fsdecode(path))
+        return File(self, self._handle.created(pointer), os.fsdecode(path))
 
     def __repr__(self) -> str:
         return f"<h5reader.Reader: rank {self.rank} of {self.rank_count}>"

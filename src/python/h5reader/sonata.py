@@ -19,7 +19,7 @@ from . import _sonata_library as native
 from ._errors import Status, failure
 from ._file import File, name_list
 from ._handle import Handle
-from ._library import TYPE_STRING, check, created, decode, decode_optional, encode, lib
+from ._library import TYPE_STRING, decode, decode_optional, encode, lib
 from ._selection import Selection, index_dataset, select_ids
 from ._types import NUMBERS, Form, Target, choose_form, copy_from, member, plain_form
 
@@ -33,7 +33,8 @@ def populations(file: File, kind: str) -> list[str]:
     """Collective. The names of the file's populations of "nodes", "edges", "report" or "spikes"."""
     if kind not in _KINDS:
         raise failure(Status.ARGUMENT, f"kind is one of {', '.join(_KINDS)}, not {kind!r}")
-    found = created(lib.h5reader_list_populations(file._handle.pointer, _KINDS.index(kind)))
+    found = file._handle.created(
+        lib.h5reader_list_populations(file._handle.pointer, _KINDS.index(kind)))
     try:
         return [decode(name) for name in found.contents.names[:found.contents.count]]
     finally:
@@ -42,7 +43,7 @@ def populations(file: File, kind: str) -> list[str]:
 
 def _open(file: File, kind: str, name: str | None, release: Callable[[int], None]) -> Handle:
     opener = getattr(lib, "h5reader_open_" + kind)
-    pointer = created(opener(file._handle.pointer, None if name is None else encode(name)))
+    pointer = opener(file._handle.pointer, None if name is None else encode(name))
     return file._handle.adopt(pointer, release, file.path, (Population, kind, name))
 
 
@@ -115,16 +116,16 @@ class Population:
                 if default is not None:
                     cells.append(_default_cell(default, form, name))
                     columns[i].default_value = ctypes.addressof(cells[-1])
-        check(lib.h5reader_read_columns(self._handle.pointer, selection._pointer, columns,
-                                        len(names)))
+        self._handle.check(lib.h5reader_read_columns(self._handle.pointer, selection._pointer,
+                                                     columns, len(names)), read=True)
         return {name: target.result() for name, target in targets.items()}
 
     def library(self, name: str) -> NDArray[Any]:
         """The strings that a column's codes stand for."""
         with self.file._preparing():
             target = Target(plain_form(TYPE_STRING), (self._library_sizes.get(name, 0),), 1, name)
-        check(lib.h5reader_read_library(self._handle.pointer, encode(name), target.address,
-                                        target.nbytes))
+        self._handle.check(lib.h5reader_read_library(self._handle.pointer, encode(name),
+                                                     target.address, target.nbytes), read=True)
         return target.result()
 
     def __len__(self) -> int:
@@ -184,12 +185,13 @@ class Edges(Population):
 
     def check_indices(self) -> None:
         """Collective. Raises ReadError if an index contradicts the id columns."""
-        check(lib.h5reader_check_indices(self._handle.pointer))
+        self._handle.check(lib.h5reader_check_indices(self._handle.pointer))
 
     def _edges(self, function: Callable[..., int], nodes: Any) -> Selection:
         with self.file._preparing():
             selection = select_ids(nodes)
-        return Selection._owning(function(self._handle.pointer, selection._pointer))
+        pointer = function(self._handle.pointer, selection._pointer)
+        return Selection._owning(self._handle.created(pointer, read=True))
 
     def _edges_by_node(self, function: Callable[..., int],
                        nodes: Any) -> tuple[Selection, NDArray[np.int64]]:
@@ -198,12 +200,13 @@ class Edges(Population):
                 raise failure(Status.ARGUMENT, "name the nodes, as range(edges.count_targets())")
             selection = select_ids(nodes)
             offsets = np.empty(len(selection) + 1, np.int64)
-        return Selection._owning(function(self._handle.pointer, selection._pointer,
-                                          offsets.ctypes.data, offsets.nbytes)), offsets
+        pointer = function(self._handle.pointer, selection._pointer, offsets.ctypes.data,
+                           offsets.nbytes)
+        return Selection._owning(self._handle.created(pointer, read=True)), offsets
 
     def _count(self, function: Callable[..., int]) -> int:
         count = ctypes.c_uint64()
-        check(function(self._handle.pointer, count))
+        self._handle.check(function(self._handle.pointer, count), read=True)
         return count.value
 
 
@@ -256,9 +259,9 @@ class Report:
             form = choose_form(self._form, dtype, None)
             if not 1 <= operator.index(stride) < 2**64:
                 raise failure(Status.ARGUMENT, f"the stride must be positive, not {stride}")
-        pointer = created(lib.h5reader_read_report(self._handle.pointer, selection._pointer,
-                                                   *window, int(stride), form.code))
-        values = _take_values(pointer)
+        pointer = lib.h5reader_read_report(self._handle.pointer, selection._pointer, *window,
+                                           int(stride), form.code)
+        values = _take_values(self._handle.created(pointer, read=True))
         frames = pointer.contents
         return Frames(copy_from(frames.times, frames.frame_count, np.float64),
                       copy_from(frames.node_ids, frames.node_count, np.uint64),
@@ -287,9 +290,8 @@ class Spikes:
         with self.file._preparing():
             selection = select_ids(nodes)
             window = _window(start, stop)
-        pointer = created(lib.h5reader_read_spikes(self._handle.pointer, selection._pointer,
-                                                   *window))
-        spikes = pointer.contents
+        pointer = lib.h5reader_read_spikes(self._handle.pointer, selection._pointer, *window)
+        spikes = self._handle.created(pointer, read=True).contents
         try:
             return SpikeList(copy_from(spikes.node_ids, spikes.count, np.uint64),
                              copy_from(spikes.times, spikes.count, np.float64))
