@@ -57,6 +57,7 @@ class Reading(unittest.TestCase):
         vector = self.file["vector"]
         self.assert_same(vector[np.array([-1, 5], "i1")], VECTOR[[-1, 5]])
         self.assert_same(vector[np.arange(40)[::-3]], VECTOR[39::-3])
+        self.assert_same(vector[[np.uint64(7), -1]], VECTOR[[7, -1]])
         self.assert_same(vector[3::2**70], VECTOR[3:4])
         self.assert_same(np.asarray(vector), VECTOR)
         self.assertEqual(list(vector), VECTOR.tolist())
@@ -64,6 +65,8 @@ class Reading(unittest.TestCase):
     def test_selections_serve_many_reads(self):
         selection = h5reader.Selection.from_ranges([(8, 10), (0, 2), (9, 10)])
         self.assertEqual(list(copy.deepcopy(selection)), [8, 9, 0, 1, 9])
+        self.assertEqual(list(h5reader.Selection.from_ranges([range(8, 10), range(5, 3), (0, 1)])),
+                         [8, 9, 0])
         self.assert_same(self.file["vector"][selection], VECTOR[[8, 9, 0, 1, 9]])
         self.assert_same(self.file["group/cube"][0, 1, h5reader.Selection([5, 0])],
                          CUBE[0, 1, [5, 0]])
@@ -139,6 +142,10 @@ class Reading(unittest.TestCase):
                 (IndexError, "-1001", lambda: vector[[-1001]]),
                 (IndexError, "vector", lambda: vector[2**64 + 1]),
                 (IndexError, "vector", lambda: vector[range(2**50)]),
+                (IndexError, "vector", lambda: vector[range(2**70, 0, -1)]),
+                (IndexError, "vector", lambda: vector[range(-5, 2**50)]),
+                (TypeError, "not a set", lambda: vector[{1, 2}]),
+                (ValueError, "step", lambda: h5reader.Selection.from_ranges([range(0, 4, 2)])),
                 (IndexError, "too many", lambda: vector[0, 0]),
                 (IndexError, "mask", lambda: vector[[True]]),
                 (TypeError, "integers", lambda: vector[[1.5]]),
@@ -146,6 +153,7 @@ class Reading(unittest.TestCase):
                 (ValueError, "vector", lambda: vector.read(dtype="u4")),
                 (ValueError, "NUL", lambda: self.file["vector\0s"]),
                 (ValueError, "max_gap", lambda: h5reader.Reader(max_gop=1)),
+                (ValueError, "max_gap", lambda: h5reader.Reader(options="max_gop=1")),
                 (KeyError, "nothing", lambda: self.file["nothing"]),
                 (FileNotFoundError, "absent.h5", lambda: self.file.reader.open("absent.h5")),
                 (OSError, "test_datasets", lambda: self.file.reader.open(__file__))):

@@ -34,6 +34,19 @@ class Sonata(unittest.TestCase):
         assert_array_equal(nodes.library("mtype")[nodes.read("mtype", dtype=int)],
                            nodes.read("mtype"))
 
+    def test_none_stands_for_all_rows(self):
+        self.assertEqual(sonata.Edges(self.file).read("delay", None).tolist(), DELAYS.tolist())
+
+    def test_a_default_is_one_value_that_fits(self):
+        nodes = sonata.Nodes(self.file)
+        for name, default in ("position", [0, 0, 1]), ("x", "1"), ("mtype", 3):
+            self.assertRaisesRegex(h5reader.WrongTypeError, name, nodes.read, name, default=default)
+        for dtype, default in ("u1", -1), ("i4", 0.5), ("i8", np.float64(2**63)), ("f4", 1e300):
+            self.assertRaises(h5reader.ConversionError, nodes.read, "y", dtype=dtype,
+                              default=default)
+        for default in np.nan, -np.inf, np.float32(0.1):
+            assert_array_equal(nodes.read("y", [0], dtype="f4", default=default), [default])
+
     def test_columns_fill_a_structured_array(self):
         out = np.zeros(2, [("x", "f4"), ("position", "f8", (3,)), ("gain", "u1")])
         sonata.Nodes(self.file).read_many(out.dtype.names, [2, 0], defaults={"gain": 9}, out=out)
@@ -78,5 +91,4 @@ class Sonata(unittest.TestCase):
         self.assertRaisesRegex(KeyError, "synapses", sonata.Edges, self.file, "other")
         self.assertRaisesRegex(KeyError, "mtype", nodes.read, "etype")
         self.assertRaises(IndexError, nodes.read, "x", [NODE_COUNT])
-        self.assertRaises(h5reader.ConversionError, nodes.read, "y", dtype="u1", default=-1)
         self.assertRaisesRegex(IndexError, "negative", sonata.Edges(self.file).afferent_edges, [-1])

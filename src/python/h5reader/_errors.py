@@ -31,7 +31,7 @@ class Error(Exception):
     status: Status
 
     def __str__(self) -> str:
-        return str(self.args[0])  # KeyError would put it in quotes
+        return Exception.__str__(self)  # KeyError would put it in quotes
 
 
 class ArgumentError(Error, ValueError):

@@ -41,7 +41,7 @@ class Reader(Closable):
     rank in the same order, and it must be closed explicitly or by `with`.
     """
 
-    def __init__(self, options: str = "", /, comm: Any = None, **more_options: object):
+    def __init__(self, options: str = "", comm: Any = None, **more_options: object):
         text = _option_text(options, more_options)
         pointer = created(lib.h5reader_create(text) if comm is None
                           else lib.h5reader_create_from_handle(*_family_and_handle(comm), text))

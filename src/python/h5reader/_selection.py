@@ -21,7 +21,15 @@ def _integers(values: Any) -> NDArray[Any]:
         return array
     if array.size == 0:
         return array.astype(np.int64)
-    raise failure(Status.TYPE, f"indices must be integers of up to 64 bits, not {array.dtype}")
+    # NumPy makes floats of a list in which its uint64, as ids come, meets Python's int.
+    if isinstance(values, (list, tuple)) and array.dtype.kind == "f":
+        items = np.array(values, object)
+        if all(isinstance(item, (int, np.integer)) and abs(int(item)) < 2**63
+               for item in items.flat):
+            return items.astype(np.int64)
+    found = array.dtype if array.ndim else f"a {type(values).__name__}"
+    raise failure(Status.TYPE, "indices must be integers of up to 64 bits, in a list, an array or "
+                               f"a range, not {found}")
 
 
 def _unsigned(array: NDArray[Any]) -> NDArray[np.uint64]:
@@ -52,7 +60,9 @@ class Selection:
 
     @classmethod
     def from_ranges(cls, ranges: ArrayLike) -> Selection:
-        """From half-open (begin, end) pairs."""
+        """From half-open (begin, end) pairs, or Python's ranges."""
+        if isinstance(ranges, (list, tuple)):
+            ranges = [_ends(each) if isinstance(each, range) else each for each in ranges]
         array = _unsigned(_integers(ranges))
         if array.size and (array.ndim != 2 or array.shape[1] != 2):
             raise failure(Status.ARGUMENT, f"ranges must have shape (n, 2), not {array.shape}")
@@ -89,6 +99,13 @@ class Selection:
         self._free(self._pointer)
 
 
+def _ends(span: range) -> tuple[int, int]:
+    """As a sequence, range(1, 3) would pass for the pair (1, 2)."""
+    if span.step != 1:
+        raise failure(Status.ARGUMENT, f"{span} has a step, so it is not one range")
+    return span.start, max(span.start, span.stop)
+
+
 def _expanded(indices: Any) -> Any:
     if isinstance(indices, range):
         return np.arange(indices.start, indices.stop, indices.step)
@@ -112,36 +129,40 @@ class Index(NamedTuple):
 
 
 def _index_array(key: Any, extent: int, name: str) -> Index:
-    array = np.asarray(_expanded(key))
+    key = _expanded(key)
+    array = np.asarray(key)
     if array.dtype == np.bool_:
         if array.shape != (extent,):
             raise failure(Status.BOUNDS, f"{name}: a mask of shape {array.shape} does not fit an "
                                          f"axis of length {extent}")
         array = np.flatnonzero(array)
-    array = _integers(array)
+    elif array.dtype.kind not in "iu":
+        array = _integers(key)
     if array.dtype.kind == "i" and array.size and array.min() < 0:
-        if array.min() < -extent:
-            raise _outside(name, int(array.min()), extent)
+        _check_inside(name, int(array.min()), extent)
         array = array.astype(np.int64)
         array[array < 0] += extent
     return Index(Selection(array), array.shape)
 
 
-def _outside(name: str, index: int, extent: int) -> Exception:
-    return failure(Status.BOUNDS, f"{name}: index {index} is outside an axis of length {extent}")
+def _check_inside(name: str, index: int, extent: int) -> None:
+    if not -extent <= index < extent:
+        raise failure(Status.BOUNDS, f"{name}: index {index} is outside an axis of length {extent}")
 
 
 def index_axis(key: Any, extent: int, name: str) -> Index:
     if isinstance(key, slice):
         key = range(*key.indices(extent))
+    elif isinstance(key, range) and key:  # before it is written out
+        _check_inside(name, key[0], extent)
+        _check_inside(name, key[-1], extent)
     if isinstance(key, range) and key.step > 0 and key.start >= 0:
         key = Selection(key)
     if isinstance(key, Selection):
         return Index(key, (len(key),))
     if isinstance(key, (int, np.integer)) and not isinstance(key, bool):
         index = operator.index(key)
-        if not -extent <= index < extent:
-            raise _outside(name, index, extent)
+        _check_inside(name, index, extent)
         return Index(Selection(range(index % extent, index % extent + 1)), ())
     return _index_array(key, extent, name)
 

@@ -57,14 +57,22 @@ class Column(NamedTuple):
     has_library: bool
 
 
+def _fits(number: float, dtype: np.dtype[Any]) -> bool:
+    if dtype.kind == "f":
+        return not float(np.finfo(dtype).max) < abs(number) < math.inf
+    return np.iinfo(dtype).min <= number <= np.iinfo(dtype).max and number == int(number)
+
+
 def _default_cell(value: Any, form: Form, name: str) -> Any:
     """One value in memory, as the library reads a default."""
-    if form.code == TYPE_STRING:
+    is_text = form.code == TYPE_STRING
+    if not isinstance(value, str if is_text else (int, float, np.integer, np.floating, np.bool_)):
+        raise failure(Status.TYPE, f"{name}: the default must be one "
+                                   f"{'string' if is_text else 'number'}, not {value!r}")
+    if isinstance(value, str):
         return ctypes.c_char_p(encode(value))
-    if form.raw.kind != "f":
-        limits = np.iinfo(form.raw)
-        if not limits.min <= value <= limits.max or value != int(value):
-            raise failure(Status.CONVERSION, f"{name}: the default {value} is not a {form.raw}")
+    if not _fits(value.item() if isinstance(value, np.generic) else value, form.raw):
+        raise failure(Status.CONVERSION, f"{name}: the default {value} does not fit {form.raw}")
     return ctypes.create_string_buffer(form.raw.type(value).tobytes())
 
 
@@ -104,7 +112,7 @@ class Population:
         targets = {}
         cells = []
         with self.file._preparing():
-            selection, shape = index_dataset(rows, (self.size,), self.name)
+            selection, shape = index_dataset(... if rows is None else rows, (self.size,), self.name)
             for i, name in enumerate(names):
                 default = (defaults or {}).get(name)
                 width = self.columns[name].width if name in self.columns else 1
@@ -149,7 +157,10 @@ class Nodes(Population):
 
 
 class Edges(Population):
-    """`nodes` are ids in a list, an array, a range or a Selection; None stands for all."""
+    """`nodes` are ids in a list, an array, a range or a Selection.
+
+    None stands for all, except in the forms that give offsets.
+    """
 
     def __init__(self, file: File, name: str | None = None):
         super().__init__(file, "edges", name)
@@ -268,6 +279,9 @@ class Report:
                       copy_from(frames.offsets, frames.node_count + 1, np.int64),
                       copy_from(frames.element_ids, frames.element_count, np.uint64), values)
 
+    def __repr__(self) -> str:
+        return f"<h5reader.sonata.Report {self.name!r}: shape {self.shape}>"
+
 
 class SpikeList(NamedTuple):
     node_ids: NDArray[np.uint64]
@@ -297,3 +311,6 @@ class Spikes:
                              copy_from(spikes.times, spikes.count, np.float64))
         finally:
             lib.h5reader_spike_list_free(pointer)
+
+    def __repr__(self) -> str:
+        return f"<h5reader.sonata.Spikes {self.name!r}: {self.size} spikes>"
