@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { BLOCK_BYTES = 16 << 20 };
+enum { BLOCK_BYTES = 16 << 20, LARGEST_BLOCK_BYTES = 256 << 20 };
 
 typedef struct {
     const arguments *given;
@@ -18,6 +18,20 @@ typedef struct {
     destination out;
     uint64_t block_limit;
 } reading;
+
+/* A filtered chunk is decoded for each block that cuts it, so a block grows to a layer of chunks.
+ */
+static uint64_t choose_block_limit(const reading *job) {
+    const h5reader_dataset_info *info = h5reader_describe(job->values.dataset);
+    uint64_t usual = BLOCK_BYTES / element_cost(&job->values);
+    uint64_t largest = LARGEST_BLOCK_BYTES / element_cost(&job->values);
+    uint64_t layer = info->chunk_shape && *info->filters
+                         ? region_layer_size(&job->parsed.selected, info->chunk_shape)
+                         : 0;
+    uint64_t limit = layer < largest ? layer : largest;
+    limit = limit > usual ? limit : usual;
+    return limit ? limit : 1;
+}
 
 static h5reader_status prepare_values(reading *job) {
     const region *selected = &job->parsed.selected;
@@ -36,8 +50,7 @@ static h5reader_status prepare_values(reading *job) {
     job->layout.element = &job->values.element;
     job->layout.axis_count = region_shape(selected, job->layout.shape);
     job->layout.size = selected->size;
-    job->block_limit = BLOCK_BYTES / element_cost(&job->values);
-    job->block_limit += job->block_limit == 0;
+    job->block_limit = choose_block_limit(job);
     return allocate_values(&job->values,
                            selected->size < job->block_limit ? selected->size : job->block_limit);
 }

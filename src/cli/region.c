@@ -2,6 +2,7 @@
 
 #include "report.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 static uint64_t least(uint64_t a, uint64_t b) {
@@ -87,6 +88,20 @@ size_t region_shape(const region *whole, uint64_t *shape) {
         }
     }
     return count;
+}
+
+uint64_t region_layer_size(const region *whole, const uint64_t *chunk_shape) {
+    uint64_t size = whole->size;
+    for (size_t a = 0; size > 0 && a < whole->axis_count; a++) {
+        const region_axis *axis = &whole->axes[a];
+        uint64_t rows =
+            least(axis->count, divide_up(chunk_shape[a], (uint64_t)imaxabs(axis->step)));
+        size /= axis->count;
+        if (rows > 1) {
+            return rows * size;
+        }
+    }
+    return size;
 }
 
 region region_share(const region *whole, int rank, int ranks, uint64_t deal) {

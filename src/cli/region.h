@@ -27,6 +27,10 @@ h5reader_status region_measure(region *whole);
 /* The result's shape. Returns its number of axes. */
 size_t region_shape(const region *whole, uint64_t *shape);
 
+/* Elements in the fewest whole rows of the region that span a chunk on the first axis where a chunk
+ * holds several. */
+uint64_t region_layer_size(const region *whole, const uint64_t *chunk_shape);
+
 /* A rank's part of the first axis that is not dropped: runs of `deal` in turn, or for 0 a slab. */
 region region_share(const region *whole, int rank, int ranks, uint64_t deal);
 

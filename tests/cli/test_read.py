@@ -13,7 +13,7 @@ from numpy import s_
 from numpy.testing import assert_array_equal
 
 from command import LARGE, CommandTest, large
-from samples import CUBE, FLOATS, RECORDS, VECTOR, WORDS, sample, scratch
+from samples import CUBE, FLOATS, RECORDS, VECTOR, WORDS, sample, scratch, tall_chunks
 
 
 class Slices(CommandTest):
@@ -88,6 +88,14 @@ class Formats(CommandTest):
         assert_array_equal(self.array(large(), "rows", "::-1, 1:"), LARGE[::-1, 1:])
         self.assertEqual(self.text("read", large(), "wide"), "a\tb\tc\nd\te\tf\n")
         self.assertEqual(self.json("read", large(), "wide")["values"], [list("abc"), list("def")])
+
+    def test_blocks_do_not_cut_compressed_chunks(self):
+        def requests(key):
+            done = self.start("read", tall_chunks(), "rows", key, "-Otrace=true", "-f", "raw")
+            return len(done.stdout), done.stderr.count(b"\n")
+        size, count = requests("0")
+        self.assertGreater(count, 0)
+        self.assertEqual(requests(":"), (3 * size, count))
 
 
 class Outputs(CommandTest):

@@ -63,6 +63,15 @@ def sample():
     return path
 
 
+@functools.cache
+def tall_chunks():
+    """8 compressed chunks side by side, each with a part of every row."""
+    path = scratch() / "tall.h5"
+    with h5py.File(path, "w") as f:
+        f.create_dataset("rows", data=np.ones((3, 2**20)), chunks=(3, 2**17), compression=1)
+    return path
+
+
 def write_index(group, ids):
     """One range an edge, which is valid however the edges are ordered."""
     edges = np.argsort(ids, kind="stable")

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.testing import assert_array_equal
 
 import h5reader
-from samples import CUBE, RECORDS, VECTOR, WORDS, sample, scratch
+from samples import CUBE, RECORDS, VECTOR, WORDS, sample, scratch, tall_chunks
 
 
 def random_item(random, extent):
@@ -134,6 +134,11 @@ class Reading(unittest.TestCase):
         self.file["vector"][:10]
         self.assertEqual(self.file.statistics()["bytes_wanted"], 40)
         self.assertEqual(self.file.job_statistics()["total"]["bytes_wanted"], 40)
+
+    def test_iterating_decodes_each_chunk_once(self):
+        with h5reader.Reader().open(tall_chunks()) as file:
+            self.assertEqual([row.sum() for row in file["rows"]], [2**20] * 3)
+            self.assertEqual(file.statistics()["chunks_decoded"], 8)
 
     def test_errors_are_the_exceptions_a_caller_expects(self):
         vector = self.file["vector"]

@@ -17,6 +17,9 @@ from ._types import Target, choose_form, enum_members, natural_form
 if TYPE_CHECKING:
     from ._file import File
 
+_BLOCK_BYTES = 8 << 20
+_LARGEST_BLOCK_BYTES = 256 << 20
+
 
 class Dataset:
     """Indexes like a NumPy array, except that each axis is selected on its own.
@@ -82,8 +85,12 @@ class Dataset:
         return True
 
     def __iter__(self) -> Iterator[Any]:
-        """Collective. Yields the rows, reading about a million elements at a time."""
-        rows = max(1, 2**20 * len(self) // max(1, self.size))
+        """Collective. Yields the rows, reading a block of them at a time."""
+        row_bytes = max(1, self.size // max(1, len(self)) * self.dtype.itemsize)
+        rows = max(1, _BLOCK_BYTES // row_bytes)
+        if self.chunks and self.filters:  # a chunk is decoded for each block that cuts it
+            whole_chunks = -(-rows // self.chunks[0]) * self.chunks[0]
+            rows = max(1, min(whole_chunks, _LARGEST_BLOCK_BYTES // row_bytes))
         for start in range(0, len(self), rows):
             yield from self.read(slice(start, start + rows))
 
