@@ -5,6 +5,7 @@
 #include "report.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -147,6 +148,29 @@ static h5reader_status check_target(const arguments *given, const source *opened
     return H5READER_OK;
 }
 
+static const char *volatile unfinished_output;
+
+static void remove_output_and_stop(int number) {
+    if (unfinished_output) {
+        unlink(unfinished_output);
+    }
+    raise(number);
+}
+
+/* Half a CSV file looks like a whole one. A signal that nohup or the shell ignores stays so. */
+static void remove_if_interrupted(const char *path) {
+    static const int signals[] = {SIGHUP, SIGINT, SIGTERM, SIGXCPU, SIGXFSZ};
+    const struct sigaction action = {.sa_handler = remove_output_and_stop,
+                                     .sa_flags = (int)SA_RESETHAND};
+    unfinished_output = path;
+    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) {
+        struct sigaction old;
+        if (sigaction(signals[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL) {
+            sigaction(signals[i], &action, NULL);
+        }
+    }
+}
+
 h5reader_status open_destination(const arguments *given, const source *opened, output_format format,
                                  destination *out) {
     bool piped = !given->output || strcmp(given->output, "-") == 0;
@@ -165,7 +189,9 @@ h5reader_status open_destination(const arguments *given, const source *opened, o
         return h5reader_fail(H5READER_ERROR_IO, "cannot write %s: %s", out->name, strerror(errno));
     }
     struct stat entry;
-    out->removable = !piped && lstat(out->name, &entry) == 0 && S_ISREG(entry.st_mode);
+    if (!piped && lstat(out->name, &entry) == 0 && S_ISREG(entry.st_mode)) {
+        remove_if_interrupted(out->name);
+    }
     return H5READER_OK;
 }
 
@@ -177,8 +203,9 @@ h5reader_status close_destination(destination *out, h5reader_status status) {
         status =
             h5reader_fail(H5READER_ERROR_IO, "cannot write %s: %s", out->name, strerror(errno));
     }
-    if (status && out->removable) {
-        unlink(out->name);
+    if (status && unfinished_output) {
+        unlink(unfinished_output);
     }
+    unfinished_output = NULL;
     return status;
 }

@@ -26,14 +26,13 @@ void write_block(FILE *stream, const output_layout *layout, const char *values,
 typedef struct {
     FILE *stream;
     const char *name;
-    bool removable;
 } destination;
 
 /* Refuses to write over an input, or over any HDF5 file. */
 h5reader_status open_destination(const arguments *given, const source *opened, output_format format,
                                  destination *out);
 
-/* Returns the final status. After a failure no partial file stays behind. */
+/* Returns the final status. After a failure or a signal no partial file stays behind. */
 h5reader_status close_destination(destination *out, h5reader_status status);
 
 #endif

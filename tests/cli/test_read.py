@@ -5,6 +5,8 @@ import io
 import os
 import pty
 import shutil
+import signal
+import subprocess
 import unittest
 
 import h5py
@@ -12,7 +14,7 @@ import numpy as np
 from numpy import s_
 from numpy.testing import assert_array_equal
 
-from command import LARGE, CommandTest, large
+from command import COMMAND, LARGE, CommandTest, large
 from samples import CUBE, FLOATS, RECORDS, VECTOR, WORDS, sample, scratch, tall_chunks
 
 
@@ -127,6 +129,22 @@ class Outputs(CommandTest):
         self.assert_fails(1, "300", "read", scratch() / "late.h5", "values", "-t", "int8", "-o",
                           output)
         self.assertFalse(output.exists())
+
+    def test_an_interrupted_read_leaves_no_partial_output(self):
+        source, output = scratch() / "endless.h5", scratch() / "interrupted.raw"
+        with h5py.File(source, "w") as f:
+            f.create_dataset("values", (2**34,), "u1")
+        for number in signal.SIGINT, signal.SIGTERM:
+            screen, terminal = pty.openpty()
+            self.addCleanup(os.close, screen)
+            with subprocess.Popen([COMMAND, "read", source, "values", "-o", output],
+                                  preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+                                  stderr=terminal) as process:
+                os.close(terminal)
+                os.read(screen, 1)  # progress, which follows the first block
+                self.assertTrue(output.exists())
+                process.send_signal(number)
+            self.assertEqual((process.returncode, output.exists()), (-number, False))
 
     def test_a_full_disk_is_a_failure(self):
         with open("/dev/full", "wb") as full:
