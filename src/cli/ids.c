@@ -28,7 +28,9 @@ typedef struct {
     size_t capacity;
     size_t line;
     size_t column_index;
-    size_t header_line; /* the last line of words before the ids, or 0 */
+    const char *separator; /* the table's, once a line has shown it */
+    size_t header_line;    /* the last line of words before the ids, or 0 */
+    bool header_has_number;
     size_t header_fields;
     size_t id_lines;
     size_t grouped_lines; /* those that could be one number, such as 987 or 1,234 */
@@ -40,10 +42,19 @@ static h5reader_status fail_field(const id_parser *p, field value, const char *p
                          (int)(value.length < 60 ? value.length : 60), value.text, problem);
 }
 
+/* Within quotes, two of them stand for one. */
+static const char *closing_quote(const char *opening) {
+    const char *found = strchr(opening + 1, *opening);
+    while (found && found[1] == *opening) {
+        found = strchr(found + 2, *opening);
+    }
+    return found;
+}
+
 /* The field at `*next`, which then moves to the separator after it. Quotes protect separators. */
 static field take_field(const char **next, const char *separators) {
     const char *start = *next + strspn(*next, strchr(separators, ' ') ? "" : " ");
-    const char *close = *start == '"' || *start == '\'' ? strchr(start + 1, *start) : NULL;
+    const char *close = *start == '"' || *start == '\'' ? closing_quote(start) : NULL;
     const char *end = close ? close : start;
     end += strcspn(end, separators);
     *next = end;
@@ -62,13 +73,17 @@ static field take_field(const char **next, const char *separators) {
 
 static bool starts_as_number(field value) {
     size_t signs = strspn(value.text, "+-.");
-    return signs < value.length && isdigit((unsigned char)value.text[signs]);
+    const unsigned char *first = (const unsigned char *)value.text + signs;
+    bool full_width_digit =
+        *first == 0xEF && first[1] == 0xBC && first[2] >= 0x90 && first[2] <= 0x99;
+    return signs < value.length && (isdigit(*first) || full_width_digit);
 }
 
 /* What programs leave for a missing or failed value is neither a comment nor a header. */
 static bool is_missing_value(const char *text) {
-    static const char *const marks[] = {"#N/A",   "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!",
-                                        "#NULL!", "N/A",   "NA",      "NaN",     "NULL",   "None"};
+    static const char *const marks[] = {"#N/A",  "#REF!",  "#VALUE!", "#DIV/0!", "#NAME?",
+                                        "#NUM!", "#NULL!", "N/A",     "NA",      "NaN",
+                                        "NULL",  "None",   "Inf",     "-Inf",    "Infinity"};
     size_t length = strcspn(text, SEPARATORS "\"");
     for (size_t i = 0; i < sizeof marks / sizeof *marks; i++) {
         if (length == strlen(marks[i]) && strncasecmp(text, marks[i], length) == 0) {
@@ -144,8 +159,9 @@ static h5reader_status add_id(id_parser *p, field value) {
     return status ? status : append_id(p, id);
 }
 
-/* A table's cells are split at the first of these that the line has outside quotes. */
-static const char *cell_separator(const char *line) {
+/* A table's cells are split at the first of these that the line has outside quotes, unless it has
+ * the `known` one: text need not quote the others. */
+static const char *cell_separator(const char *line, const char *known) {
     static const char *const separators[] = {"\t", ";", ","};
     bool found[3] = {false};
     bool quoted = false;
@@ -155,12 +171,13 @@ static const char *cell_separator(const char *line) {
             found[i] |= !quoted && *line == *separators[i];
         }
     }
+    const char *chosen = " ";
     for (size_t i = 0; i < 3; i++) {
-        if (found[i]) {
-            return separators[i];
+        if (found[i] && (*chosen == ' ' || separators[i] == known)) {
+            chosen = separators[i];
         }
     }
-    return " ";
+    return chosen;
 }
 
 /* Moves through a table's row; false after its last cell. */
@@ -174,15 +191,52 @@ static bool next_cell(const char **next, const char *separator, field *cell) {
     return true;
 }
 
+static bool cell_is(field cell, const char *word) {
+    return cell.length == strlen(word) && strncasecmp(cell.text, word, cell.length) == 0;
+}
+
 static void find_column(id_parser *p, const char *line) {
-    const char *separator = cell_separator(line);
+    p->separator = cell_separator(line, NULL);
     field cell;
-    for (size_t i = 0; p->column_index == NO_COLUMN && next_cell(&line, separator, &cell); i++) {
-        if (cell.length == strlen(p->column) && !strncasecmp(cell.text, p->column, cell.length)) {
-            p->column_index = i;
+    for (p->header_fields = 0; next_cell(&line, p->separator, &cell); p->header_fields++) {
+        if (p->column_index == NO_COLUMN && cell_is(cell, p->column)) {
+            p->column_index = p->header_fields;
             p->header_line = p->line;
         }
     }
+}
+
+static void pass_over_words(id_parser *p, const char *line) {
+    p->header_line = p->line;
+    p->header_has_number = false;
+    for (; *line; line += strcspn(line, SEPARATORS)) {
+        line += strspn(line, SEPARATORS);
+        p->header_has_number |= isdigit((unsigned char)*line) != 0;
+    }
+}
+
+/* A row with more cells than its header has its columns shifted, as by R's row names. */
+static h5reader_status pick_cell(const id_parser *p, const char *line, field *picked) {
+    bool in_comment = false;
+    field cell;
+    for (size_t i = 0; line && !in_comment; i++) {
+        const char *start = line + strspn(line, " ");
+        if (*start == '"' && !closing_quote(start)) {
+            return fail_field(p, (field){start, strlen(start)},
+                              "has no closing quote; a cell cannot span lines");
+        }
+        next_cell(&line, p->separator, &cell);
+        if (i == 0 && p->ids->count > 0 && cell_is(cell, "total")) {
+            return fail_field(p, cell, "starts a row of sums, not ids; remove it");
+        }
+        *picked = i == p->column_index ? cell : *picked;
+        in_comment = i > p->column_index && *start == '#';
+        if (p->header_fields && i >= p->header_fields && cell.length && !in_comment) {
+            return fail_field(p, cell,
+                              "lies past the header's last column; give --column a number");
+        }
+    }
+    return H5READER_OK;
 }
 
 static h5reader_status parse_table_row(id_parser *p, const char *line) {
@@ -190,27 +244,22 @@ static h5reader_status parse_table_row(id_parser *p, const char *line) {
         find_column(p, line);
         return H5READER_OK;
     }
-    const char *separator = cell_separator(line);
+    p->separator = cell_separator(line, p->separator);
     field cell = {"", 0};
-    for (size_t i = 0; i <= p->column_index; i++) {
-        if (!next_cell(&line, separator, &cell)) {
-            cell = (field){"", 0};
-            break;
-        }
-    }
-    bool named = !isdigit((unsigned char)*p->column);
-    if (!named && p->ids->count == 0 && is_word(cell)) {
-        p->header_line = p->line;
+    h5reader_status status = pick_cell(p, line, &cell);
+    bool named = p->header_fields > 0;
+    if (!status && !named && p->ids->count == 0 && is_word(cell)) {
+        pass_over_words(p, line);
         return H5READER_OK;
     }
-    return add_id(p, cell);
+    return status ? status : add_id(p, cell);
 }
 
 /* A line of words before the first id. One with a cell that is a number is data, not a header. */
 static h5reader_status parse_header(id_parser *p, const char *line) {
-    const char *separator = cell_separator(line);
+    const char *separator = cell_separator(line, NULL);
     field cell;
-    p->header_line = p->line;
+    pass_over_words(p, line);
     p->header_fields = 0;
     for (size_t i = 1; next_cell(&line, separator, &cell); i++) {
         if (*separator != ' ' && cell.length && strspn(cell.text, DIGITS) == cell.length) {
@@ -249,7 +298,7 @@ static bool continues_number(field before, field value, const char *separator) {
 
 static h5reader_status parse_list_line(id_parser *p, const char *line) {
     const char *next = line + strspn(line, SEPARATORS);
-    const char *separator = cell_separator(line);
+    const char *separator = cell_separator(line, NULL);
     size_t before = p->ids->count;
     field previous = {line, 0};
     h5reader_status status = H5READER_OK;
@@ -279,13 +328,22 @@ static h5reader_status parse_list_line(id_parser *p, const char *line) {
     return status;
 }
 
-/* Byte order marks, no-break spaces and the DOS end mark are invisible to whoever saved them. */
+/* Byte order marks, no-break spaces and the DOS end mark are invisible to whoever saved them. Each
+ * becomes one space, so that 12 345 is still seen as digit groups. */
 static void blank_invisible(char *line) {
-    static const char *const marks[] = {"\xEF\xBB\xBF", "\xC2\xA0", "\xE2\x80\x8B", "\x1A"};
+    static const char *const marks[] = {"\xEF\xBB\xBF", "\xC2\xA0", "\xE2\x80\x8B", "\xE2\x80\xAF",
+                                        "\x1A"};
     for (size_t i = 0; i < sizeof marks / sizeof *marks; i++) {
         size_t length = strlen(marks[i]);
-        for (char *at = strstr(line, marks[i]); at; at = strstr(at + length, marks[i])) {
-            memset(at, ' ', length);
+        char *kept = strstr(line, marks[i]);
+        for (const char *next = kept; next; kept++) {
+            if (strncmp(next, marks[i], length) == 0) {
+                *kept = ' ';
+                next += length;
+            } else {
+                *kept = *next;
+                next = *next ? next + 1 : NULL;
+            }
         }
     }
 }
@@ -348,6 +406,9 @@ static h5reader_status check_whole_file(const id_parser *p) {
     }
     if (p->ids->count == 0) {
         print_note("%s holds no ids, so nothing is selected", p->path);
+    } else if (p->header_has_number) {
+        print_note("%s, line %zu: taken as a header, although it holds a number", p->path,
+                   p->header_line);
     }
     return H5READER_OK;
 }

@@ -33,10 +33,18 @@ class Ids(CommandTest):
             self.assertEqual((done.returncode, done.stdout), (0, b""))
             self.assertIn(b"holds no ids", done.stderr)
 
+    def test_a_first_id_that_passes_for_a_header_is_pointed_out(self):
+        for more in (), ("--column=1",):
+            done = self.start(*self.words("id\nca. 700\n3\n", *more))
+            self.assertEqual((done.returncode, int(done.stdout)), (0, VECTOR[3]))
+            self.assertIn(b"line 2: taken as a header", done.stderr)
+
     def test_a_column_of_a_table(self):
         for content, column in ((',name,ID\n0,"a, b",700\n1,,3\n', "id"),
                                 ("Cells\nx;id\n1,5;700\n;\n2,5; 3\n", "2"),
-                                ("# x  id\n0.5  700\n 1.5 3\n", "id"), ("a\t700\nb\t3\n", "2")):
+                                ("# x  id\n0.5  700\n 1.5 3\n", "id"), ("a\t700\nb\t3\n", "2"),
+                                ('a,id,b\nx;9;y,700,\n"""x"",9,""",3,x\t9\n', "id"),
+                                ("a,id\nx;9;y,700\nz,3\n", "2"), ("id\n700 # first\n3,\n", "id")):
             self.assert_selects([700, 3], content, "--column", column)
 
     def test_what_is_ambiguous_or_wrong_names_the_cause(self):
@@ -48,6 +56,12 @@ class Ids(CommandTest):
                 ("2.5\n", "whole"), ("1\n\n1000\n", "line 3.*1000"), ("9" * 20, "too large"),
                 ("1\n2\n".encode("utf-16"), "UTF-16"), ("some\nwords\n", "no ids"),
                 ("1\n#N/A\n", "'#N/A'"), ("1,#REF!,2", "'#REF!'"), ("id\nnan\n1\n", "'nan'"),
+                ("id\ninf\n1\n", "'inf'"), ("id\n\uff17\n1\n", "line 2"),
+                ("7;1\u00a0234;5", "thousands"), ("5\n12\u202f345\n", "thousands"),
+                ('"id" "x"\n"1" 700 0.5\n', "line 2.*past the header", "--column=id"),
+                ("name,id\na,1\nb,2\nTotal,3\n", "line 4.*sums", "--column=id"),
+                ("id\n12 345\n", "past the header", "--column=id"),
+                ('id,note\n1,"see\n2,3"\n', "line 2.*closing quote", "--column=id"),
                 ("a,b\n1,2\n", "no column named 'c'", "--column=c"),
                 ("a,b\n1,\n", "line 2.*empty", "--column=b")):
             with self.subTest(content):
