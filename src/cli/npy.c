@@ -60,6 +60,28 @@ static void write_fields(FILE *stream, const h5reader_type_info *type) {
     fputc(']', stream);
 }
 
+static bool has_two_members(const h5reader_type_info *type, const char *first, const char *second) {
+    return type->member_count == 2 && strcmp(type->member_names[0], first) == 0 &&
+           strcmp(type->member_names[1], second) == 0;
+}
+
+/* These two are how h5py stores NumPy's booleans and complex numbers. */
+static bool is_boolean(const h5reader_type_info *type) {
+    return type->native_bytes == 1 && has_two_members(type, "FALSE", "TRUE") &&
+           type->enum_values[0] == 0 && type->enum_values[1] == 1;
+}
+
+static bool is_complex(const h5reader_type_info *type) {
+    bool fits = has_two_members(type, "r", "i") && type->native_bytes >= 2 * sizeof(float);
+    for (size_t i = 0; fits && i < 2; i++) {
+        const h5reader_type_info *part = type->field_types[i];
+        fits = part->type_class == H5READER_CLASS_FLOAT &&
+               2 * part->native_bytes == type->native_bytes &&
+               type->field_offsets[i] == i * part->native_bytes;
+    }
+    return fits;
+}
+
 static void write_dtype(FILE *stream, const h5reader_type_info *type) {
     char kind = type->type <= H5READER_INT64 ? 'i' : 'u';
     switch (type->type_class) {
@@ -67,8 +89,17 @@ static void write_dtype(FILE *stream, const h5reader_type_info *type) {
         write_dtype(stream, type->base);
         return;
     case H5READER_CLASS_COMPOUND:
-        write_fields(stream, type);
-        return;
+        if (!is_complex(type)) {
+            write_fields(stream, type);
+            return;
+        }
+        kind = 'c';
+        break;
+    case H5READER_CLASS_ENUM:
+        if (is_boolean(type)) {
+            kind = 'b';
+        }
+        break;
     case H5READER_CLASS_FLOAT:
         kind = 'f';
         break;

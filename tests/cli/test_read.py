@@ -75,6 +75,10 @@ class Formats(CommandTest):
         with h5py.File(sample()) as expected:
             for name in "twin", "scalar", "empty", "fixed", "colours", "triples", "halves":
                 assert_array_equal(self.array(sample(), name), expected[name][()])
+            for name in "flags", "complex":
+                got = self.array(sample(), name)
+                self.assertEqual((got.dtype, got.tolist()),
+                                 (expected[name].dtype, expected[name][()].tolist()))
         records = self.array(sample(), "records")
         self.assertEqual(records.dtype.names, RECORDS.dtype.names)
         assert_array_equal(records.astype(RECORDS.dtype), RECORDS)
