@@ -10,8 +10,12 @@ h5reader_status sonata_begin_split(const h5reader_population *population,
     }
     sonata_share *whole = &split->whole;
     whole->selection = rows;
-    const h5reader_status status = h5reader_read_size(population->yardstick, rows, &whole->count);
-    return status == H5READER_OK ? sonata_add_run(&whole->places, 0, 0, whole->count) : status;
+    if (h5reader_read_size(population->yardstick, rows, &whole->count) == H5READER_OK) {
+        return sonata_add_run(&whole->places, 0, 0, whole->count);
+    }
+    /* The same failure, without the name of a dataset that the caller never asked for. */
+    const h5reader_status status = h5reader_selection_indices(rows, population->info.size, NULL, 0);
+    return h5reader_fail(status, "%s: %s", population->source.where, h5reader_error_message());
 }
 
 static h5reader_status check_group_columns(const h5reader_population *population) {

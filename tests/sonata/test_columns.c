@@ -189,6 +189,10 @@ static void bad_requests_are_named(void **state) {
     assert_fails(TRY(nodes, .name = "x", .type = H5READER_NATIVE), H5READER_ERROR_ARGUMENT, "'x'");
     assert_fails(TRY(nodes, .name = "x", .struct_size = 8), H5READER_ERROR_ARGUMENT, "struct_size");
     assert_fails(TRY(nodes, .name = NULL), H5READER_ERROR_ARGUMENT, "name is NULL");
+    h5reader_selection *outside = SELECT(1, 9999);
+    assert_fails(h5reader_read_column(nodes, outside, "x", H5READER_FLOAT64, NULL, 0),
+                 H5READER_ERROR_BOUNDS, "requests.h5: index 9999");
+    h5reader_selection_free(outside);
     char *library[MTYPES];
     assert_fails(h5reader_read_library(nodes, "x", library, sizeof library), H5READER_ERROR_TYPE,
                  "no library");
