@@ -4,7 +4,7 @@ import shlex
 import unittest
 
 from command import HAS_MPI, LARGE, CommandTest, large
-from samples import sample
+from samples import manual_blocks, manual_folder, sample
 
 
 class Usage(CommandTest):
@@ -12,6 +12,11 @@ class Usage(CommandTest):
         self.assertIn("compare FILE DATASET", self.text("--help"))
         self.assertIn("--ranks N", self.text("plan", "-h"))
         self.assertRegex(self.text("--version"), r"^h5reader \d+\.\d+\.\d+\n$")
+
+    def test_the_manual_s_commands_run(self):
+        (manual_folder() / "edges.txt").write_text("900\n3\n")
+        for line in manual_blocks("command-line.md", "sh")[0].splitlines():
+            self.output(*shlex.split(line.partition("h5reader ")[2]), cwd=manual_folder())
 
     def test_a_wrong_command_line_exits_with_2(self):
         for message, *words in (

@@ -2,6 +2,7 @@
 
 import atexit
 import functools
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -70,6 +71,22 @@ def tall_chunks():
     with h5py.File(path, "w") as f:
         f.create_dataset("rows", data=np.ones((3, 2**20)), chunks=(3, 2**17), compression=1)
     return path
+
+
+@functools.cache
+def manual_folder():
+    """Holds an edges.h5 with the names that make_circuit gives."""
+    folder = scratch() / "manual"
+    folder.mkdir()
+    with h5py.File(folder / "edges.h5", "w") as f:
+        for name in "source_node_id", "target_node_id", "0/delay":
+            f["edges/synapses/" + name] = np.arange(30_000) // 100
+    return folder
+
+
+def manual_blocks(page, language):
+    text = (Path(__file__).parents[2] / "docs" / page).read_text(encoding="utf-8")
+    return re.findall(f"```{language}\n(.*?)```", text, re.DOTALL)
 
 
 def write_index(group, ids):
