@@ -12,6 +12,7 @@ program sum_rows
   character(*), parameter :: options = "backend=collective"//c_null_char
   character(4096) :: path, name
   type(c_ptr) :: reader, file, dataset
+  type(h5reader_dataset_info), pointer :: info
   logical :: succeeded
 #ifdef USE_MPI
   type(h5reader_build_info), pointer :: build
@@ -38,8 +39,16 @@ program sum_rows
   file = h5reader_open_file(reader, trim(path)//c_null_char)
   dataset = h5reader_open_dataset(file, trim(name)//c_null_char)
   succeeded = c_associated(dataset)
-  if (succeeded) succeeded = print_sum() == h5reader_ok
-  if (.not. succeeded) write (error_unit, "(a)") h5reader_message()
+  if (succeeded) call c_f_pointer(h5reader_describe(dataset), info)
+  if (.not. succeeded) then
+    write (error_unit, "(a)") h5reader_message()
+  else if (info%axis_count == 0) then
+    write (error_unit, "(a)") trim(name)//" has no rows"
+    succeeded = .false.
+  else
+    succeeded = print_sum() == h5reader_ok
+    if (.not. succeeded) write (error_unit, "(a)") h5reader_message()
+  end if
 
   call h5reader_close_dataset(dataset)
   call h5reader_close_file(file)
@@ -51,23 +60,15 @@ program sum_rows
 
 contains
 
-  integer(c_int64_t) function row_count()
-    type(h5reader_dataset_info), pointer :: info
-    integer(c_int64_t), pointer :: first_extent
-    call c_f_pointer(h5reader_describe(dataset), info)
-    row_count = 0
-    if (info%axis_count == 0) return
-    call c_f_pointer(info%shape, first_extent)
-    row_count = first_extent
-  end function
-
   integer(c_int) function print_sum() result(status)
     type(c_ptr) :: rows
     integer(c_int64_t) :: rank, ranks, count
+    integer(c_int64_t), pointer :: row_count
     real(c_double), allocatable :: values(:)
+    call c_f_pointer(info%shape, row_count)
     rank = h5reader_rank(reader)
     ranks = h5reader_rank_count(reader)
-    rows = h5reader_select_strided(min(rank, row_count()), row_count(), ranks)
+    rows = h5reader_select_strided(min(rank, row_count), row_count, ranks)
     ! A rank whose selection is bad still joins the read, which then fails on all.
     if (h5reader_read_size(dataset, rows, count) /= h5reader_ok) count = 0
     allocate (values(count))

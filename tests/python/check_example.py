@@ -24,6 +24,7 @@ if sums != expected:
 
 # As one process, because mpirun lingers after a failure.
 alone = [word for word in program if word not in ("-m", "mpi4py")]
-failed = subprocess.run([*alone, operands[0], "absent"], capture_output=True, text=True)
-if failed.returncode != 1 or "absent" not in failed.stderr:
-    sys.exit(f"expected a message that names what is absent, not:\n{failed.stderr}")
+for name in ["absent", "scalar"] if job == "rows" else ["absent"]:
+    failed = subprocess.run([*alone, operands[0], name], capture_output=True, text=True)
+    if failed.returncode != 1 or name not in failed.stderr:
+        sys.exit(f"expected a failure that names '{name}', not:\n{failed.stderr}")
