@@ -36,6 +36,7 @@ h5reader_status chunk_batch_create(chunk_batch *b, const transfer *t) {
         .chunks = allocate(capacity, sizeof(wanted_chunk)),
         .first_chunks = allocate(capacity + 1, sizeof(size_t)),
         .capacity = capacity,
+        .reach = {UINT64_MAX, 0},
         .locations = allocate(capacity, sizeof(chunk_location)),
         .collected = allocate(capacity, sizeof(struct collected))};
     bool complete = b->requests.extents != NULL && b->chunks != NULL && b->first_chunks != NULL &&
@@ -130,8 +131,15 @@ static uint64_t widest_hole(const transfer *t, const chunk_location *before,
     return smaller(t->rules->max_chunk_gap, saturating_sum(skipped, INDEX_NODE_BYTES));
 }
 
-static bool joins_request(const transfer *t, h5reader_range extent, size_t members,
+/* Where chunks lie out of order, one batch's holes hold the chunks of others, and each batch would
+ * read the whole dataset. In order, the holes never add up to the reach. */
+static bool rereads_holes(const chunk_batch *b) {
+    return b->hole_bytes > b->reach.end - b->reach.begin;
+}
+
+static bool joins_request(const chunk_batch *b, h5reader_range extent, size_t members,
                           const chunk_location *before, const chunk_location *next) {
+    const transfer *t = b->requests.transfer;
     if (before->bytes == 0 || next->bytes == 0) {
         return before->bytes == next->bytes &&
                members * t->dataset->geometry.unit_bytes < FILL_BYTES_A_REQUEST;
@@ -139,7 +147,9 @@ static bool joins_request(const transfer *t, h5reader_range extent, size_t membe
     /* Where requests are the threads' tasks, a small one that inflates hugely is not small. */
     bool enough_work = !t->rules->few_requests &&
                        members * t->dataset->geometry.unit_bytes >= 2 * t->rules->max_request;
-    return !enough_work && next->offset <= extent.end + widest_hole(t, before, next) &&
+    uint64_t hole = widest_hole(t, before, next);
+    hole = rereads_holes(b) ? smaller(hole, INDEX_NODE_BYTES) : hole;
+    return !enough_work && next->offset <= extent.end + hole &&
            next->offset + next->bytes - extent.begin <= t->rules->max_request;
 }
 
@@ -149,17 +159,24 @@ static void merge_requests(chunk_batch *b) {
         size_t first = i;
         const chunk_location *c = &b->chunks[i].location;
         h5reader_range extent = {c->offset, c->offset + c->bytes};
+        uint64_t holes = 0;
         for (i++; i < b->count; i++) {
             const chunk_location *next = &b->chunks[i].location;
             if (b->chunks[i].stretch != b->chunks[first].stretch ||
-                !joins_request(list->transfer, extent, i - first, c, next)) {
+                !joins_request(b, extent, i - first, c, next)) {
                 break;
             }
+            holes += next->offset - smaller(extent.end, next->offset);
             extent.end = larger(extent.end, next->offset + next->bytes);
             c = next;
         }
         b->first_chunks[list->count] = first;
         request_list_add(list, extent);
+        if (extent.end > extent.begin) {
+            b->reach = (h5reader_range){smaller(b->reach.begin, extent.begin),
+                                        larger(b->reach.end, extent.end)};
+            b->hole_bytes += holes;
+        }
     }
     b->first_chunks[list->count] = b->count;
 }

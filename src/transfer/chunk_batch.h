@@ -24,6 +24,10 @@ typedef struct {
     chunk_location *locations;
     struct collected *collected;
     buffer clients;
+
+    /* Over the batches so far: the part of the file they reach, and the holes read through. */
+    h5reader_range reach;
+    uint64_t hole_bytes;
 } chunk_batch;
 
 /* Free it after a failure too. */

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { SIZE = 1 << 20, CHUNK = 1 << 14, PAGE = 4096, KIB = 1024, RANGES = 300 };
 
@@ -155,6 +156,49 @@ static void aggregating_merges_into_few_requests(void **state) {
                    RANGES);
 }
 
+enum { TILE_ROWS = 8192, TILE_COLUMNS = 6, TILE = 4 };
+
+/* One column after another, as a simulation appends its steps. */
+static void write_by_column(const char *name) {
+    hid_t file = create_file(name);
+    hid_t creation = chunked_layout(2, (hsize_t[]){TILE, 1}, 0);
+    write_dataset(file, "steps", H5T_NATIVE_INT32, 2,
+                  (hsize_t[]){(hsize_t)TILE_ROWS * TILE, TILE_COLUMNS}, creation, NULL);
+    hid_t steps = H5Dopen2(file, "steps", H5P_DEFAULT);
+    for (hsize_t column = 0; column < TILE_COLUMNS; column++) {
+        for (hsize_t row = 0; row < (hsize_t)TILE_ROWS * TILE; row += TILE) {
+            int32_t tile[TILE];
+            for (size_t i = 0; i < TILE; i++) {
+                tile[i] = sample_value((row + i) * TILE_COLUMNS + column);
+            }
+            assert_hdf5(
+                H5Dwrite_chunk(steps, H5P_DEFAULT, 0, (hsize_t[]){row, column}, sizeof tile, tile));
+        }
+    }
+    H5Dclose(steps);
+    H5Pclose(creation);
+    close_file(file);
+}
+
+static void aggregating_does_not_read_scrambled_chunks_over_and_over(void **state) {
+    (void)state;
+    const size_t count = (size_t)TILE_ROWS * TILE * TILE_COLUMNS;
+    const char *name = scratch_file("steps.h5", write_by_column);
+    h5reader_file *file = test_open(name, "backend=aggregating");
+    h5reader_dataset *steps = test_dataset(file, "steps");
+    int32_t *expected = sample_values(count);
+    int32_t *out = test_allocate(count, sizeof *out);
+    assert_ok(read_all(steps, H5READER_INT32, out, count * sizeof *out));
+    assert_memory_equal(out, expected, count * sizeof *out);
+    struct stat facts;
+    assert_int_equal(stat(name, &facts), 0);
+    assert_between(test_statistics(file).bytes_read, 1, 3 * (uint64_t)facts.st_size);
+    free(out);
+    free(expected);
+    h5reader_close_dataset(steps);
+    h5reader_close_file(file);
+}
+
 /* Each request but the first begins with the first element that starts in some block. */
 static void aggregating_aligns_requests_to_blocks(void **state) {
     (void)state;
@@ -229,6 +273,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(serial_reads_no_chunk_without_a_selected_byte),
         cmocka_unit_test(each_chunk_is_fetched_and_decoded_once_in_any_order),
         cmocka_unit_test(aggregating_merges_into_few_requests),
+        cmocka_unit_test(aggregating_does_not_read_scrambled_chunks_over_and_over),
         cmocka_unit_test(aggregating_aligns_requests_to_blocks),
         cmocka_unit_test(requests_keep_to_max_request_and_the_buffer),
         cmocka_unit_test(max_gap_is_the_largest_hole_read_through),
