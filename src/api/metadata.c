@@ -59,6 +59,6 @@ h5reader_status call_on_metadata(h5reader_file *file, const metadata_call *call)
         status = run_unless_failed(file, call, &j, status);
     }
     status = group_agree(group, status, 0);
-    buffer_free(&j.entries);
+    journal_free(&j);
     return status;
 }

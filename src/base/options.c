@@ -42,7 +42,8 @@ static const option table[] = {
            "The largest hole that a request reads through. Auto: 4095 bytes for serial, 4MiB for "
            "aggregating and 512KiB for collective."),
     OPTION(max_request, "size", "auto", 1, LARGEST_SIZE,
-           "The largest request, unless one element is larger. Auto: what the buffers allow, up "
+           "The largest request, unless one element or chunk is larger. Auto: what the buffers "
+           "allow, up "
            "to 4MiB (8MiB for aggregating) or one block."),
     OPTION(concurrent_requests, "count", "auto", 1, MAX_THREADS,
            "Requests that aggregating keeps in flight. Auto: 4, or `threads` if that is set, or 1 "

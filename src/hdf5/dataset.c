@@ -1,5 +1,6 @@
 #include "hdf5/dataset.h"
 
+#include "hdf5/conversion.h"
 #include "hdf5/external.h"
 #include "hdf5/types.h"
 #include "hdf5/virtual.h"
@@ -182,6 +183,8 @@ static h5reader_status open_described(stored_dataset *d, const hdf5_file *file, 
     if (d->id < 0) {
         return hdf5_explain_refusal(file, name, H5READER_OBJECT_DATASET);
     }
+    storage *holder = file->has_own_driver ? driver_storage_of(d->id) : NULL;
+    d->storage = holder != NULL ? storage_retain(holder) : NULL;
     TRY(describe_space(d, H5Dget_space(d->id)));
     /* Not kept: HDF5 1.10 crashes if it shuts down while a virtual dataset's list is open. */
     hid_t creation = H5Dget_create_plist(d->id);
@@ -194,10 +197,7 @@ static h5reader_status open_described(stored_dataset *d, const hdf5_file *file, 
 
 h5reader_status stored_open_dataset(stored_dataset *d, const hdf5_file *file, const char *name) {
     TRY(open_described(d, file, name));
-    storage *holder = file->has_own_driver ? driver_storage_of(d->id) : NULL;
-    if (holder != NULL) {
-        d->storage = storage_retain(holder);
-    } else {
+    if (d->storage == NULL) {
         take_slow_path(d, "the backend's own file driver");
     }
     TRY(describe_type(d, H5Dget_type(d->id)));
@@ -228,10 +228,9 @@ static h5reader_status load_values(stored_dataset *d, bool is_attribute) {
     unsigned char *read = allocate_zeroed(d->info.size, bytes);
     TRY(allocated(read));
     h5reader_status status = H5READER_OK;
-    if (d->info.size > 0 &&
-        (is_attribute ? H5Aread(d->id, d->memory_type, read)
-                      : H5Dread(d->id, d->memory_type, H5S_ALL, H5S_ALL, H5P_DEFAULT, read)) < 0) {
-        status = stored_read_failure(d);
+    if (d->info.size > 0) {
+        status =
+            is_attribute ? read_attribute_values(d, read) : read_spaces(d, H5S_ALL, H5S_ALL, read);
     }
     if (!d->type->info.holds_pointers) {
         d->values = read;

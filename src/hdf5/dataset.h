@@ -31,6 +31,10 @@ typedef struct {
     unsigned char *values;      /* for ROUTE_MEMORY all of them; else the fill value, once known */
     uint64_t missing_signature; /* of HDF5's failure to find a chunk that was never written */
     buffer unchecked_sources;   /* of a virtual dataset */
+
+    /* Of a virtual dataset's checked sources, in elements: the largest filtered chunk, and the
+     * stretch of this dataset that takes in a row of such chunks. */
+    _Atomic uint64_t source_chunk, source_chunk_row;
 } stored_dataset;
 
 /* These need the lock and a watch, and a zeroed `d`. Close it after a failure too. */

@@ -12,6 +12,7 @@ typedef struct {
     storage *storage;
     uint64_t owner, signature;
     haddr_t end_of_addresses;
+    bool is_behind_link;
 } driver_file;
 
 static _Thread_local watch *current;
@@ -74,6 +75,7 @@ static H5FD_t *open_file(const char *name, unsigned flags, hid_t access, haddr_t
     file->storage = opened;
     file->owner = current != NULL ? current->owner : 0;
     file->signature = storage_signature(opened);
+    file->is_behind_link = storage_is_behind_link(opened, name);
     return &file->base;
 }
 
@@ -92,10 +94,12 @@ static int compare_files(const H5FD_t *first, const H5FD_t *second) {
 }
 
 /* No sieve buffer: HDF5 keeps one as valid after failing to fill it, and then returns its contents.
- */
+ *
+ * Only with a POSIX handle does HDF5 look for linked files beside the target of a symbolic link. It
+ * then needs the name to exist, which a file that is opened again may have lost. */
 static herr_t query_features(const H5FD_t *file, unsigned long *features) {
-    (void)file;
-    *features = 0;
+    bool is_behind_link = file != NULL && ((const driver_file *)file)->is_behind_link;
+    *features = is_behind_link ? H5FD_FEAT_POSIX_COMPAT_HANDLE : 0;
     return 0;
 }
 
@@ -128,8 +132,11 @@ static h5reader_status read_watched(watch *w, const driver_file *file, bool is_d
         w->data_reads++;
         w->last_data = (h5reader_range){offset, offset + bytes};
     }
-    if ((is_data && w->locating) ||
-        (w->journal != NULL && w->journal->replaying && journal_replay(w->journal, key, out))) {
+    bool answered = is_data && w->locating;
+    if (!answered && w->journal != NULL && w->journal->replaying) {
+        TRY(journal_replay(w->journal, key, out, &answered));
+    }
+    if (answered) {
         return H5READER_OK;
     }
     if (is_data && !w->all_metadata) {

@@ -4,11 +4,14 @@
 #define H5READER_HDF5_JOURNAL_H
 
 #include "base/memory.h"
+#include "selection/sort.h"
 
 typedef struct {
     bool replaying;
     buffer entries;
-    size_t next; /* where the next read is likeliest to be */
+    size_t next;  /* where the next read is likeliest to be */
+    keyed *index; /* of the entries, once a read was not the next one */
+    size_t index_count;
 } journal;
 
 typedef struct {
@@ -17,6 +20,7 @@ typedef struct {
 } journal_key;
 
 h5reader_status journal_record(journal *j, journal_key key, const void *data);
-bool journal_replay(journal *j, journal_key key, void *out);
+h5reader_status journal_replay(journal *j, journal_key key, void *out, bool *found);
+void journal_free(journal *j);
 
 #endif

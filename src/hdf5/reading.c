@@ -1,5 +1,6 @@
 #include "hdf5/reading.h"
 
+#include "hdf5/conversion.h"
 #include "hdf5/external.h"
 #include "hdf5/types.h"
 
@@ -16,35 +17,6 @@ static h5reader_status finish(watch *w, h5reader_status status) {
     status = watch_end(w, status);
     h5reader_unlock_hdf5();
     return status;
-}
-
-/* HDF5 would clamp an integer wider than its native form. */
-static H5T_conv_ret_t refuse_overflow(H5T_conv_except_t exception, hid_t from_type, hid_t to_type,
-                                      void *from, void *to, void *overflowed) {
-    (void)from_type;
-    (void)to_type;
-    (void)from;
-    (void)to;
-    if (exception != H5T_CONV_EXCEPT_RANGE_HI && exception != H5T_CONV_EXCEPT_RANGE_LOW) {
-        return H5T_CONV_UNHANDLED;
-    }
-    *(bool *)overflowed = true;
-    return H5T_CONV_ABORT;
-}
-
-static h5reader_status read_spaces(const stored_dataset *d, hid_t memory, hid_t file, void *out) {
-    bool overflowed = false;
-    hid_t transfer = H5P_DEFAULT;
-    if (d->type->info.type_class == H5READER_CLASS_INTEGER) {
-        transfer = H5Pcreate(H5P_DATASET_XFER);
-        H5Pset_type_conv_cb(transfer, refuse_overflow, &overflowed);
-    }
-    h5reader_status status = H5READER_OK;
-    if (H5Dread(d->id, d->memory_type, memory, file, transfer, out) < 0) {
-        status = stored_read_failure(d);
-    }
-    hdf5_close(transfer);
-    return overflowed ? FAIL(H5READER_ERROR_CONVERSION, "a value does not fit 64 bits") : status;
 }
 
 /* Into the corner of an array of `memory_shape`, or of the box's own shape if that is NULL. */

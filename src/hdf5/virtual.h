@@ -7,8 +7,8 @@
 /* Needs the lock. */
 h5reader_status virtual_list_sources(stored_dataset *d, h5reader_hid creation);
 
-/* Fails if a source that the region (NULL: all) may touch cannot be opened. Does nothing for
- * other datasets. */
+/* Fails if a source that the region (NULL: all) may touch cannot be opened or lacks its values, and
+ * notes the size of the sources' chunks. Does nothing for other datasets. */
 h5reader_status virtual_check_sources(stored_dataset *d, const region *wanted);
 
 #endif

@@ -74,6 +74,16 @@ void storage_path(const storage *s, char path[PATH_MAX]) {
     path[length > 0 ? length : 0] = '\0';
 }
 
+bool storage_is_at(const storage *s, const char *path) {
+    struct stat facts;
+    return stat(path, &facts) == 0 && facts.st_dev == s->device && facts.st_ino == s->inode;
+}
+
+bool storage_is_behind_link(const storage *s, const char *path) {
+    char first = 0;
+    return readlink(path, &first, 1) > 0 && storage_is_at(s, path);
+}
+
 uint64_t storage_signature(const storage *s) {
     char path[PATH_MAX];
     storage_path(s, path);

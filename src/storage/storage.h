@@ -8,8 +8,8 @@
 #include <stdatomic.h>
 
 typedef struct {
+    int descriptor; /* first, because HDF5 takes a file's handle for a pointer to it */
     atomic_size_t references;
-    int descriptor;
     uint64_t size; /* when it was opened */
     uint64_t device, inode;
     atomic_bool cannot_probe;
@@ -25,6 +25,10 @@ void storage_alias(const storage *s, char alias[STORAGE_ALIAS_CAPACITY]);
 
 /* Its absolute path, with no symbolic link in it. */
 void storage_path(const storage *s, char path[PATH_MAX]);
+
+/* Whether `path` leads to this very file; and whether it does so as a symbolic link. */
+bool storage_is_at(const storage *s, const char *path);
+bool storage_is_behind_link(const storage *s, const char *path);
 
 /* Equal on all ranks that opened the same file, however they spelt its path. */
 uint64_t storage_signature(const storage *s);

@@ -103,9 +103,6 @@ static h5reader_status transfer_block_through_hdf5(const transfer *t, const bloc
 }
 
 static h5reader_status transfer_through_hdf5(const transfer *t, block_planner *planner) {
-    for (size_t client = 0; client < t->client_count && !is_dry(t); client++) {
-        TRY(virtual_check_sources(t->dataset, &t->footprints[client].elements));
-    }
     block b;
     TRY(next_own_block(t, planner, &b));
     while (b.client_count > 0) {
@@ -128,6 +125,22 @@ static h5reader_status transfer_from_memory(const transfer *t) {
     return H5READER_OK;
 }
 
+/* HDF5 caches few chunks and no large one, so each block of a virtual dataset decodes anew the
+ * source chunks that it cuts through. */
+static void follow_source_chunks(const stored_dataset *d, policy *rules) {
+    uint64_t chunk = saturating_product(d->source_chunk, d->geometry.element_bytes);
+    uint64_t row = saturating_product(d->source_chunk_row, d->geometry.element_bytes);
+    bool aggregates = rules->owner_read_size > 0;
+    uint64_t room = larger(rules->buffer_size / (aggregates ? 4 : 1), chunk);
+    uint64_t stretch = smaller(row, room);
+    if (stretch > 64 * KIB) {
+        rules->block_bytes = stretch;
+        rules->max_request = larger(rules->max_request, stretch);
+        rules->max_gap = larger(rules->max_gap, chunk);
+        rules->owner_read_size = aggregates ? larger(rules->owner_read_size, stretch) : 0;
+    }
+}
+
 /* A call to H5Dread costs as much as copying tens of kilobytes, but each variable-length value in a
  * gap is another read, of a size that nothing bounds. */
 static policy adapted_policy(const transfer *t) {
@@ -139,6 +152,7 @@ static policy adapted_policy(const transfer *t) {
     if (d->route == ROUTE_HDF5) {
         rules.whole_blocks = false;
         rules.max_gap = larger(rules.max_gap, 64 * KIB);
+        follow_source_chunks(d, &rules);
     }
     if (d->type->info.holds_pointers) {
         rules.max_request = smaller(rules.max_request, 8192 * d->geometry.element_bytes);
@@ -151,6 +165,9 @@ static h5reader_status transfer_by_route(const transfer *t) {
     const stored_dataset *d = t->dataset;
     if (d->route == ROUTE_FILL || d->route == ROUTE_MEMORY) {
         return transfer_from_memory(t);
+    }
+    for (size_t client = 0; client < t->client_count && !is_dry(t); client++) {
+        TRY(virtual_check_sources(t->dataset, &t->footprints[client].elements));
     }
     TRY(workspace_prepare(t->workspace, t->rules));
     policy rules = adapted_policy(t);

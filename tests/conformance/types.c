@@ -82,6 +82,32 @@ static void write_enums(hid_t file) {
     H5Tclose(type);
 }
 
+/* As an attribute, and as a compact dataset: HDF5 converts both. */
+static void write_for_hdf5(hid_t file, const char *name, hid_t type, size_t count,
+                           const void *values) {
+    hid_t compact = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_layout(compact, H5D_COMPACT);
+    write_dataset(file, name, type, 1, (hsize_t[]){count}, compact, values);
+    write_attribute(file, name, "copy", type, count, values);
+    H5Pclose(compact);
+    H5Tclose(type);
+}
+
+static void write_foreign_numbers(hid_t file) {
+    hid_t flags = H5Tenum_create(H5T_STD_I16BE);
+    H5Tenum_insert(flags, "first", (uint8_t[]){0, 1});
+    H5Tenum_insert(flags, "second", (uint8_t[]){0, 2});
+    write_for_hdf5(file, "flags", flags, 3, (uint8_t[]){0, 2, 0, 3, 1, 0});
+
+    hid_t wide = H5Tcopy(H5T_STD_U64LE);
+    H5Tset_size(wide, 16);
+    H5Tset_precision(wide, 128);
+    hid_t record = H5Tcreate(H5T_COMPOUND, 16);
+    H5Tinsert(record, "wide", 0, wide);
+    write_for_hdf5(file, "wide", wide, 1, (uint8_t[16]){[8] = 1});
+    write_for_hdf5(file, "wide_record", record, 1, (uint8_t[16]){[8] = 1});
+}
+
 static void write_halves(hid_t file) {
     hid_t type = H5Tcopy(H5T_IEEE_F32LE);
     H5Tset_fields(type, 15, 10, 5, 0, 10);
@@ -96,6 +122,7 @@ static void write_types(const char *path) {
     write_conversions(file);
     write_enums(file);
     write_halves(file);
+    write_foreign_numbers(file);
     write_fixed_strings(file, "terminated", H5T_STR_NULLTERM,
                         "\0xyzab\0zZ\xC3\xBC"
                         "r");
@@ -196,6 +223,31 @@ static void an_enum_gives_numbers_or_names(const char *backend) {
     assert_fails(read_all(dataset, H5READER_STRING, (void *)names, sizeof names),
                  H5READER_ERROR_CONVERSION, "99");
     h5reader_close_dataset(dataset);
+}
+
+/* Three ways to the same values: the dataset, the dataset as a small value, and its attribute. */
+static h5reader_status read_by_way(const char *backend, const char *name, int way,
+                                   h5reader_type type, int64_t out[3]) {
+    h5reader_file *file = test_open(scratch_path("types.h5"), "backend=%s", backend);
+    h5reader_dataset *dataset = way == 0
+                                    ? h5reader_open_dataset(file, name)
+                                    : h5reader_open_attribute(file, name, way == 1 ? NULL : "copy");
+    h5reader_status status = read_all(dataset, type, out, 3 * sizeof *out);
+    h5reader_close_dataset(dataset);
+    h5reader_close_file(file);
+    return status;
+}
+
+static void hdf5s_own_conversions_change_no_value(const char *backend) {
+    for (int way = 0; way < 3; way++) {
+        int64_t out[3] = {0};
+        assert_ok(read_by_way(backend, "flags", way, H5READER_INT64, out));
+        assert_memory_equal(out, ((int64_t[]){2, 3, 256}), sizeof out);
+        assert_fails(read_by_way(backend, "wide", way, H5READER_UINT64, out),
+                     H5READER_ERROR_CONVERSION, "uint64");
+        assert_fails(read_by_way(backend, "wide_record", way, H5READER_NATIVE, out),
+                     H5READER_ERROR_CONVERSION, "does not fit");
+    }
 }
 
 static void float16_widens_exactly(const char *backend) {
@@ -321,6 +373,7 @@ int main(int argc, char **argv) {
         on_every_backend(a_value_in_a_gap_is_not_converted),
         on_every_backend(all_kinds_of_string_read_alike),
         on_every_backend(an_enum_gives_numbers_or_names),
+        on_every_backend(hdf5s_own_conversions_change_no_value),
         on_every_backend(float16_widens_exactly),
         on_every_backend(scalar_null_and_empty_datasets),
         on_every_backend(a_batch_fills_structs),
