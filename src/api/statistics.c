@@ -55,7 +55,7 @@ void log_timing(h5reader_file *file) {
     union {
         h5reader_statistics named;
         uint64_t values[STATISTIC_COUNT];
-    } least, total, most;
+    } least = {0}, total = {0}, most = {0};
     failure earlier = *last_failure();
     h5reader_status status =
         h5reader_job_statistics(file, &least.named, &total.named, &most.named, sizeof least.named);

@@ -59,8 +59,8 @@ static share make_share(const wanted_read *read, const policy *rules, h5reader_r
     uint64_t row_count = axis_count_before(&rows, s.runs.end, end_row) -
                          axis_count_before(&rows, s.runs.begin, first_row);
     s.runs.end += s.runs.end < rows.count && axis_start(&rows, s.runs.end) < end_row;
-    s.reply_bytes = estimate_reply(read, rules, units.end - units.begin,
-                                   read->footprint.size / axis_size(&rows) * row_count);
+    uint64_t row_elements = read->footprint.size / larger(axis_size(&rows), 1);
+    s.reply_bytes = estimate_reply(read, rules, units.end - units.begin, row_elements * row_count);
     return s;
 }
 

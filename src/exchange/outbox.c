@@ -57,7 +57,7 @@ static unsigned char *slab_of(const outbox *out, const tray *t) {
 
 static void store(const outbox *out, const tray *t, uint64_t offset, const void *bytes,
                   size_t size) {
-    if (out->memory != NULL && size > 0) {
+    if (out->memory != NULL && bytes != NULL) {
         memcpy(slab_of(out, t) + offset, bytes, size);
     }
 }

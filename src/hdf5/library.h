@@ -10,7 +10,7 @@
  * only while this is what it was when the id was made. */
 unsigned hdf5_generation(void);
 void hdf5_note_shutdown(void);
-h5reader_status hdf5_check_alive(unsigned generation);
+h5reader_status hdf5_check_alive(unsigned opened_in);
 
 /* hdf5_close, for a caller without the lock. */
 void hdf5_release(h5reader_hid id);

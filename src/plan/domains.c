@@ -110,8 +110,8 @@ void demand_count(demand *d, size_t read, const footprint *f) {
     } else {
         count_by_bin(&h, units);
     }
-    const axis *last = &units->axes[units->axis_count - 1];
-    d->counts[d->counts_length - 1] += region_size(units) / axis_size(last) * last->count;
+    region outer = {units->axis_count - 1, units->axes};
+    d->counts[d->counts_length - 1] += region_size(&outer) * units->axes[outer.axis_count].count;
 }
 
 static workload summarise(const demand *d, const geometry *const *datasets, const policy *rules) {

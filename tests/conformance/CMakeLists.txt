@@ -33,9 +33,8 @@ h5reader_add_mpi_test(conformance_huge COMMAND conformance_large ARGS "*huge*" R
                       LABELS large slow TIMEOUT 300)
 
 if(H5READER_TEST_DATA)
-  add_conformance_test(public_data ARGS "ordinary_*" RANKS 3)
-  target_compile_definitions(conformance_public_data PRIVATE
-                             "H5READER_TEST_DATA=\"${H5READER_TEST_DATA}\"")
+  set(data "H5READER_TEST_DATA=${H5READER_TEST_DATA}")
+  add_conformance_test(public_data ENVIRONMENT "${data}" ARGS "ordinary_*" RANKS 3)
   h5reader_add_mpi_test(conformance_public_huge COMMAND conformance_public_data ARGS "huge_*"
-                        RANKS 1 LABELS large slow TIMEOUT 300)
+                        ENVIRONMENT "${data}" RANKS 1 LABELS large slow TIMEOUT 300)
 endif()

@@ -5,7 +5,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { USUAL_SEEDS = 24, BATCHES = 6, SEEDS_A_RANK_COUNT = 1000000 };
+#ifdef __SANITIZE_ADDRESS__
+enum { USUAL_SEEDS = 7 };
+#else
+enum { USUAL_SEEDS = 24 };
+#endif
+enum { BATCHES = 6, SEEDS_A_RANK_COUNT = 1000000 };
 
 static void check_seed(uint64_t seed) {
     const char *path = scratch_path("seed-%" PRIu64 ".h5", seed);

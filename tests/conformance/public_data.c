@@ -115,8 +115,12 @@ static size_t check_file(const char *path, bool huge) {
 
 static void check_folder(bool huge) {
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    const char *folder = getenv("H5READER_TEST_DATA");
+    assert_that(folder != NULL, "H5READER_TEST_DATA is not set");
+    char pattern[4096];
+    snprintf(pattern, sizeof pattern, "%s/*/*.{h5,hdf5}", folder);
     glob_t paths;
-    assert_int_equal(glob(H5READER_TEST_DATA "/*/*.{h5,hdf5}", GLOB_BRACE, NULL, &paths), 0);
+    assert_int_equal(glob(pattern, GLOB_BRACE, NULL, &paths), 0);
     size_t count = 0;
     for (size_t i = 0; i < paths.gl_pathc; i++) {
         count += check_file(paths.gl_pathv[i], huge);

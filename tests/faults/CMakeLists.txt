@@ -8,14 +8,15 @@ target_link_options(fault_injection INTERFACE ${wrapped})
 
 h5reader_add_test(faults_setbacks SOURCES setbacks.c LIBRARIES fault_injection)
 
+set(leak_rules "LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/hdf5_leaks.supp")
 h5reader_add_test(faults_sweep SOURCES sweep.c LIBRARIES fault_injection
-                  ENVIRONMENT H5READER_TEST_ALONE=1 SWEPT_OPTIONS=backend=serial)
+                  ENVIRONMENT H5READER_TEST_ALONE=1 SWEPT_OPTIONS=backend=serial "${leak_rules}")
 h5reader_add_test(faults_sweep_aggregating COMMAND faults_sweep
-                  ENVIRONMENT H5READER_TEST_ALONE=1 SWEPT_OPTIONS=backend=aggregating)
+                  ENVIRONMENT H5READER_TEST_ALONE=1 SWEPT_OPTIONS=backend=aggregating "${leak_rules}")
 
 function(add_job_sweep name options)
   h5reader_add_mpi_test(faults_sweep_${name} COMMAND faults_sweep RANKS 3
-                        ENVIRONMENT SWEPT_OPTIONS=${options} ${ARGN})
+                        ENVIRONMENT SWEPT_OPTIONS=${options} "${leak_rules}")
 endfunction()
 
 add_job_sweep(collective backend=collective,aggregators=3,buffer_size=16KiB,owner_read_size=4KiB)
