@@ -107,13 +107,16 @@ static void add_usual_filter(draft *made, H5Z_filter_t filter) {
     }
 }
 
+/* HDF5 1.14.6 cannot read back a scale-offset chunk whose values need all their bits. */
+enum { SCALE_OFFSET_WORKS = !(H5_VERS_MAJOR == 1 && H5_VERS_MINOR == 14 && H5_VERS_RELEASE == 6) };
+
 static void add_rare_filter(draft *made) {
     bool is_plain = H5Tget_precision(made->type) == 8 * H5Tget_size(made->type);
     unsigned abilities = 0;
     if (H5Zfilter_avail(H5Z_FILTER_SZIP) > 0) {
         H5Zget_filter_info(H5Z_FILTER_SZIP, &abilities);
     }
-    if (!is_plain) {
+    if (!is_plain || !SCALE_OFFSET_WORKS) {
         assert_hdf5(H5Pset_nbit(made->creation));
     } else if ((abilities & H5Z_FILTER_CONFIG_ENCODE_ENABLED) && shape_size(&made->chunk) >= 8 &&
                random_one_in(made->random, 2)) {
