@@ -1,6 +1,7 @@
 #include "hdf5/driver.h"
 
 #include "base/arithmetic.h"
+#include "hdf5/page_cache.h"
 
 #include <hdf5.h>
 #if H5_VERSION_GE(1, 13, 0)
@@ -13,6 +14,7 @@ typedef struct {
     uint64_t owner, signature;
     haddr_t end_of_addresses;
     bool is_behind_link;
+    page_cache metadata;
 } driver_file;
 
 static _Thread_local watch *current;
@@ -125,8 +127,28 @@ static herr_t get_handle(H5FD_t *file, hid_t access, void **handle) {
     return 0;
 }
 
-static h5reader_status read_watched(watch *w, const driver_file *file, bool is_data,
-                                    uint64_t offset, uint64_t bytes, void *out) {
+typedef struct {
+    const storage *storage;
+    meter *meter;
+    bool is_metadata;
+} counted_source;
+
+static h5reader_status read_counted(void *context, uint64_t offset, uint64_t bytes, void *out) {
+    const counted_source *from = context;
+    if (from->is_metadata) {
+        meter_add(from->meter, STATISTIC(metadata_requests), 1);
+        meter_add(from->meter, STATISTIC(metadata_bytes), bytes);
+    } else {
+        meter_request(from->meter, offset, bytes);
+    }
+    size_t outer = meter_enter(from->meter, STATISTIC(io_nanoseconds));
+    h5reader_status status = storage_read(from->storage, offset, bytes, out);
+    meter_leave(from->meter, outer);
+    return status;
+}
+
+static h5reader_status read_watched(watch *w, driver_file *file, bool is_data, uint64_t offset,
+                                    uint64_t bytes, void *out) {
     journal_key key = {file->signature, offset, bytes};
     if (is_data) {
         w->data_reads++;
@@ -139,15 +161,11 @@ static h5reader_status read_watched(watch *w, const driver_file *file, bool is_d
     if (answered) {
         return H5READER_OK;
     }
-    if (is_data && !w->all_metadata) {
-        meter_request(w->meter, offset, bytes);
-    } else {
-        meter_add(w->meter, STATISTIC(metadata_requests), 1);
-        meter_add(w->meter, STATISTIC(metadata_bytes), bytes);
-    }
-    size_t outer = meter_enter(w->meter, STATISTIC(io_nanoseconds));
-    h5reader_status status = storage_read(file->storage, offset, bytes, out);
-    meter_leave(w->meter, outer);
+    counted_source from = {file->storage, w->meter, !is_data || w->all_metadata};
+    h5reader_status status = is_data ? read_counted(&from, offset, bytes, out)
+                                     : page_cache_read(&file->metadata, file->storage->size,
+                                                       (h5reader_range){offset, offset + bytes},
+                                                       out, read_counted, &from);
     if (status == H5READER_OK && w->journal != NULL && !w->journal->replaying) {
         return journal_record(w->journal, key, out);
     }
@@ -157,7 +175,7 @@ static h5reader_status read_watched(watch *w, const driver_file *file, bool is_d
 static herr_t read_file(H5FD_t *base, H5FD_mem_t kind, hid_t transfer, haddr_t offset, size_t bytes,
                         void *out) {
     (void)transfer;
-    const driver_file *file = (const driver_file *)base;
+    driver_file *file = (driver_file *)base;
     if (kind == H5FD_MEM_SUPER) {
         /* The search for the superblock looks past the end of a short file. */
         memset(out, 0, bytes);
