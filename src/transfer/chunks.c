@@ -9,6 +9,7 @@ typedef struct {
     chunk_batch *batch;
     size_t first_request, request_count;
     size_t first_chunk;
+    unsigned char *memory[MAX_THREADS];
     fetched decoded[MAX_THREADS]; /* for an aggregator, until they are delivered */
 } wave;
 
@@ -71,8 +72,7 @@ static h5reader_status serve_request(void *context, size_t request, size_t worke
 static h5reader_status fetch_for_wave(void *context, size_t index, size_t worker) {
     (void)worker;
     wave *w = context;
-    unsigned char *memory = NULL;
-    return fetch(w->batch, w->first_request + index, index, &memory);
+    return fetch(w->batch, w->first_request + index, index, &w->memory[index]);
 }
 
 static h5reader_status decode_from_wave(const wave *w, size_t chunk, size_t worker, fetched *out) {
@@ -83,7 +83,7 @@ static h5reader_status decode_from_wave(const wave *w, size_t chunk, size_t work
         slot++;
     }
     return decode(t, &b->chunks[chunk], b->requests.extents[w->first_request + slot].begin,
-                  t->workspace->workers[slot].request.data, worker, out);
+                  w->memory[slot], worker, out);
 }
 
 static h5reader_status decode_and_deliver(void *context, size_t index, size_t worker) {

@@ -6,6 +6,10 @@
 /* Starting a thread takes about a tenth of the time of copying this much. */
 #define COST_A_THREAD MIB
 
+/* malloc starts a large block 16 bytes into a page. On AMD's Zen, the kernel's copy from the start
+ * of a page to such an address runs at a third of its usual speed. */
+#define BUFFER_ALIGNMENT (4 * KIB)
+
 void workspace_free(workspace *w) {
     pool_free(w->threads);
     for (size_t i = 0; i < w->worker_count; i++) {
@@ -43,8 +47,10 @@ h5reader_status request_buffer(const transfer *t, size_t worker, uint64_t bytes,
         *memory = NULL;
         return H5READER_OK;
     }
-    *memory = buffer_scratch(b, bytes);
-    return allocated(*memory);
+    unsigned char *start = buffer_scratch(b, saturating_sum(bytes, BUFFER_ALIGNMENT));
+    TRY(allocated(start));
+    *memory = start + -(uintptr_t)start % BUFFER_ALIGNMENT;
+    return H5READER_OK;
 }
 
 h5reader_status run_tasks(const transfer *t, size_t most, uint64_t cost, size_t count,
