@@ -45,6 +45,7 @@ h5reader_status block_planner_start(block_planner *p, const geometry *g, const p
                                     const footprint *clients, size_t count, h5reader_range window,
                                     bool direct) {
     *p = (block_planner){.dataset = g,
+                         .window = window,
                          .remaining = window,
                          .cursors = allocate(count, sizeof(cursor)),
                          .heap = allocate(2 * count, sizeof(size_t)),
@@ -100,10 +101,27 @@ static uint64_t second_begin(const block_planner *p) {
     return begin;
 }
 
+static bool wants_all(const cursor *c, uint64_t begin, uint64_t count) {
+    return region_count_before(c->whole, begin + count) - region_count_before(c->whole, begin) ==
+           count;
+}
+
+/* Whether the window cut this piece from a large stretch, whose owner can read it at no more cost.
+ */
+static bool is_stump(const block_planner *p, h5reader_range piece) {
+    const cursor *first = &p->cursors[p->heap[0]];
+    uint64_t least = p->least_for_owner;
+    return (piece.begin == p->window.begin && piece.end >= least &&
+            wants_all(first, piece.end - least, least)) ||
+           (piece.end == p->window.end && least <= p->dataset->unit_count - piece.begin &&
+            wants_all(first, piece.begin, least));
+}
+
 /* Whether the first client alone wants a large stretch from `unit` on. */
 static bool is_owned_from(const block_planner *p, uint64_t unit) {
     uint64_t end = smaller(span_at(p, 0)->end, second_begin(p));
-    return p->least_for_owner > 0 && end > unit && end - unit >= p->least_for_owner;
+    return p->least_for_owner > 0 && end > unit &&
+           (end - unit >= p->least_for_owner || is_stump(p, (h5reader_range){unit, end}));
 }
 
 static uint64_t cut(const block_planner *p, uint64_t begin, uint64_t longest) {
@@ -115,8 +133,7 @@ static uint64_t block_limit(const block_planner *p, uint64_t begin) {
     const cursor *first = &p->cursors[p->heap[0]];
     if (p->longest_gapless > p->longest && first->span.end - begin > p->longest) {
         uint64_t end = smaller(cut(p, begin, p->longest_gapless), first->span.end);
-        if (region_count_before(first->whole, end) - region_count_before(first->whole, begin) ==
-            end - begin) {
+        if (wants_all(first, begin, end - begin)) {
             return end;
         }
     }

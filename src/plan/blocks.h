@@ -19,7 +19,7 @@ typedef struct {
     uint64_t gap, longest, longest_gapless, least_for_owner; /* in units */
     uint64_t block_bytes;
     bool whole_blocks;
-    h5reader_range remaining;
+    h5reader_range window, remaining;
     uint64_t pieces_left; /* to their owners, so far */
 
     cursor *cursors;

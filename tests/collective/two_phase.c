@@ -88,6 +88,15 @@ static void a_large_unshared_piece_is_read_by_its_owner(void **state) {
     assert_int_equal(seen.own.chunks_decoded, slab / WIDE_CHUNK);
 }
 
+static void a_slab_that_domains_cut_is_still_one_request(void **state) {
+    (void)state;
+    uint64_t slab = WIDE_SIZE / 4 - 1000;
+    h5reader_range own = {slab * (uint64_t)test_rank(), slab * (uint64_t)(test_rank() + 1)};
+    cost seen = cost_of_ranges("aggregators=3,owner_read_size=512KiB", "contiguous", &own, 1);
+    assert_int_equal(seen.own.requests, 1);
+    assert_int_equal(seen.own.bytes_read, 4 * slab);
+}
+
 static void domains_follow_the_wanted_bytes_and_skip_holes(void **state) {
     (void)state;
     const h5reader_range lopsided[] = {{0, 96 * KIB}, {WIDE_SIZE - 32 * KIB, WIDE_SIZE}};
@@ -205,6 +214,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(interleaved_ranks_make_few_large_requests),
         cmocka_unit_test(only_what_was_asked_for_is_sent_back),
         cmocka_unit_test(a_large_unshared_piece_is_read_by_its_owner),
+        cmocka_unit_test(a_slab_that_domains_cut_is_still_one_request),
         cmocka_unit_test(domains_follow_the_wanted_bytes_and_skip_holes),
         cmocka_unit_test(domains_align_to_stripes),
         cmocka_unit_test(a_rank_talks_only_to_aggregators_of_its_data),

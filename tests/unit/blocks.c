@@ -81,7 +81,20 @@ static void clear_scene(scene *s) {
     }
 }
 
-static void check_block(const scene *s, const block *b) {
+/* The bytes of the block, and of what its first client wants without a gap on either side. */
+static uint64_t stretch_around(const scene *s, const block *b) {
+    unsigned owner = 1U << b->clients[0];
+    h5reader_range units = b->units;
+    while (units.begin > 0 && (s->wanted_by[units.begin - 1] & owner)) {
+        units.begin--;
+    }
+    while (units.end < s->dataset.unit_count && (s->wanted_by[units.end] & owner)) {
+        units.end++;
+    }
+    return (units.end - units.begin) * s->dataset.unit_bytes;
+}
+
+static void check_block(const scene *s, const block *b, h5reader_range window) {
     const geometry *g = &s->dataset;
     unsigned listed = 0;
     for (size_t i = 0; i < b->client_count; i++) {
@@ -96,7 +109,8 @@ static void check_block(const scene *s, const block *b) {
     uint64_t bytes = (b->units.end - b->units.begin) * g->unit_bytes;
     if (b->left_to_owner) {
         assert_int_equal(b->client_count, 1);
-        assert_true(s->rules.owner_read_size > 0 && bytes >= s->rules.owner_read_size);
+        bool was_cut = b->units.begin == window.begin || b->units.end == window.end;
+        assert_between(s->rules.owner_read_size, 1, was_cut ? stretch_around(s, b) : bytes);
     } else {
         assert_between(bytes, 1, larger(g->chunked ? 0 : s->rules.max_request, g->unit_bytes));
     }
@@ -126,7 +140,7 @@ static void every_wanted_unit_is_in_one_block_that_lists_its_clients(void **stat
                                       window, false));
         for (block b; block_planner_next(&planner, &b); window.begin = b.units.end) {
             assert_unwanted(&s, window.begin, b.units.begin);
-            check_block(&s, &b);
+            check_block(&s, &b, planner.window);
         }
         assert_unwanted(&s, window.begin, window.end);
         block_planner_free(&planner);
