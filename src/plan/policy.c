@@ -5,8 +5,11 @@
 /* A hole shorter than a page cannot hold a whole one. */
 #define PAGE_BYTES (4 * KIB)
 
-/* Stays in a core's own cache between the copy in and the copy out. */
-#define CACHED_REQUEST (256 * KIB)
+/* Stays in cache between the copy in and the copy out. Both shorter and longer measure slower. */
+#define CACHED_REQUEST MIB
+
+/* A thread decodes a whole request, so a small read of chunks needs several. */
+#define CHUNK_REQUEST (256 * KIB)
 
 static uint64_t or_else(uint64_t option, uint64_t automatic) {
     return option == OPTION_AUTO ? automatic : option;
@@ -25,6 +28,7 @@ policy serial_policy(const option_set *o, const h5reader_site *site, size_t core
     p.max_gap = or_else(o->max_gap, PAGE_BYTES - 1);
     p.max_chunk_gap = or_else(o->max_gap, 0);
     p.max_request = clamped(or_else(o->max_request, CACHED_REQUEST), 1, p.buffer_size / p.threads);
+    p.max_chunk_request = smaller(or_else(o->max_request, CHUNK_REQUEST), p.max_request);
     p.max_direct_request = or_else(o->max_request, larger(4 * MIB, p.block_bytes));
     return p;
 }
@@ -34,7 +38,7 @@ policy aggregating_policy(const option_set *o, const h5reader_site *site, size_t
     uint64_t in_flight = or_else(o->threads, cores > 1 ? 4 : 1);
     p.max_gap = p.max_chunk_gap = or_else(o->max_gap, larger(4 * MIB, p.block_bytes));
     p.max_direct_request = or_else(o->max_request, larger(8 * MIB, p.block_bytes));
-    p.max_request = smaller(p.max_direct_request, p.buffer_size);
+    p.max_request = p.max_chunk_request = smaller(p.max_direct_request, p.buffer_size);
     p.concurrent_requests =
         smaller(or_else(o->concurrent_requests, in_flight), p.buffer_size / p.max_request);
     p.whole_blocks = p.max_gap > 0 && p.max_request >= p.block_bytes;
@@ -51,6 +55,7 @@ policy collective_policy(const option_set *o, const h5reader_site *site, size_t 
     uint64_t request =
         p.block_bytes > MIB ? larger(4 * MIB, p.block_bytes) : 4 * MIB + p.block_bytes;
     p.max_request = clamped(or_else(o->max_request, request), 1, p.buffer_size / 4);
+    p.max_chunk_request = p.max_request;
     p.shortened_request =
         smaller(or_else(o->max_request, larger(MIB, p.block_bytes)), p.max_request);
     p.max_direct_request = or_else(o->max_request, 64 * MIB);

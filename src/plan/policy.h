@@ -10,13 +10,13 @@ typedef struct {
     uint64_t max_gap;            /* read through, between elements */
     uint64_t max_chunk_gap;      /* and between chunks */
     uint64_t max_request;        /* into a buffer */
+    uint64_t max_chunk_request;  /* the same, for chunks */
     uint64_t max_direct_request; /* straight into the output */
-    uint64_t
-        shortened_request;    /* the least that max_request is lowered to, to fill records faster */
-    uint64_t block_bytes;     /* long requests are cut at its multiples */
-    bool whole_blocks;        /* and all requests are widened to them */
-    bool few_requests;        /* too few to spread decoding over threads by request */
-    uint64_t owner_read_size; /* 0: no piece is left to its owner */
+    uint64_t shortened_request;  /* the least that max_request falls to, for records */
+    uint64_t block_bytes;        /* long requests are cut at its multiples */
+    bool whole_blocks;           /* and all requests are widened to them */
+    bool few_requests;           /* too few to spread decoding over threads by request */
+    uint64_t owner_read_size;    /* 0: no piece is left to its owner */
     uint64_t buffer_size;
     size_t threads, concurrent_requests;
     bool read_ahead;

@@ -146,11 +146,11 @@ static bool joins_request(const chunk_batch *b, h5reader_range extent, size_t me
     }
     /* Where requests are the threads' tasks, a small one that inflates hugely is not small. */
     bool enough_work = !t->rules->few_requests &&
-                       members * t->dataset->geometry.unit_bytes >= 2 * t->rules->max_request;
+                       members * t->dataset->geometry.unit_bytes >= 2 * t->rules->max_chunk_request;
     uint64_t hole = widest_hole(t, before, next);
     hole = rereads_holes(b) ? smaller(hole, INDEX_NODE_BYTES) : hole;
     return !enough_work && next->offset <= extent.end + hole &&
-           next->offset + next->bytes - extent.begin <= t->rules->max_request;
+           next->offset + next->bytes - extent.begin <= t->rules->max_chunk_request;
 }
 
 static void merge_requests(chunk_batch *b) {

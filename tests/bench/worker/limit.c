@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { PAGE = 4 * KIB, BUFFER = 256 * KIB };
+enum { PAGE = 4 * KIB, BUFFER = MIB };
 
 struct limit {
     int descriptor;
@@ -145,7 +145,8 @@ void free_limit(limit *prepared) {
 static void *run_share(void *argument) {
     const share *own = argument;
     const limit *of = own->of;
-    char *buffer = allocate(BUFFER + of->chunk_bytes, 1);
+    char *buffer = NULL; /* aligned as the library aligns its own */
+    require(posix_memalign((void **)&buffer, PAGE, BUFFER + of->chunk_bytes) == 0);
     struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
     for (size_t index = own->begin; own->hinted && index < own->end; index++) {
         h5reader_range extent = of->extents[index];
