@@ -137,30 +137,30 @@ static h5reader_status transfer_part(phdf5 *self, bound_request *r, parallel_rea
 }
 
 /* All ranks make as many transfers as the one with the most to read. */
-static h5reader_status transfer_in_rounds(phdf5 *self, bound_request *r) {
+static h5reader_status transfer_in_rounds(phdf5 *self, bound_request *r, space_maker *spaces) {
     size_t element_bytes = r->base.element_bytes;
     uint64_t room = smaller(LARGEST_TRANSFER, self->file->site.settings->buffer_size / 2);
     uint64_t most = clamped(room / element_bytes, 1, larger(r->base.size, 1));
     parallel_read part = {.dataset = find_twin(self, r->base.dataset)->id,
                           .memory_type = r->base.hdf5_type,
                           .out = allocate(most, element_bytes)};
-    space_maker spaces;
-    space_maker_start(&spaces, r->wanted.dataset, &r->wanted.footprint);
+    space_maker_start(spaces, r->wanted.dataset, r->wanted.selection, &r->wanted.footprint, most);
     r->was_collective = readers(self) != NULL && self->parallel.collective_hazard == NULL;
     h5reader_status status = allocated(part.out);
     bool failed = false;
     bool more = true;
     for (uint64_t position = 0; more && !failed; position += part.count) {
-        part.space = 0;
+        selected_part next = {0};
         if (status == H5READER_OK) {
-            status = space_make(&spaces, most, &part.space, &part.count);
+            status = space_make(spaces, &next);
         }
+        part.space = next.space;
+        part.count = next.count;
         more = part.count > 0;
         status = any_rank(self, status, &failed, &more);
         if (more && !failed) {
             status = transfer_part(self, r, &part, position);
         }
-        hdf5_release(part.space);
     }
     free(part.out);
     if (!r->was_collective && readers(self) != NULL) {
@@ -171,7 +171,8 @@ static h5reader_status transfer_in_rounds(phdf5 *self, bound_request *r) {
 }
 
 /* Sets the request's detour instead, on all ranks, if some rank's chunks are missing. */
-static h5reader_status read_if_stored(phdf5 *self, bound_request *r, bool *declined) {
+static h5reader_status read_if_stored(phdf5 *self, bound_request *r, space_maker *spaces,
+                                      bool *declined) {
     uint64_t end = 0;
     bool failed = false;
     h5reader_status status = survey(&r->wanted, &end, declined);
@@ -184,7 +185,7 @@ static h5reader_status read_if_stored(phdf5 *self, bound_request *r, bool *decli
         *declined = !failed;
         return status;
     }
-    TRY(transfer_in_rounds(self, r));
+    TRY(transfer_in_rounds(self, r, spaces));
     /* MPI-IO reads past the end of a file as zeros. */
     return storage_check_holds(self->file->storage, end);
 }
@@ -195,6 +196,7 @@ static h5reader_status read_many(void *state, h5reader_request *const *requests,
     failure first = {0};
     failure_keep_first(&first, group_agree(readers(self), allocated((void *)declined), 0));
     size_t declined_count = 0;
+    space_maker spaces = {0};
     bool all_ranks_go_on = first.status == H5READER_OK && declined != NULL;
     for (size_t i = 0; all_ranks_go_on && i < count; i++) {
         bound_request *r = bound(requests[i]);
@@ -202,12 +204,14 @@ static h5reader_status read_many(void *state, h5reader_request *const *requests,
         bool is_declined = r->detour != NULL;
         if (!is_declined) {
             failure_keep_first(
-                &first, stored_blame(r->wanted.dataset, read_if_stored(self, r, &is_declined)));
+                &first,
+                stored_blame(r->wanted.dataset, read_if_stored(self, r, &spaces, &is_declined)));
         }
         if (is_declined) {
             declined[declined_count++] = requests[i];
         }
     }
+    space_maker_free(&spaces);
     if (declined_count > 0) {
         failure_keep_first(&first,
                            h5reader_delegate_read(self->safe_way, declined, declined_count));

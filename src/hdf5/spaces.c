@@ -4,8 +4,32 @@
 
 enum { MOST_BLOCKS = 512, MOST_POINTS = 131072, SHORT_RUN = 16 };
 
-void space_maker_start(space_maker *m, const stored_dataset *d, const footprint *f) {
-    *m = (space_maker){.dataset = d, .next.span.begin = NO_INDEX};
+void space_maker_free(space_maker *m) {
+    while (m->part_count > 0) {
+        hdf5_release(m->parts[--m->part_count].space);
+    }
+    m->given = 0;
+}
+
+static bool has_ended(const space_maker *m) {
+    return m->part_count > 0 && m->parts[m->part_count - 1].count == 0;
+}
+
+static bool have_one_shape(const geometry *a, const geometry *b) {
+    return a->axis_count == b->axis_count &&
+           memcmp(a->shape, b->shape, a->axis_count * sizeof *a->shape) == 0;
+}
+
+void space_maker_start(space_maker *m, const stored_dataset *d, const h5reader_selection *selection,
+                       const footprint *f, uint64_t most) {
+    if (has_ended(m) && !m->has_dropped_parts && selection == m->selection && most == m->most &&
+        have_one_shape(&d->geometry, &m->dataset->geometry)) {
+        m->given = 0;
+        return;
+    }
+    space_maker_free(m);
+    *m = (space_maker){
+        .dataset = d, .selection = selection, .most = most, .next.span.begin = NO_INDEX};
     if (f->size > 0) {
         const axis *last = &f->elements.axes[f->elements.axis_count - 1];
         m->as_points = axis_size(last) / last->count < SHORT_RUN &&
@@ -68,20 +92,36 @@ static h5reader_status select_points(space_maker *m, uint64_t most, hid_t space,
     return status;
 }
 
-h5reader_status space_make(space_maker *m, uint64_t most, h5reader_hid *space, uint64_t *count) {
-    *count = 0;
-    *space = 0;
-    TRY(hdf5_check_alive(m->dataset->file->generation));
+static h5reader_status select_part(space_maker *m, selected_part *part) {
     h5reader_lock_hdf5();
-    *space = H5Dget_space(m->dataset->id);
+    *part = (selected_part){H5Dget_space(m->dataset->id), 0};
     h5reader_status status =
-        H5Sselect_none(*space) < 0
+        H5Sselect_none(part->space) < 0
             ? hdf5_fail(H5READER_ERROR_MEMORY, "HDF5 cannot build the selection")
             : H5READER_OK;
     if (status == H5READER_OK) {
-        status = m->as_points ? select_points(m, most, *space, count)
-                              : select_blocks(m, most, *space, count);
+        status = m->as_points ? select_points(m, m->most, part->space, &part->count)
+                              : select_blocks(m, m->most, part->space, &part->count);
+    }
+    if (status != H5READER_OK) {
+        hdf5_close(part->space);
     }
     h5reader_unlock_hdf5();
     return status;
+}
+
+h5reader_status space_make(space_maker *m, selected_part *part) {
+    TRY(hdf5_check_alive(m->dataset->file->generation));
+    if (m->given == m->part_count && !has_ended(m)) {
+        /* Lists of points are large, and quick to build again. */
+        if (m->part_count == (m->as_points ? 1 : MOST_KEPT_PARTS)) {
+            space_maker_free(m);
+            m->has_dropped_parts = true;
+        }
+        TRY(select_part(m, &m->parts[m->part_count]));
+        m->part_count++;
+    }
+    m->given = smaller(m->given + 1, m->part_count);
+    *part = m->parts[m->given - 1];
+    return H5READER_OK;
 }

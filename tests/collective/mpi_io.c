@@ -131,6 +131,42 @@ static void phdf5_states_the_transfer_mode_that_was_used(void **state) {
     }
 }
 
+/* Columns of one shape share their HDF5 selections, unless those have too many parts to keep. */
+static void phdf5_reads_columns_that_share_a_selection(void **state) {
+    (void)state;
+    enum { RUNS = 20, LENGTH = 4, COLUMNS = 4, MOST = RUNS * LENGTH * SAMPLE_WIDTH };
+    static const char *const names[COLUMNS] = {"contiguous", "chunked", "matrix", "matrix"};
+    static const char *const buffers[] = {"64MiB", "16KiB", "1KiB"};
+    static int32_t out[COLUMNS][MOST];
+    h5reader_range rows[RUNS];
+    for (uint64_t i = 0; i < RUNS; i++) {
+        uint64_t begin = i * (LENGTH + 1) + (uint64_t)test_rank() % 2;
+        rows[i] = (h5reader_range){begin, begin + LENGTH};
+    }
+    size_t runs = is_last_rank() ? 1 : RUNS;
+    h5reader_selection *selection = h5reader_select_ranges(rows, runs);
+    for (size_t b = 0; b < COUNT_OF(buffers); b++) {
+        h5reader_file *file = test_open(sample_path(), "backend=phdf5,buffer_size=%s", buffers[b]);
+        h5reader_read reads[COLUMNS];
+        memset(out, 0, sizeof out);
+        for (size_t c = 0; c < COLUMNS; c++) {
+            reads[c] = (h5reader_read){
+                test_dataset(file, names[c]), selection, H5READER_INT32, out[c], sizeof out[c], 0};
+        }
+        assert_ok(h5reader_read_many(file, reads, COLUMNS));
+        for (size_t c = 0; c < COLUMNS; c++) {
+            size_t width = c < 2 ? 1 : SAMPLE_WIDTH;
+            for (size_t i = 0; i < runs * LENGTH * width; i++) {
+                uint64_t index = rows[i / (LENGTH * width)].begin * width + i % (LENGTH * width);
+                assert_int_equal(out[c][i], sample_value(index));
+            }
+            h5reader_close_dataset(reads[c].dataset);
+        }
+        h5reader_close_file(file);
+    }
+    h5reader_selection_free(selection);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(collective_reads_through_mpi_io_as_its_statistics_say),
@@ -138,6 +174,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(hints_reach_mpi_on_both_backends),
         cmocka_unit_test(phdf5_is_used_or_falls_back_to_collective),
         cmocka_unit_test(phdf5_states_the_transfer_mode_that_was_used),
+        cmocka_unit_test(phdf5_reads_columns_that_share_a_selection),
     };
     return RUN_TESTS_ON_RANKS(argc, argv, tests, job_setup);
 }
