@@ -128,7 +128,7 @@ def growth() -> list[Case]:
     )
     return [
         Case(name, "growth", title, workload, (job,), scale=scale, unit=unit,
-             runs=2 if scale == 10 else 3 if job is beside_blocks or unit == "step" else None)
+             runs=5 if job is beside_blocks else 3 if unit == "step" else None)
         for name, title, workload, scale, unit, job in rows
     ]
 
@@ -148,11 +148,11 @@ def many_ranks() -> list[Case]:
         slabs = Job((COLLECTIVE, "blocks"), 16)
         cases += [
             replace(case_of("ranks", "synapses", storage, ompio, romio), target=target,
-                    cap_seconds=3),
+                    cap_seconds=3, runs=11 if storage == "cached" else None),
             # Blocks would inflate every chunk on every rank; ranges inflate only those touched.
             replace(case_of("ranks", "gzip-synapses", storage, *on_both_libraries(16, "ranges")),
                     cap_seconds=10, runs=1),
-            replace(case_of("ranks", "slabs", storage, slabs), target=1, runs=5),
+            replace(case_of("ranks", "slabs", storage, slabs), target=1, runs=11),
             replace(case_of("ranks", "circuit", storage, *on_both_libraries(16)), target=target,
                     cap_seconds=60, runs=0),
         ]
