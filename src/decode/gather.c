@@ -180,16 +180,14 @@ static window window_of(const axis *a, uint64_t begin, uint64_t end, uint64_t st
 static h5reader_status gather_box(gathering *g, const region *wanted, const box *b,
                                   const uint64_t *shape, uint64_t element) {
     uint64_t stride = 1;
-    size_t k = wanted->axis_count; /* at least 1: a scalar is one row */
-    do {
-        k--;
+    for (size_t k = wanted->axis_count; k-- > 0;) {
         g->windows[k] = window_of(&wanted->axes[k], b->begin[k], b->end[k], stride);
         if (g->windows[k].count == 0) {
             return H5READER_OK;
         }
         stride *= shape[k];
-    } while (k > 0);
-    return gather_axis(g, 0, element - g->from->first, 0);
+    }
+    return wanted->axis_count > 0 ? gather_axis(g, 0, element - g->from->first, 0) : H5READER_OK;
 }
 
 /* Not an initialiser, which would clear the large arrays for every request. */

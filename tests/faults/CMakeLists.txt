@@ -16,8 +16,8 @@ h5reader_add_test(faults_sweep_aggregating COMMAND faults_sweep
 
 function(add_job_sweep name options)
   h5reader_add_mpi_test(faults_sweep_${name} COMMAND faults_sweep RANKS 3
-                        ENVIRONMENT SWEPT_OPTIONS=${options} "${leak_rules}")
+                        ENVIRONMENT SWEPT_OPTIONS=${options} "${leak_rules}" ${ARGN})
 endfunction()
 
 add_job_sweep(collective backend=collective,aggregators=3,buffer_size=16KiB,owner_read_size=4KiB)
-add_job_sweep(phdf5 backend=phdf5)
+add_job_sweep(phdf5 backend=phdf5 LABELS no-sanitizer)
