@@ -232,7 +232,7 @@ h5reader_status group_share(rank_group *group, h5reader_status status, uint64_t 
 
 /* One from each node, then one from each node's next socket, and so on. Ties go by rank. */
 static h5reader_status make_spread(rank_group *group, const machine_place *place) {
-    int turn = place->rank_in_domain * place->domains_in_node + place->domain;
+    int turn = place->own.rank_in_domain * place->own.domains_in_node + place->own.domain;
     MPI_Comm comm = MPI_COMM_NULL;
     TRY(mpi_status(MPI_Comm_split(group->comm, 0, turn, &comm), "MPI_Comm_split"));
     return adopt(comm, group, &group->spread);

@@ -55,17 +55,17 @@ static h5reader_status try_level(MPI_Comm comm, MPI_Comm node, bool by_socket, m
         MPI_Comm_size(part, &size);
     }
     enum { UNKNOWN, DIVIDES, JOINS, FACTS };
-    int facts[FACTS] = {size == 0, (size < place->ranks_in_node), (size > 1)};
+    int facts[FACTS] = {size == 0, (size < place->own.ranks_in_node), (size > 1)};
     h5reader_status status = mpi_status(
         MPI_Allreduce(MPI_IN_PLACE, facts, FACTS, MPI_INT, MPI_MAX, comm), "MPI_Allreduce");
     *unbound = !facts[UNKNOWN] && !facts[JOINS];
     if (status == H5READER_OK && !facts[UNKNOWN] && facts[DIVIDES] && facts[JOINS]) {
         division d = {0};
         status = number_parts(node, part, &d);
-        place->domain = d.part;
-        place->domains_in_node = d.part_count;
-        place->rank_in_domain = d.rank;
-        place->ranks_in_domain = d.size;
+        place->own.domain = d.part;
+        place->own.domains_in_node = d.part_count;
+        place->own.rank_in_domain = d.rank;
+        place->own.ranks_in_domain = d.size;
         place->domain_kind = by_socket ? "socket" : "numa";
     }
     if (part != MPI_COMM_NULL) {
@@ -80,13 +80,13 @@ h5reader_status machine_locate(MPI_Comm comm, machine_place *place) {
                    "MPI_Comm_split_type"));
     division d = {0};
     h5reader_status status = number_parts(comm, node, &d);
-    *place = (machine_place){.node = d.part,
-                             .node_count = d.part_count,
-                             .rank_in_node = d.rank,
-                             .ranks_in_node = d.size,
-                             .domains_in_node = 1,
-                             .rank_in_domain = d.rank,
-                             .ranks_in_domain = d.size};
+    *place = (machine_place){.own = {.node = d.part,
+                                     .rank_in_node = d.rank,
+                                     .ranks_in_node = d.size,
+                                     .domains_in_node = 1,
+                                     .rank_in_domain = d.rank,
+                                     .ranks_in_domain = d.size},
+                             .node_count = d.part_count};
     bool unbound = false;
     if (status == H5READER_OK) {
         status = try_level(comm, node, true, place, &unbound);

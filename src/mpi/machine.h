@@ -2,15 +2,12 @@
 #ifndef H5READER_MPI_MACHINE_H
 #define H5READER_MPI_MACHINE_H
 
-#include <h5reader.h>
+#include <h5reader/grid.h>
 #include <mpi.h>
 
-/* Nodes, and the domains of a node, are numbered in the order of their lowest ranks. */
 typedef struct {
-    int node, node_count;
-    int rank_in_node, ranks_in_node;
-    int domain, domains_in_node; /* one domain a node when domain_kind is NULL */
-    int rank_in_domain, ranks_in_domain;
+    h5reader_place own; /* one domain a node when domain_kind is NULL */
+    int node_count;
     const char *domain_kind; /* "socket", "numa", or NULL if unknown; the same on all ranks */
 } machine_place;
 

@@ -1,24 +1,15 @@
 #include "mpi/map.h"
 
+#include "base/error.h"
 #include "mpi/communicator.h"
 #include "mpi/machine.h"
 
 h5reader_status map_gather(rank_group *group, h5reader_place *places, const char **domain_kind) {
     machine_place here = {0};
-    h5reader_status status = group_agree(group, machine_locate(group_comm(group), &here), 0);
-    if (status != H5READER_OK) {
-        return status;
-    }
+    TRY(group_agree(group, machine_locate(group_comm(group), &here), 0));
     *domain_kind = here.domain_kind;
-    h5reader_place place = {.node = here.node,
-                            .rank_in_node = here.rank_in_node,
-                            .ranks_in_node = here.ranks_in_node,
-                            .domain = here.domain,
-                            .domains_in_node = here.domains_in_node,
-                            .rank_in_domain = here.rank_in_domain,
-                            .ranks_in_domain = here.ranks_in_domain};
-    int count = sizeof place / sizeof(int);
-    int code = MPI_Allgather(&place, count, MPI_INT, places, count, MPI_INT, group_comm(group));
+    int count = sizeof here.own / sizeof(int);
+    int code = MPI_Allgather(&here.own, count, MPI_INT, places, count, MPI_INT, group_comm(group));
     return group_agree(group, mpi_status(code, "MPI_Allgather"), 0);
 }
 
