@@ -50,30 +50,11 @@ static h5reader_status add_repeat(caller_order *order, repeat copy) {
     return buffer_append(&order->repeats, &copy, sizeof copy);
 }
 
-/* Sorts in pairs what is too wide to share a word with its place. */
-static h5reader_status sort_as_pairs(const uint64_t *indices, size_t count, uint64_t *sorted,
-                                     uint64_t *places) {
-    keyed *items = allocate(count, sizeof *items);
-    TRY(allocated(items));
-    for (size_t i = 0; i < count; i++) {
-        items[i] = (keyed){indices[i], i};
-    }
-    h5reader_status status = sort_by_key(&items, count);
-    for (size_t i = 0; status == H5READER_OK && i < count; i++) {
-        sorted[i] = items[i].key;
-        places[i] = items[i].value;
-    }
-    free(items);
-    return status;
-}
-
 static h5reader_status sort_indices(caller_order *order, const uint64_t *indices, size_t count,
                                     uint64_t *distinct) {
     uint64_t *places = order->piece_places = allocate(count, sizeof *places);
     TRY(allocated(places));
-    if (!sort_with_places(indices, count, distinct, places)) {
-        TRY(sort_as_pairs(indices, count, distinct, places));
-    }
+    TRY(sort_with_places(indices, count, distinct, places));
     size_t repeat_count = 0;
     for (size_t i = 1; i < count; i++) {
         repeat_count += distinct[i] == distinct[i - 1];

@@ -73,7 +73,25 @@ h5reader_status sort_by_key(keyed **items, size_t count) {
     return H5READER_OK;
 }
 
-bool sort_with_places(const uint64_t *keys, size_t count, uint64_t *sorted, uint64_t *places) {
+/* For few keys, and for those too wide to share a word with their place. */
+static h5reader_status sort_as_pairs(const uint64_t *keys, size_t count, uint64_t *sorted,
+                                     uint64_t *places) {
+    keyed *items = allocate(count, sizeof *items);
+    TRY(allocated(items));
+    for (size_t i = 0; i < count; i++) {
+        items[i] = (keyed){keys[i], i};
+    }
+    h5reader_status status = sort_by_key(&items, count);
+    for (size_t i = 0; status == H5READER_OK && i < count; i++) {
+        sorted[i] = items[i].key;
+        places[i] = items[i].value;
+    }
+    free(items);
+    return status;
+}
+
+h5reader_status sort_with_places(const uint64_t *keys, size_t count, uint64_t *sorted,
+                                 uint64_t *places) {
     uint64_t all_bits = 0;
     for (size_t i = 0; i < count; i++) {
         all_bits |= keys[i];
@@ -81,7 +99,7 @@ bool sort_with_places(const uint64_t *keys, size_t count, uint64_t *sorted, uint
     unsigned place_bits = bit_width(count);
     unsigned key_bits = bit_width(all_bits);
     if (count <= FEW_ITEMS || place_bits + key_bits > 64) {
-        return false;
+        return sort_as_pairs(keys, count, sorted, places);
     }
     unsigned passes = (unsigned)divide_up(key_bits, MOST_DIGIT_BITS);
     unsigned digit_bits = (unsigned)divide_up(key_bits, passes);
@@ -114,5 +132,5 @@ bool sort_with_places(const uint64_t *keys, size_t count, uint64_t *sorted, uint
         sorted[i] = word >> place_bits;
         places[i] = word & (((uint64_t)1 << place_bits) - 1);
     }
-    return true;
+    return H5READER_OK;
 }

@@ -11,8 +11,8 @@ typedef struct {
 /* May replace `*items`, which comes from malloc, with another such array. */
 h5reader_status sort_by_key(keyed **items, size_t count);
 
-/* Sorts `keys` into `sorted`, and gives each one's place in `keys`, in no other memory. False if a
- * key and a place do not fit one word, or if there are too few for it to pay. */
-bool sort_with_places(const uint64_t *keys, size_t count, uint64_t *sorted, uint64_t *places);
+/* Sorts `keys` into `sorted`, and gives each one's place in `keys`. Stable. */
+h5reader_status sort_with_places(const uint64_t *keys, size_t count, uint64_t *sorted,
+                                 uint64_t *places);
 
 #endif
