@@ -43,8 +43,7 @@ static const option table[] = {
            "aggregating and 512KiB for collective."),
     OPTION(max_request, "size", "auto", 1, LARGEST_SIZE,
            "The largest request, unless one element or chunk is larger. Auto: what the buffers "
-           "allow, up "
-           "to 4MiB (8MiB for aggregating) or one block."),
+           "allow, up to 4MiB (8MiB for aggregating) or one block."),
     OPTION(concurrent_requests, "count", "auto", 1, MAX_THREADS,
            "Requests that aggregating keeps in flight. Auto: 4, or `threads` if that is set, or 1 "
            "under MPI or on one core."),

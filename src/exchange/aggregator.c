@@ -91,6 +91,16 @@ static bool fill_the_same_records(const wanted_read *a, const wanted_read *b) {
            can_go_in_step(a->dataset, b->dataset);
 }
 
+/* Where the reads end, of at most `most`, that are served together with `first`. */
+static size_t end_of_step(const aggregation *a, size_t first, size_t most) {
+    size_t end = first + 1;
+    while (end < smaller(first + most, a->read_count) &&
+           fill_the_same_records(a->reads[first], a->reads[end])) {
+        end++;
+    }
+    return end;
+}
+
 static h5reader_status serve_all(const aggregation *a, const order_book *book, outbox *out,
                                  uint64_t *held_bytes) {
     /* A short reply's records stay in cache anyway. */
@@ -102,10 +112,7 @@ static h5reader_status serve_all(const aggregation *a, const order_book *book, o
                                  ? H5READER_OK
                                  : H5READER_ERROR_MEMORY;
     for (size_t first = 0, end = 0; first < a->read_count && status == H5READER_OK; first = end) {
-        for (end++; end < smaller(first + together, a->read_count) &&
-                    fill_the_same_records(a->reads[first], a->reads[end]);
-             end++) {
-        }
+        end = end_of_step(a, first, together);
         status = serve_reads(a, (h5reader_range){first, end}, book, out, s);
     }
     *held_bytes =
