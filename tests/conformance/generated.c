@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #ifdef __SANITIZE_ADDRESS__
-enum { USUAL_SEEDS = 7 };
+enum { USUAL_SEEDS = 8 }; /* the fewest that include a starved one */
 #else
 enum { USUAL_SEEDS = 24 };
 #endif

@@ -61,12 +61,12 @@ static cost h5md_cost(int step_count) {
 }
 
 /* A long series outgrows HDF5's cache, so each of the scan's passes over the steps reads their
- * headers again. That is about one request a step, where quadratic work would take thousands. */
+ * headers again. That is a constant factor; quadratic work would give 100. */
 static void requests_and_memory_are_linear_in_the_groups(void **state) {
     (void)state;
     const cost few = openpmd_cost(FEW, false);
     const cost many = openpmd_cost(MANY, false);
-    assert_between(many.requests, few.requests, 2 * MANY);
+    assert_between(many.requests, few.requests, 20 * few.requests);
     assert_between(many.held_bytes, few.held_bytes, 10 * few.held_bytes);
 }
 
