@@ -25,10 +25,6 @@ const char *wide_path(void) {
     return written_path;
 }
 
-bool is_last_rank(void) {
-    return test_rank() == test_rank_count() - 1;
-}
-
 void check_one_outcome(h5reader_status status, h5reader_status expected, int rank,
                        const char *text) {
     assert_fails(status, expected, text);

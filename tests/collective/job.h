@@ -13,8 +13,6 @@ enum { WIDE_SIZE = 1 << 20, WIDE_BYTES = 4 * WIDE_SIZE, WIDE_CHUNK = 1 << 13, KI
 int job_setup(void **state);
 const char *wide_path(void);
 
-bool is_last_rank(void);
-
 /* Collective. Every rank has this status and the same message, which has `text` and names `rank`
  * unless that is ANY_RANK. */
 enum { ANY_RANK = -1 };

@@ -21,10 +21,6 @@ static struct {
     uint64_t range_count;
 } spy;
 
-static bool is_last_rank(void) {
-    return test_rank() == test_rank_count() - 1;
-}
-
 static h5reader_status spy_open(void *context, h5reader_file *file, void **state) {
     assert_ptr_equal(context, &spy);
     *state = h5reader_open_delegate(file, "aggregating");

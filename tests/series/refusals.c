@@ -5,10 +5,6 @@
 
 static const char *path;
 
-static bool is_last_rank(void) {
-    return test_rank() == test_rank_count() - 1;
-}
-
 static void write_no_layout(const char *file_path) {
     hid_t file = create_file(file_path);
     write_group(file, "twice7");

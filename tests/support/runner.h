@@ -30,6 +30,11 @@ int test_main(int argc, char **argv, const struct CMUnitTest *tests, size_t coun
 bool test_mpi_running(void);
 int test_rank(void);
 int test_rank_count(void);
+
+static inline bool is_last_rank(void) {
+    return test_rank() == test_rank_count() - 1;
+}
+
 void test_barrier(void);
 void test_broadcast(void *bytes, size_t size);
 uint64_t test_sum(uint64_t value);
