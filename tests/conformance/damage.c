@@ -85,13 +85,12 @@ static int write_files(void **state) {
 /* Only the last rank touches the damage, and wants only one element of it. */
 static void a_damaged_chunk_fails_and_its_neighbours_still_read(const char *backend) {
     const char *path = scratch_path("damaged.h5");
-    bool is_last = test_rank() == test_rank_count() - 1;
     h5reader_file *file = test_open(path, "backend=%s", backend);
     for (const damage *kind = damages; kind < damages + COUNT_OF(damages); kind++) {
         test_context("backend %s, %s", backend, kind->name);
         h5reader_dataset *dataset = test_dataset(file, kind->name);
-        assert_fails(sample_read(dataset, 0, is_last ? DAMAGED + 1 : CHUNK), H5READER_ERROR_FORMAT,
-                     kind->name);
+        assert_fails(sample_read(dataset, 0, is_last_rank() ? DAMAGED + 1 : CHUNK),
+                     H5READER_ERROR_FORMAT, kind->name);
         assert_message_has(path);
         const h5reader_range around[] = {{0, DAMAGED}, {DAMAGED + CHUNK, SIZE}};
         assert_ok(sample_read_ranges(dataset, around, 2));
@@ -117,11 +116,10 @@ static void a_file_truncated_after_opening_is_an_error(const char *backend) {
     }
 
     cut_file(path, offset + 4 * 1000 + 2);
-    bool is_last = test_rank() == test_rank_count() - 1;
     for (size_t i = 0; i < SAMPLE_COLUMN_COUNT; i++) {
         test_context("backend %s, %s", backend, sample_columns[i]);
-        assert_fails(sample_read(columns[i], 0, is_last ? SAMPLE_SIZE : 0), H5READER_ERROR_IO,
-                     sample_columns[i]);
+        assert_fails(sample_read(columns[i], 0, is_last_rank() ? SAMPLE_SIZE : 0),
+                     H5READER_ERROR_IO, sample_columns[i]);
     }
     assert_fails(sample_read(columns[0], 1000, 1001), H5READER_ERROR_IO, "contiguous");
     for (size_t i = 0; i < SAMPLE_COLUMN_COUNT; i++) {

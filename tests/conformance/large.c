@@ -146,7 +146,7 @@ static void check_bytes(uint8_t *out, uint64_t begin, uint64_t size, uint8_t bac
 /* The last rank wants it all. The others want a little of it, so that it is shared. */
 static void check_huge_read(const char *backend, const char *options, const char *name,
                             uint8_t background) {
-    uint64_t size = test_rank() == test_rank_count() - 1 ? 2 * GIB + 5000 : 2000;
+    uint64_t size = is_last_rank() ? 2 * GIB + 5000 : 2000;
     uint8_t *out = memset(test_allocate(size, 1), 0xA5, size);
     h5reader_file *file = test_open(scratch_path("sparse.h5"), "backend=%s,%s", backend, options);
     h5reader_dataset *column = test_dataset(file, name);

@@ -38,7 +38,7 @@ static void write_large(const char *path) {
 static void assert_reads_right(h5reader_file *file, const char *name) {
     const uint64_t planes[] = {3, 0, 3};
     const uint64_t rows[] = {4, 1, 2};
-    size_t plane_count = test_rank() > 0 && test_rank() == test_rank_count() - 1 ? 0 : 3;
+    size_t plane_count = test_rank() > 0 && is_last_rank() ? 0 : 3;
     h5reader_selection *axes[] = {h5reader_select_indices(planes, plane_count),
                                   h5reader_select_indices(rows, 3),
                                   h5reader_select_strided(1, COLUMNS, 2)};

@@ -183,7 +183,7 @@ static void assert_cart_fails(int ndims, double weight, int preset, h5reader_sta
 
 static void one_ranks_bad_input_fails_on_all(void **state) {
     (void)state;
-    bool last = test_rank() == test_rank_count() - 1;
+    bool last = is_last_rank();
     assert_cart_fails(2, last ? NAN : 1, 0, H5READER_ERROR_ARGUMENT, "weights[0]");
     assert_cart_fails(2, 1, last ? 17 : 0, H5READER_ERROR_ARGUMENT, "do not divide");
     assert_cart_fails(last ? 0 : 2, 1, 0, H5READER_ERROR_ARGUMENT, "1 axis");

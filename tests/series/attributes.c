@@ -74,7 +74,7 @@ static void attributes_and_datasets_read_alike(const char *backend) {
                      H5READER_ERROR_CONVERSION, "-2");
         assert_fails(read_value(file, attribute, "absent", H5READER_UINT16, out, sizeof out),
                      H5READER_ERROR_NOT_FOUND, "absent");
-        size_t room = test_rank() == test_rank_count() - 1 ? 2 : sizeof out;
+        size_t room = is_last_rank() ? 2 : sizeof out;
         assert_fails(read_value(file, attribute, "vector", H5READER_INT16, out, room),
                      H5READER_ERROR_BUFFER, "vector");
     }

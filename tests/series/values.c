@@ -147,7 +147,7 @@ static void look_ups_need_neither_the_file_nor_other_ranks(void **state) {
     const char *emptied = scratch_file("emptied.h5", write_openpmd);
     h5reader_series *series = test_series(emptied, NULL);
     assert_int_equal(truncate(emptied, 0), 0);
-    if (test_rank() == test_rank_count() - 1) {
+    if (is_last_rank()) {
         assert_true(number_at(series, step_near(series, 200), "energy", NULL) == -100);
         assert_text_at(series, 3, "meshes/E", "axisLabels", "y x");
         assert_int_equal(info_at(series, 20, "meshes/E/x", NULL).size, MESH_CELLS);

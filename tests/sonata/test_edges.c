@@ -117,7 +117,7 @@ static const int64_t true_ranges[] = {0, 2, 2, 4, 4, 6};
 static void expect_outside(const int64_t *nodes, const int64_t *ranges, const char *text) {
     h5reader_population *edges = open_with_index(nodes, 3, ranges, 3);
     assert_null(h5reader_describe_population(edges)->target);
-    h5reader_selection *asked = SELECT(test_rank() == test_rank_count() - 1 ? 2 : 0);
+    h5reader_selection *asked = SELECT(is_last_rank() ? 2 : 0);
     assert_refused(h5reader_afferent_edges(edges, asked), H5READER_ERROR_FORMAT, text);
     assert_fails(h5reader_check_indices(edges), H5READER_ERROR_FORMAT, text);
     h5reader_selection_free(asked);

@@ -1,10 +1,6 @@
 /* The collective rules: one rank's trouble is everyone's error, and nothing hangs. */
 #include "fixtures.h"
 
-static bool is_last(void) {
-    return test_rank() == test_rank_count() - 1;
-}
-
 static void use_everything(const every_kind *all) {
     h5reader_selection *two = SELECT(2);
     char *mtype = NULL;
@@ -43,7 +39,7 @@ static void try_on_each_backend(void (*attempt)(const every_kind *all)) {
 
 /* The last rank's is the NULL of a constructor that failed. */
 static h5reader_selection *selection_or_null(h5reader_selection *selection) {
-    return is_last() ? h5reader_select_strided(0, 9, 0) : selection;
+    return is_last_rank() ? h5reader_select_strided(0, 9, 0) : selection;
 }
 
 static void pass_null_selections(const every_kind *all) {
@@ -71,8 +67,8 @@ static void a_null_selection_on_one_rank_fails_all(void **state) {
 }
 
 static void pass_bad_values(const every_kind *all) {
-    h5reader_selection *row = SELECT(is_last() ? 2 : 0);
-    h5reader_selection *outside = SELECT(is_last() ? NODE_COUNT : 0);
+    h5reader_selection *row = SELECT(is_last_rank() ? 2 : 0);
+    h5reader_selection *outside = SELECT(is_last_rank() ? NODE_COUNT : 0);
     uint64_t out[2];
     assert_fails(h5reader_read_column(all->nodes, row, "layer", H5READER_UINT64, out, sizeof out),
                  H5READER_ERROR_NOT_FOUND, "row 2 is in group 2");
@@ -81,11 +77,12 @@ static void pass_bad_values(const every_kind *all) {
     assert_fails(h5reader_read_column(all->nodes, row, "dynamics_params/current", H5READER_UINT64,
                                       out, sizeof out),
                  H5READER_ERROR_CONVERSION, "-2");
-    assert_refused(h5reader_afferent_edges_by_node(all->edges, row, out, is_last() ? 8 : 16),
+    assert_refused(h5reader_afferent_edges_by_node(all->edges, row, out, is_last_rank() ? 8 : 16),
                    H5READER_ERROR_BUFFER, "offsets");
-    assert_refused(h5reader_read_report(all->report, row, 10, 11, !is_last(), H5READER_FLOAT32),
-                   H5READER_ERROR_ARGUMENT, "stride");
-    assert_refused(h5reader_read_spikes(all->spikes, row, 5, is_last() ? 4 : 6),
+    assert_refused(
+        h5reader_read_report(all->report, row, 10, 11, !is_last_rank(), H5READER_FLOAT32),
+        H5READER_ERROR_ARGUMENT, "stride");
+    assert_refused(h5reader_read_spikes(all->spikes, row, 5, is_last_rank() ? 4 : 6),
                    H5READER_ERROR_ARGUMENT, "time window");
     h5reader_selection_free(outside);
     h5reader_selection_free(row);
@@ -100,23 +97,24 @@ static void make_different_calls(const every_kind *all) {
     const h5reader_status status = H5READER_ERROR_MISMATCH;
     h5reader_selection *one = SELECT(1);
     uint64_t out[1];
-    assert_fails(h5reader_read_column(all->nodes, one, is_last() ? "mtype" : "node_type_id",
+    assert_fails(h5reader_read_column(all->nodes, one, is_last_rank() ? "mtype" : "node_type_id",
                                       H5READER_UINT64, out, sizeof out),
                  status, "h5reader_read_columns");
     assert_fails(h5reader_read_column(all->nodes, one, "mtype",
-                                      is_last() ? H5READER_STRING : H5READER_UINT64, out,
+                                      is_last_rank() ? H5READER_STRING : H5READER_UINT64, out,
                                       sizeof out),
                  status, "h5reader_read_columns");
-    assert_refused(is_last() ? h5reader_afferent_edges(all->edges, one)
-                             : h5reader_efferent_edges(all->edges, one),
+    assert_refused(is_last_rank() ? h5reader_afferent_edges(all->edges, one)
+                                  : h5reader_efferent_edges(all->edges, one),
                    status, "fferent_edges");
-    assert_refused(h5reader_afferent_edges(is_last() ? all->edges : all->unindexed, one), status,
-                   "h5reader_afferent_edges");
+    assert_refused(h5reader_afferent_edges(is_last_rank() ? all->edges : all->unindexed, one),
+                   status, "h5reader_afferent_edges");
     h5reader_selection_free(one);
     h5reader_file *file = all->files[NODES];
-    assert_refused(h5reader_open_nodes(file, is_last() ? "m" : "n"), H5READER_ERROR_NOT_FOUND,
+    assert_refused(h5reader_open_nodes(file, is_last_rank() ? "m" : "n"), H5READER_ERROR_NOT_FOUND,
                    "'m'");
-    assert_refused(is_last() ? h5reader_open_nodes(file, NULL) : h5reader_open_edges(file, NULL),
+    assert_refused(is_last_rank() ? h5reader_open_nodes(file, NULL)
+                                  : h5reader_open_edges(file, NULL),
                    status, "h5reader_open_");
 }
 
@@ -131,7 +129,7 @@ static void without_collective_transfer_ranks_read_alone(void **state) {
     for (int turn = 0; turn < test_rank(); turn++) {
         use_everything(&all);
     }
-    if (is_last()) {
+    if (is_last_rank()) {
         pass_null_selections(&all);
     }
     assert_ok(h5reader_check_indices(all.edges));
