@@ -286,6 +286,9 @@ H5READER_API void h5reader_close_dataset(h5reader_dataset *dataset);
 /* Valid until the dataset is closed. */
 H5READER_API const h5reader_dataset_info *h5reader_describe(const h5reader_dataset *dataset);
 
+/* The file that it was opened from, for h5reader_read_many. Valid until the dataset is closed. */
+H5READER_API h5reader_file *h5reader_dataset_file(const h5reader_dataset *dataset);
+
 /* Bytes an element; 0 for H5READER_NATIVE, whose size is the dataset's `native_bytes`. */
 H5READER_API size_t h5reader_type_size(h5reader_type type);
 
@@ -358,6 +361,10 @@ H5READER_API void h5reader_free_strings(char **strings, size_t count);
 
 /* Frees what `count` packed H5READER_NATIVE elements of this dataset point to. */
 H5READER_API void h5reader_free_values(const h5reader_dataset *dataset, void *values, size_t count);
+
+/* Frees the strings and sequences that a successful read put in its output, whatever its stride,
+ * and sets them to NULL. The read's dataset and selection must still be open. */
+H5READER_API void h5reader_free_read(const h5reader_read *read);
 
 /* ---- Statistics ---- */
 

@@ -207,6 +207,10 @@ const h5reader_dataset_info *h5reader_describe(const h5reader_dataset *dataset) 
     return &dataset->info;
 }
 
+h5reader_file *h5reader_dataset_file(const h5reader_dataset *dataset) {
+    return dataset != NULL ? dataset->file : NULL;
+}
+
 void h5reader_free_values(const h5reader_dataset *dataset, void *values, size_t count) {
     if (dataset != NULL && values != NULL) {
         free_native(dataset->part.type, values, dataset->part.type->info.native_bytes, count);

@@ -38,6 +38,7 @@ static h5reader_status bind_checked(bound_request *r, const h5reader_read *read)
     stored_dataset *d = &read->dataset->whole->stored;
     const geometry *g = &d->geometry;
     TRY(output_open(&r->output, g, read->dataset->part, read));
+    output_clear(&r->output);
     r->wanted = (wanted_read){.dataset = d, .selection = read->selection, .sink = &r->output.base};
     TRY(wanted_read_bind(&r->wanted));
     bool lies_in_order =
@@ -199,6 +200,15 @@ h5reader_status h5reader_read_selection(h5reader_dataset *dataset,
     }
     h5reader_read read = {dataset, selection, type, out, out_bytes, 0};
     return h5reader_read_many(dataset->file, &read, 1);
+}
+
+void h5reader_free_read(const h5reader_read *read) {
+    output o = {0};
+    if (read != NULL && read->dataset != NULL && read->selection != NULL &&
+        output_open(&o, &read->dataset->whole->stored.geometry, read->dataset->part, read) ==
+            H5READER_OK) {
+        output_discard(&o);
+    }
 }
 
 h5reader_status h5reader_read_attribute(h5reader_file *file, const char *object, const char *name,

@@ -166,10 +166,13 @@ h5reader_status output_open(output *o, const geometry *dataset, element_part par
     }
     o->base.record_bytes = o->stride > bytes ? o->stride : 0;
     o->pointers = read->type == H5READER_STRING || (native && part.type->info.holds_pointers);
-    for (uint64_t i = 0; o->pointers && i < o->size; i++) {
-        memset(o->out + i * o->stride, 0, bytes);
-    }
     return H5READER_OK;
+}
+
+void output_clear(const output *o) {
+    for (uint64_t i = 0; o->pointers && i < o->size; i++) {
+        memset(o->out + i * o->stride, 0, o->target_bytes);
+    }
 }
 
 /* The type of the values as they stand in the output. */

@@ -30,6 +30,9 @@ typedef struct {
 h5reader_status output_open(output *o, const geometry *dataset, element_part part,
                             const h5reader_read *read);
 
+/* Before the first value comes: sets the pointers to NULL, so that they can always be freed. */
+void output_clear(const output *o);
+
 /* Once every canonical element is in: copies those that the caller named more than once. */
 h5reader_status output_fill_repeats(const output *o);
 
