@@ -1,17 +1,15 @@
 #include "hdf5/library.h"
 
 #include "base/arithmetic.h"
+#include "base/locks.h"
 #include "base/version.h"
 
 #include <hdf5.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 
 _Static_assert(sizeof(hid_t) == sizeof(h5reader_hid), "h5reader_hid stands for hid_t");
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static _Thread_local unsigned depth;
 static atomic_uint generation;
 
 /* The application's error handler, while ours is in force. */
@@ -50,16 +48,17 @@ static void restore_errors(void) {
 }
 
 void h5reader_lock_hdf5(void) {
-    if (depth++ == 0) {
-        pthread_mutex_lock(&mutex);
+    if (lock_take(LOCK_HDF5) == 1) {
         silence_errors();
     }
 }
 
 void h5reader_unlock_hdf5(void) {
-    if (depth > 0 && --depth == 0) {
+    if (lock_depth(LOCK_HDF5) == 1) {
         restore_errors();
-        pthread_mutex_unlock(&mutex);
+    }
+    if (lock_depth(LOCK_HDF5) > 0) {
+        lock_release(LOCK_HDF5);
     }
 }
 
