@@ -61,6 +61,8 @@ if(H5READER_HAVE_MPI)
   list(APPEND H5READER_STATIC_DEPENDENCIES ${MPI_C_LIBRARIES})
 endif()
 
+include(H5readerOptional)
+
 add_compile_definitions(H5READER_HAVE_MPI=${H5READER_HAVE_MPI}
                         H5READER_HAVE_PARALLEL_HDF5=${H5READER_HAVE_PARALLEL_HDF5})
 

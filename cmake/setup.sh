@@ -3,9 +3,10 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
-build_packages=(build-essential cmake libdeflate-dev libopenmpi-dev openmpi-bin libhdf5-openmpi-dev)
+build_packages=(build-essential cmake libdeflate-dev libopenmpi-dev openmpi-bin libhdf5-openmpi-dev
+    libzstd-dev liblz4-dev liblzf-dev libblosc-dev libjansson-dev libcsv-dev)
 # shellcheck disable=SC2034
-test_packages=("${build_packages[@]}" pkg-config libcmocka-dev libjansson-dev gfortran
+test_packages=("${build_packages[@]}" pkg-config libcmocka-dev gfortran
     python3-numpy python3-h5py python3-mpi4py)
 
 have() {
@@ -18,7 +19,11 @@ is_provided() {
     build-essential) have cc && have c++ && have make && cc -E -include stdio.h - </dev/null ;;
     libdeflate-dev) cc -E -include libdeflate.h - </dev/null ;;
     libcmocka-dev) pkg-config --exists cmocka ;;
-    libjansson-dev) pkg-config --exists jansson ;;
+    libzstd-dev | liblz4-dev | libblosc-dev | libjansson-dev | libcsv-dev)
+        local name=${1#lib}
+        cc -E -include "${name%-dev}.h" - </dev/null
+        ;;
+    liblzf-dev) cc -E -I/usr/include/liblzf -include lzf.h - </dev/null ;;
     libopenmpi-dev) have mpicc ;;
     openmpi-bin) have mpiexec ;;
     libhdf5-openmpi-dev) have h5pcc || { ! have apt-get && have h5cc; } ;;

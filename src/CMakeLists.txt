@@ -1,6 +1,6 @@
 # The library's folders. Each includes only those before it, which .ci/lint checks.
-set(core_folders base selection plan decode storage hdf5 mpi transfer exchange backends api grid)
-set(layer_folders sonata series)
+set(core_folders base selection plan codec decode storage hdf5 mpi transfer exchange backends api interop grid)
+set(layer_folders sonata circuit series)
 
 list(TRANSFORM core_folders APPEND /*.c OUTPUT_VARIABLE core_patterns)
 list(TRANSFORM layer_folders APPEND /*.c OUTPUT_VARIABLE layer_patterns)
@@ -21,7 +21,8 @@ add_library(h5reader_dependencies INTERFACE)
 target_include_directories(h5reader_dependencies INTERFACE . "${PROJECT_SOURCE_DIR}/include")
 target_include_directories(h5reader_dependencies SYSTEM INTERFACE "${LIBDEFLATE_INCLUDE_DIR}")
 target_link_libraries(h5reader_dependencies INTERFACE
-                      h5reader_hdf5 h5reader_mpi "${LIBDEFLATE_LIBRARY}" Threads::Threads m)
+                      h5reader_hdf5 h5reader_mpi h5reader_optional "${LIBDEFLATE_LIBRARY}"
+                      Threads::Threads m)
 
 # Compiled once, for all three libraries.
 add_library(h5reader_objects OBJECT ${sources})

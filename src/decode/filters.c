@@ -104,7 +104,9 @@ static size_t bytes_before_step(const pipeline *filters, const stored_chunk *chu
 }
 
 h5reader_status decode_chunk(decoder *d, const pipeline *filters, stored_chunk chunk,
-                             size_t chunk_bytes, size_t element_bytes, fetched *out) {
+                             const chunk_demand *demand, fetched *out) {
+    size_t chunk_bytes = demand->chunk_bytes;
+    size_t element_bytes = demand->element_bytes;
     *out = (fetched){.form = FETCHED_PACKED, .plane_bytes = chunk_bytes / element_bytes};
     for (size_t step = filters->count; step-- > 0;) {
         if (!was_applied(&chunk, step)) {
@@ -126,7 +128,7 @@ h5reader_status decode_chunk(decoder *d, const pipeline *filters, stored_chunk c
         return FAIL(H5READER_ERROR_FORMAT, "it decodes to %zu bytes, but its size is %zu",
                     chunk.bytes, chunk_bytes);
     }
-    out->data = chunk.data;
+    out->data = demand->room != NULL ? memcpy(demand->room, chunk.data, chunk_bytes) : chunk.data;
     return H5READER_OK;
 }
 

@@ -37,8 +37,10 @@ static h5reader_status decode(const transfer *t, const wanted_chunk *c, uint64_t
         return H5READER_OK;
     }
     size_t outer = meter_enter(t->meter, STATISTIC(decode_nanoseconds));
-    h5reader_status status = decode_chunk(&t->workspace->workers[worker].decoder, &d->filters,
-                                          stored, d->geometry.unit_bytes, d->type->bytes, out);
+    h5reader_status status = decode_chunk(
+        &t->workspace->workers[worker].decoder, &d->filters, stored,
+        &(chunk_demand){.chunk_bytes = d->geometry.unit_bytes, .element_bytes = d->type->bytes},
+        out);
     meter_leave(t->meter, outer);
     return status == H5READER_OK ? status : chunk_failure(&d->geometry, c->location.chunk, status);
 }

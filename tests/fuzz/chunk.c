@@ -73,8 +73,9 @@ static h5reader_status decode(const pipeline *filters, stored_chunk chunk, size_
     chunk.data = memcpy(copy, chunk.data, chunk.bytes);
     decoder state = {0};
     fetched result;
-    h5reader_status status =
-        decode_chunk(&state, filters, chunk, out_bytes, element_bytes, &result);
+    h5reader_status status = decode_chunk(
+        &state, filters, chunk,
+        &(chunk_demand){.chunk_bytes = out_bytes, .element_bytes = element_bytes}, &result);
     for (size_t i = 0; status == H5READER_OK && i < out_bytes; i++) {
         size_t shuffled = i % element_bytes * result.plane_bytes + i / element_bytes;
         out[i] = result.data[result.form == FETCHED_SHUFFLED ? shuffled : i];
