@@ -1,9 +1,9 @@
 #include "base/memory.h"
 
 #include "base/arithmetic.h"
+#include "base/linux.h"
 
 #include <inttypes.h>
-#include <sys/mman.h>
 
 static void *checked(void *block, uint64_t bytes) {
     if (block == NULL) {
@@ -12,18 +12,10 @@ static void *checked(void *block, uint64_t bytes) {
     return block;
 }
 
-/* Touching a fresh block page by page costs more than filling it from the page cache. */
-static void prefer_huge_pages(unsigned char *block, uint64_t bytes) {
-    const uint64_t huge_page = 2 * MIB;
-    uint64_t lead = (huge_page - (uintptr_t)block % huge_page) % huge_page;
-    if (block != NULL && bytes >= lead + huge_page) {
-        (void)madvise(block + lead, (bytes - lead) / huge_page * huge_page, MADV_HUGEPAGE);
-    }
-}
-
 void *allocate(uint64_t count, size_t size) {
     uint64_t bytes = saturating_product(count, size);
     void *block = bytes > PTRDIFF_MAX ? NULL : malloc(bytes > 0 ? bytes : 1);
+    /* Touching a fresh block page by page costs more than filling it from the page cache. */
     prefer_huge_pages(block, bytes);
     return checked(block, bytes);
 }

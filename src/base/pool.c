@@ -4,10 +4,8 @@
 #include "base/memory.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <unistd.h>
 
 typedef struct {
     pool *owner;
@@ -147,12 +145,4 @@ void pool_free(pool *threads) {
     pthread_cond_destroy(&threads->work_done);
     pthread_mutex_destroy(&threads->mutex);
     free(threads);
-}
-
-size_t usable_cores(void) {
-    cpu_set_t allowed;
-    long cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                     ? CPU_COUNT(&allowed)
-                     : sysconf(_SC_NPROCESSORS_ONLN);
-    return cores < 1 ? 1 : smaller((uint64_t)cores, MAX_THREADS);
 }

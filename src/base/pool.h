@@ -4,6 +4,7 @@
 #define H5READER_BASE_POOL_H
 
 #include "base/error.h"
+#include "base/linux.h"
 
 enum { MAX_THREADS = 256 };
 
@@ -20,7 +21,5 @@ h5reader_status pool_run(pool **threads, size_t workers, size_t count, pool_task
 /* Threads in use, the caller's included. */
 size_t pool_size(const pool *threads);
 void pool_free(pool *threads);
-
-size_t usable_cores(void);
 
 #endif

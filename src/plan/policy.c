@@ -1,6 +1,7 @@
 #include "plan/policy.h"
 
 #include "base/arithmetic.h"
+#include "base/pool.h"
 
 /* A hole shorter than a page cannot hold a whole one. */
 #define PAGE_BYTES (4 * KIB)
@@ -18,7 +19,7 @@ static uint64_t or_else(uint64_t option, uint64_t automatic) {
 static policy common_policy(const option_set *o, const h5reader_site *site, size_t cores) {
     return (policy){.block_bytes = site->block_bytes,
                     .buffer_size = o->buffer_size,
-                    .threads = or_else(o->threads, cores),
+                    .threads = or_else(o->threads, smaller(cores, MAX_THREADS)),
                     .read_ahead = o->read_ahead};
 }
 
