@@ -145,6 +145,9 @@ static inline h5reader *h5reader_create_mpi(MPI_Comm comm, const char *options) 
 #define h5reader_create_mpi(comm, options) h5reader_create_from_handle(H5READER_COMM(comm), options)
 #endif
 
+/* Define H5READER_NO_SHORT_NAMES to leave out the three make_*_reader functions, where another
+ * library has those names. */
+#ifndef H5READER_NO_SHORT_NAMES
 static inline h5reader *make_default_reader(void) {
     return h5reader_create("backend=serial");
 }
@@ -152,6 +155,7 @@ static inline h5reader *make_default_reader(void) {
 static inline h5reader *make_aggregating_reader(void) {
     return h5reader_create("backend=aggregating");
 }
+#endif
 
 static inline const char *h5reader_collective_options(bool metadata, bool transfer) {
     if (metadata) {
@@ -162,13 +166,13 @@ static inline const char *h5reader_collective_options(bool metadata, bool transf
 }
 
 /* Collective. Where MPI cannot be used, files open with `serial` and say why. */
-#if H5READER_USE_MPI
+#if !defined(H5READER_NO_SHORT_NAMES) && H5READER_USE_MPI
 static inline h5reader *make_collective_reader(MPI_Comm comm, bool collective_metadata,
                                                bool collective_transfer) {
     return h5reader_create_mpi(
         comm, h5reader_collective_options(collective_metadata, collective_transfer));
 }
-#else
+#elif !defined(H5READER_NO_SHORT_NAMES)
 #define make_collective_reader(comm, collective_metadata, collective_transfer) \
     h5reader_create_mpi(comm, h5reader_collective_options(collective_metadata, collective_transfer))
 #endif
@@ -305,6 +309,8 @@ typedef struct {
 H5READER_API h5reader_selection *h5reader_select_all(void);
 H5READER_API h5reader_selection *h5reader_select_ranges(const h5reader_range *ranges, size_t count);
 H5READER_API h5reader_selection *h5reader_select_indices(const uint64_t *indices, size_t count);
+
+/* Empty if `begin` is at or past `end`, as for the last ranks when cells are dealt round. */
 H5READER_API h5reader_selection *h5reader_select_strided(uint64_t begin, uint64_t end,
                                                          uint64_t step);
 
@@ -315,7 +321,8 @@ H5READER_API void h5reader_selection_free(h5reader_selection *selection);
 
 #define H5READER_SIZE_UNKNOWN UINT64_MAX
 
-/* Elements named, repeats included; H5READER_SIZE_UNKNOWN if an axis is "all"; 0 for NULL. */
+/* Elements named, repeats included; H5READER_SIZE_UNKNOWN if an axis is "all"; 0 for NULL. It does
+ * not count the axes that the selection leaves out, so size a buffer with h5reader_read_size. */
 H5READER_API uint64_t h5reader_selection_size(const h5reader_selection *selection);
 
 /* The indices of a one-axis selection, in the caller's order. They must lie below `extent`, which
@@ -332,7 +339,8 @@ H5READER_API h5reader_status h5reader_read_size(const h5reader_dataset *dataset,
                                                 uint64_t *elements);
 
 /* Collective. A conversion that would change an integer, or make a finite number infinite, is an
- * error. After a failure the output holds nothing of use, and nothing to free. */
+ * error, except that a number read as a float may be rounded. After a failure the output holds
+ * nothing of use, and nothing to free. */
 H5READER_API h5reader_status h5reader_read_selection(h5reader_dataset *dataset,
                                                      const h5reader_selection *selection,
                                                      h5reader_type type, void *out,
@@ -390,6 +398,8 @@ typedef struct {
     uint64_t io_nanoseconds;
     uint64_t decode_nanoseconds;
     uint64_t exchange_nanoseconds;
+    uint64_t cache_hits; /* chunks that were found decoded in the reader's cache */
+    uint64_t hdf5_reads; /* reads of a dataset that were left to H5Dread */
 } h5reader_statistics;
 
 /* Local. `struct_size` is sizeof(h5reader_statistics). */

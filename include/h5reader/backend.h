@@ -42,7 +42,7 @@ H5READER_API h5reader_status h5reader_deliver(h5reader_request *request, uint64_
 /* Where a file lies and who opens it, as rank 0 found. The library may extend it. */
 typedef struct {
     const char *path;
-    const char *file_system; /* "local", "lustre", "gpfs", "nfs", "beegfs" or "ceph" */
+    const char *file_system; /* "local", "lustre", "gpfs", "nfs", "beegfs", "ceph" or "shared" */
     bool shared;             /* any but "local" */
     uint64_t block_bytes;    /* the block or stripe size */
     int rank_count;

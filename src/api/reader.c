@@ -16,10 +16,26 @@ static h5reader_status check_backend(const h5reader *reader) {
     return H5READER_OK;
 }
 
+/* A program that reads independently would hang if its reads became collective calls. */
+static h5reader_status check_reads_stay_local(const option_set *loaded, const char *text) {
+    option_set in_code;
+    options_default(&in_code);
+    TRY(options_parse(&in_code, text));
+    if (loaded->collective_transfer && !in_code.collective_transfer) {
+        return FAIL(H5READER_ERROR_OPTION,
+                    "H5READER_OPTIONS: collective_transfer=true would make this program's "
+                    "independent reads collective calls, which its ranks may not all make");
+    }
+    return H5READER_OK;
+}
+
 static h5reader_status configure(h5reader *reader, rank_group *group, const char *text) {
     h5reader_status status = allocated(reader);
     if (reader != NULL && group_rank(group) == 0) {
         status = options_load(&reader->settings, text);
+        if (status == H5READER_OK && group != NULL) {
+            status = check_reads_stay_local(&reader->settings, text);
+        }
     }
     TRY(group_agree(group, status, hash_text(HASH_SEED, "create")));
     TRY(status);

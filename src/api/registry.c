@@ -1,6 +1,7 @@
 #include "api/registry.h"
 
 #include "backends/built_in.h"
+#include "base/locks.h"
 #include "base/spelling.h"
 
 #include <pthread.h>
@@ -10,12 +11,11 @@ enum { MOST_BACKENDS = 64 };
 
 static backend_entry entries[MOST_BACKENDS];
 static atomic_size_t entry_count;
-static pthread_mutex_t registering = PTHREAD_MUTEX_INITIALIZER;
 
 static void append(const char *name, const h5reader_backend *table, void *context) {
     backend_entry *entry = &entries[atomic_load(&entry_count)];
     memcpy(entry->name, name, strlen(name) + 1);
-    memcpy(&entry->table, table, smaller(table->struct_size, sizeof *table));
+    entry->table = *table;
     entry->context = context;
     atomic_fetch_add(&entry_count, 1);
 }
@@ -49,8 +49,7 @@ static h5reader_status check_registration(const char *name, const h5reader_backe
                     "a backend's name is 1 to %d of a-z, 0-9, _ and -, unlike '%s'",
                     BACKEND_NAME_CAPACITY - 1, name != NULL ? name : "(NULL)");
     }
-    if (backend == NULL || backend->struct_size < offsetof(h5reader_backend, read_many) ||
-        backend->open_file == NULL || backend->read_selection == NULL) {
+    if (backend->open_file == NULL || backend->read_selection == NULL) {
         return FAIL(H5READER_ERROR_ARGUMENT,
                     "backend '%s' needs a struct_size, open_file and read_selection", name);
     }
@@ -61,8 +60,7 @@ static h5reader_status check_registration(const char *name, const h5reader_backe
         return FAIL(H5READER_ERROR_LIMIT, "there is room for %d backends", MOST_BACKENDS);
     }
     /* An earlier one, so that fallbacks cannot go round in a circle. */
-    bool has_fallback = backend->struct_size >= sizeof *backend && backend->fallback != NULL;
-    if (has_fallback && find(backend->fallback) == NULL) {
+    if (backend->fallback != NULL && find(backend->fallback) == NULL) {
         return FAIL(H5READER_ERROR_ARGUMENT, "the fallback '%s' of backend '%s' is not registered",
                     backend->fallback, name);
     }
@@ -71,15 +69,19 @@ static h5reader_status check_registration(const char *name, const h5reader_backe
 
 h5reader_status h5reader_register_backend(const char *name, const h5reader_backend *backend,
                                           void *context) {
-    pthread_mutex_lock(&registering);
-    h5reader_status status = check_registration(name, backend);
+    /* An older table is shorter, and its missing slots stay NULL. */
+    h5reader_backend table = {0};
+    if (backend != NULL) {
+        size_t slots = smaller(backend->struct_size, sizeof table) / sizeof(void *);
+        memcpy(&table, backend, slots * sizeof(void *));
+    }
+    lock_take(LOCK_REGISTRY);
+    h5reader_status status = check_registration(name, &table);
     if (status == H5READER_OK) {
-        h5reader_backend table = {0};
-        memcpy(&table, backend, smaller(backend->struct_size, sizeof table));
         table.fallback = table.fallback != NULL ? find(table.fallback)->name : NULL;
         append(name, &table, context);
     }
-    pthread_mutex_unlock(&registering);
+    lock_release(LOCK_REGISTRY);
     return status;
 }
 

@@ -38,6 +38,8 @@ static const option table[] = {
            "MPI."),
     OPTION(buffer_size, "size", "64MiB", 1, LARGEST_SIZE,
            "Memory for the buffers of one read. One chunk a thread is held if that is more."),
+    OPTION(cache_size, "size", "64MiB", 0, LARGEST_SIZE,
+           "Memory for decoded chunks and their locations, kept between reads. 0 keeps none."),
     OPTION(max_gap, "size", "auto", 0, LARGEST_SIZE,
            "The largest hole that a request reads through. Auto: 4095 bytes for serial, 4MiB for "
            "aggregating and 512KiB for collective."),
@@ -49,7 +51,7 @@ static const option table[] = {
            "under MPI or on one core."),
     FLAG(read_ahead, "true",
          "Once data turns out not to be cached, announce the requests to come."),
-    CHOICE(file_system, "auto|local|lustre|gpfs|nfs|beegfs|ceph", "auto",
+    CHOICE(file_system, "auto|local|lustre|gpfs|nfs|beegfs|ceph|shared", "auto",
            "Overrides the detected file system."),
     OPTION(block_size, "size", "auto", 1, LARGEST_SIZE,
            "Overrides the detected block or stripe size, to which requests and file domains "
@@ -71,6 +73,7 @@ static const option table[] = {
     OPTION(owner_read_size, "size", "1MiB", 1, LARGEST_SIZE,
            "A piece this large that no other rank shares is read by its owner."),
     FLAG(overlap, "true", "An aggregator reads on while its replies travel."),
+    FLAG(mpi_io, "true", "Aggregators read through MPI-IO. If false, with pread."),
     PRIORITY(serial_priority, "Its bid under backend=auto. Auto: 40 on a local disk, else 10."),
     PRIORITY(aggregating_priority, "Its bid. Auto: 30 on a shared file system, else 10."),
     PRIORITY(collective_priority,

@@ -17,6 +17,7 @@ enum {
     FILE_SYSTEM_NFS,
     FILE_SYSTEM_BEEGFS,
     FILE_SYSTEM_CEPH,
+    FILE_SYSTEM_SHARED, /* any other that is not known to be local */
     FILE_SYSTEM_KINDS
 };
 enum {
@@ -33,8 +34,8 @@ enum { MISSING_SOURCES_ERROR, MISSING_SOURCES_FILL };
 typedef struct {
     char backend[BACKEND_NAME_CAPACITY];
     bool strict, collective_metadata, collective_transfer;
-    bool read_ahead, overlap, verbose, timing, trace;
-    uint64_t threads, buffer_size, max_gap, max_request, concurrent_requests;
+    bool read_ahead, overlap, mpi_io, verbose, timing, trace;
+    uint64_t threads, buffer_size, cache_size, max_gap, max_request, concurrent_requests;
     uint64_t file_system, block_size, missing_sources;
     uint64_t aggregators, aggregator_cutoff, ranks_per_aggregator, bytes_per_aggregator;
     uint64_t grouping, owner_read_size;

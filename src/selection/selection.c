@@ -67,12 +67,7 @@ h5reader_selection *h5reader_select_strided(uint64_t begin, uint64_t end, uint64
         h5reader_fail(H5READER_ERROR_ARGUMENT, "a strided selection's step is 0");
         return NULL;
     }
-    if (begin > end) {
-        h5reader_fail(H5READER_ERROR_ARGUMENT,
-                      "a strided selection begins at %" PRIu64 ", after its end at %" PRIu64, begin,
-                      end);
-        return NULL;
-    }
+    end = larger(begin, end);
     uint64_t count = divide_up(end - begin, step);
     if (count == UINT64_MAX) {
         h5reader_fail(H5READER_ERROR_LIMIT, "the selection's size overflows");

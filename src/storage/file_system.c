@@ -1,11 +1,10 @@
 #include "storage/file_system.h"
 
 #include "base/arithmetic.h"
+#include "base/linux.h"
 
 #include <strings.h>
 #include <sys/stat.h>
-#include <sys/statfs.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 static const struct {
@@ -19,6 +18,27 @@ static const struct {
     [FILE_SYSTEM_NFS] = {"nfs", 0x6969, MIB},
     [FILE_SYSTEM_BEEGFS] = {"beegfs", 0x19830326, 512 * KIB},
     [FILE_SYSTEM_CEPH] = {"ceph", 0x00C36400, 4 * MIB},
+    [FILE_SYSTEM_SHARED] = {"shared", 0, 64 * KIB},
+};
+
+/* A disk taken for shared storage costs a few bytes too many. The opposite mistake floods a file
+ * server, so only these count as local. */
+static const uint32_t local_types[] = {
+    0xEF53,     /* ext2, ext3 and ext4 */
+    0x58465342, /* XFS */
+    0x9123683E, /* Btrfs */
+    0x2FC12FC1, /* ZFS */
+    0xF2F52010, /* F2FS */
+    0xCA451A4E, /* bcachefs */
+    0x01021994, /* tmpfs */
+    0x858458F6, /* ramfs */
+    0x794C7630, /* OverlayFS */
+    0x73717368, /* SquashFS */
+    0xE0F5E1E2, /* EROFS */
+    0x4D44,     /* FAT */
+    0x2011BAB0, /* exFAT */
+    0x7366746E, /* NTFS */
+    0x9660,     /* ISO 9660 */
 };
 
 enum {
@@ -72,7 +92,12 @@ static uint64_t kind_of_type(uint64_t type) {
             return kind;
         }
     }
-    return FILE_SYSTEM_LOCAL;
+    for (size_t i = 0; i < LENGTH_OF(local_types); i++) {
+        if (local_types[i] == (uint32_t)type) {
+            return FILE_SYSTEM_LOCAL;
+        }
+    }
+    return FILE_SYSTEM_SHARED;
 }
 
 file_system file_system_classify(const file_system_facts *facts, uint64_t kind,
@@ -93,18 +118,16 @@ file_system file_system_classify(const file_system_facts *facts, uint64_t kind,
 file_system file_system_detect(const char *path, uint64_t kind, uint64_t block_bytes) {
     unsigned char layout[LUSTRE_LAYOUT_CAPACITY];
     file_system_facts facts = {.layout = layout};
-    struct statfs system;
     struct stat file;
     if (kind == FILE_SYSTEM_AUTO) {
-        kind = kind_of_type(statfs(path, &system) == 0 ? (uint64_t)system.f_type : 0);
+        kind = kind_of_type(file_system_type(path));
     }
     if (kind != FILE_SYSTEM_LOCAL && stat(path, &file) == 0) {
         facts.preferred_bytes = (uint64_t)file.st_blksize;
         facts.size = (uint64_t)file.st_size;
     }
     if (kind == FILE_SYSTEM_LUSTRE) {
-        ssize_t bytes = getxattr(path, "lustre.lov", layout, sizeof layout);
-        facts.layout_bytes = bytes > 0 ? (size_t)bytes : 0;
+        facts.layout_bytes = read_extended_attribute(path, "lustre.lov", layout, sizeof layout);
     }
     return file_system_classify(&facts, kind, block_bytes);
 }

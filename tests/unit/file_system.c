@@ -37,7 +37,17 @@ static void each_type_gets_its_name_and_block(void **state) {
     assert_type(0x00C36400, 4 * MIB, "ceph", 4 * MIB);
     assert_type(LUSTRE, 2 * MIB, "lustre", 2 * MIB);
     assert_type(0x01021994, 2 * MIB, "local", 4096);
-    assert_type(0, 0, "local", 4096);
+    assert_type(0xEF53, 4096, "local", 4096);
+}
+
+static void what_is_not_known_to_be_local_is_shared(void **state) {
+    (void)state;
+    const uint64_t fuse_panfs_weka_9p_smb[] = {0x65735546, 0xAAD7AAEA, 0x18031977,
+                                               0x01021997, 0xFE534D42, 0xFF534D42};
+    for (size_t i = 0; i < LENGTH_OF(fuse_panfs_weka_9p_smb); i++) {
+        assert_type(fuse_panfs_weka_9p_smb[i], 4096, "shared", 64 * KIB);
+    }
+    assert_type(0x65735546, MIB, "shared", MIB);
 }
 
 static void a_lustre_layout_gives_the_stripe(void **state) {
@@ -97,6 +107,7 @@ static void only_a_known_prefix_is_stripped(void **state) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_type_gets_its_name_and_block),
+        cmocka_unit_test(what_is_not_known_to_be_local_is_shared),
         cmocka_unit_test(a_lustre_layout_gives_the_stripe),
         cmocka_unit_test(a_composite_layout_gives_the_stripe_of_most_of_the_file),
         cmocka_unit_test(options_override_the_facts),
