@@ -32,6 +32,9 @@ is_provided() {
     libmpich-dev) have mpicc.mpich && mpicc.mpich -E -include mpi.h - </dev/null ;;
     mpich) have mpiexec.mpich ;;
     libclang-rt-dev) compgen -G "$(clang -print-runtime-dir)/libclang_rt.fuzzer*" ;;
+    iproute2) have ip ;;
+    moosefs-master | moosefs-chunkserver) have "mfs${1#moosefs-}" ;;
+    moosefs-client) have mfsmount ;;
     abigail-tools) have abidiff ;;
     dpkg-dev) have dpkg-shlibdeps ;;
     python3-*) /usr/bin/python3 -c "import ${1#python3-}" || python3 -c "import ${1#python3-}" ;;
