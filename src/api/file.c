@@ -11,12 +11,9 @@ typedef struct {
     char backend[BACKEND_NAME_CAPACITY];
 } verdict;
 
-static h5reader_status create_file(h5reader *reader, const char *path, uint64_t *kind,
-                                   h5reader_file **created) {
-
+static h5reader_status create_file(h5reader *reader, const char *path, h5reader_file **created) {
     uint64_t number = atomic_fetch_add(&reader->files_opened, 1);
     TRY(check_name(path, "the file's path"));
-    path = file_system_strip_prefix(path, kind);
     h5reader_file *file = allocate_zeroed(1, sizeof *file);
     TRY(allocated(file));
     *created = file;
@@ -41,7 +38,7 @@ static h5reader_status choose_backend(h5reader_file *file, uint64_t kind, verdic
     const option_set *o = &reader->settings;
     int ranks = group_size(reader->group);
     if (group_rank(reader->group) == 0) {
-        v->where = file_system_detect(file->path, kind, o->block_size);
+        v->where = file_system_detect(file->storage == NULL ? file->path : "", kind, o->block_size);
         file_site site = site_of(file->path, v->where, o, ranks);
         bool automatic = strcmp(o->backend, "auto") == 0;
         memcpy(v->backend, automatic ? registry_auction(reader, &site)->name : o->backend,
@@ -62,7 +59,12 @@ static h5reader_status prepare_access(h5reader_file *file, const backend_entry *
                                  : backend_set_file_access(entry, *access);
     bool is_ours = status == H5READER_OK && driver_is_in_charge(*access);
     h5reader_unlock_hdf5();
-    return is_ours ? storage_open(file->path, &file->storage) : status;
+    if (file->storage != NULL && status == H5READER_OK && !is_ours) {
+        return FAIL(H5READER_ERROR_UNSUPPORTED,
+                    "backend '%s' has its own file driver, which cannot read a source",
+                    entry->name);
+    }
+    return is_ours && file->storage == NULL ? storage_open(file->path, &file->storage) : status;
 }
 
 static h5reader_status open_in_hdf5(h5reader_file *file, void *access) {
@@ -101,15 +103,23 @@ static h5reader_status open_created(h5reader_file *file, uint64_t kind) {
     return file->backend != NULL ? H5READER_OK : h5reader_last_status();
 }
 
-h5reader_file *h5reader_open_file(h5reader *reader, const char *path) {
-    if (reader == NULL) {
-        h5reader_fail_null("the reader");
-        return NULL;
-    }
-    uint64_t kind = reader->settings.file_system;
+/* Takes over `source`, which is NULL for a path. `status` is that of making the source. */
+static h5reader_file *open_any(h5reader *reader, const char *path, uint64_t kind, storage *source,
+                               h5reader_status status) {
     h5reader_file *file = NULL;
-    h5reader_status status = create_file(reader, path, &kind, &file);
-    status = group_agree(reader->group, status, hash_text(HASH_SEED, "open_file"));
+    if (status != H5READER_OK && path != NULL) {
+        failure_locate(path, NULL);
+    }
+    failure first = {0};
+    failure_keep_first(&first, status);
+    failure_keep_first(&first, create_file(reader, path, &file));
+    if (file != NULL) {
+        file->storage = source;
+    } else {
+        storage_release(source);
+    }
+    status = group_agree(reader->group, failure_raise(&first),
+                         hash_text(HASH_SEED, source != NULL ? "open_source" : "open_file"));
     if (status != H5READER_OK || file == NULL || open_created(file, kind) != H5READER_OK) {
         h5reader_close_file(file);
         return NULL;
@@ -118,6 +128,41 @@ h5reader_file *h5reader_open_file(h5reader *reader, const char *path) {
         log_choice(file);
     }
     return file;
+}
+
+h5reader_file *h5reader_open_file(h5reader *reader, const char *path) {
+    if (reader == NULL) {
+        h5reader_fail_null("the reader");
+        return NULL;
+    }
+    uint64_t kind = reader->settings.file_system;
+    path = path != NULL ? file_system_strip_prefix(path, &kind) : NULL;
+    return open_any(reader, path, kind, NULL, H5READER_OK);
+}
+
+h5reader_file *h5reader_open_source(h5reader *reader, const char *name,
+                                    const h5reader_source *source, void *context) {
+    if (reader == NULL) {
+        source_discard(source, context);
+        h5reader_fail_null("the reader");
+        return NULL;
+    }
+    storage *opened = NULL;
+    h5reader_status status = storage_from_source(source, context, &opened);
+    return open_any(reader, name, reader->settings.file_system, opened, status);
+}
+
+h5reader_file *h5reader_open_memory(h5reader *reader, const char *name, const void *image,
+                                    size_t bytes) {
+    if (reader == NULL) {
+        h5reader_fail_null("the reader");
+        return NULL;
+    }
+    uint64_t kind = reader->settings.file_system;
+    storage *opened = NULL;
+    h5reader_status status = storage_from_memory(image, bytes, &opened);
+    return open_any(reader, name, kind == FILE_SYSTEM_AUTO ? FILE_SYSTEM_LOCAL : kind, opened,
+                    status);
 }
 
 h5reader_file *h5reader_retain_file(h5reader_file *file) {

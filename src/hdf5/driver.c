@@ -90,8 +90,10 @@ static herr_t close_file(H5FD_t *base) {
 static int compare_files(const H5FD_t *first, const H5FD_t *second) {
     const driver_file *a = (const driver_file *)first;
     const driver_file *b = (const driver_file *)second;
-    const uint64_t left[] = {a->owner, a->storage->device, a->storage->inode};
-    const uint64_t right[] = {b->owner, b->storage->device, b->storage->inode};
+    const uint64_t left[] = {a->owner, a->storage->device, a->storage->inode,
+                             storage_is_file(a->storage) ? 0 : a->storage->serial};
+    const uint64_t right[] = {b->owner, b->storage->device, b->storage->inode,
+                              storage_is_file(b->storage) ? 0 : b->storage->serial};
     return memcmp(left, right, sizeof left);
 }
 

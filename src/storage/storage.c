@@ -1,54 +1,106 @@
 #include "storage/storage.h"
 
 #include "base/arithmetic.h"
+#include "base/locks.h"
 #include "base/memory.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
-#include <sys/stat.h>
-#include <sys/uio.h>
-#include <unistd.h>
 
-static h5reader_status system_failure(const char *action) {
-    bool absent = errno == ENOENT || errno == ENOTDIR;
-    h5reader_status status = absent ? H5READER_ERROR_NOT_FOUND : H5READER_ERROR_IO;
-    return FAIL(status, "cannot %s the file: %s", action, strerror(errno));
+/* A fork may have copied the mutex while a thread that the child lacks was holding it. */
+static void lock_source(storage *s) {
+    if (atomic_load(&s->mutex_generation) != fork_generation()) {
+        lock_take(LOCK_STORAGE);
+        if (atomic_load(&s->mutex_generation) != fork_generation()) {
+            pthread_mutex_init(&s->mutex, NULL);
+            atomic_store(&s->mutex_generation, fork_generation());
+        }
+        lock_release(LOCK_STORAGE);
+    }
+    pthread_mutex_lock(&s->mutex);
 }
 
-static h5reader_status adopt(int descriptor, storage **opened) {
-    struct stat facts;
-    if (fstat(descriptor, &facts) != 0) {
-        return system_failure("examine");
+/* Returns the status of the thread's last failure, and hides it. end_call can then tell whether
+ * the source left a message. */
+static h5reader_status begin_call(const storage *s) {
+    if (!s->source.thread_safe) {
+        lock_source((storage *)s);
     }
-    if (!S_ISREG(facts.st_mode)) {
-        return FAIL(H5READER_ERROR_FORMAT, "it is %s, not an HDF5 file",
-                    S_ISDIR(facts.st_mode) ? "a directory" : "a pipe or a device");
-    }
-    storage *s = allocate(1, sizeof *s);
-    TRY(allocated(s));
-    *s = (storage){.references = 1,
-                   .descriptor = descriptor,
-                   .size = (uint64_t)facts.st_size,
-                   .device = facts.st_dev,
-                   .inode = facts.st_ino};
-    *opened = s;
-    return H5READER_OK;
+    h5reader_status earlier = last_failure()->status;
+    last_failure()->status = H5READER_OK;
+    return earlier;
 }
 
-h5reader_status storage_open(const char *path, storage **opened) {
-    /* Without O_NONBLOCK, opening a pipe would wait for a writer. */
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0) {
-        return system_failure("open");
+static h5reader_status end_call(const storage *s, h5reader_status earlier, h5reader_status status) {
+    if (!s->source.thread_safe) {
+        pthread_mutex_unlock(&((storage *)s)->mutex);
     }
-    (void)fcntl(descriptor, F_SETFL, 0);
-    h5reader_status status = adopt(descriptor, opened);
-    if (status != H5READER_OK) {
-        close(descriptor);
+    if (status == H5READER_OK) {
+        last_failure()->status = earlier;
+    } else if (last_failure()->status != status) {
+        bool is_known = status > H5READER_OK && status <= H5READER_ERROR_LIMIT;
+        return FAIL(is_known ? status : H5READER_ERROR_IO, "the source failed with status %d",
+                    (int)status);
     }
     return status;
+}
+
+static h5reader_status ask_source(const storage *s, h5reader_status (*question)(void *, uint64_t *),
+                                  uint64_t *answer) {
+    h5reader_status earlier = begin_call(s);
+    return end_call(s, earlier, question(s->context, answer));
+}
+
+/* Members that the caller's older, shorter struct lacks are zero. */
+static h5reader_source complete_table(const h5reader_source *source) {
+    h5reader_source table = {0};
+    if (source != NULL) {
+        memcpy(&table, source, smaller(source->struct_size, sizeof table));
+    }
+    return table;
+}
+
+void source_discard(const h5reader_source *source, void *context) {
+    h5reader_source table = complete_table(source);
+    if (table.close != NULL) {
+        table.close(context);
+    }
+}
+
+static h5reader_status examine_source(storage *s) {
+    if (s->source.size == NULL || s->source.read == NULL) {
+        return FAIL(H5READER_ERROR_ARGUMENT, "a source needs struct_size, size and read");
+    }
+    TRY(ask_source(s, s->source.size, &s->size));
+    if (s->size > INT64_MAX) {
+        return FAIL(H5READER_ERROR_LIMIT, "the source gives its size as %" PRIu64 " bytes",
+                    s->size);
+    }
+    return s->source.identity != NULL ? ask_source(s, s->source.identity, &s->identity)
+                                      : H5READER_OK;
+}
+
+h5reader_status storage_from_source(const h5reader_source *source, void *context,
+                                    storage **opened) {
+    static _Atomic uint64_t serials;
+    storage *s = allocate(1, sizeof *s);
+    if (s == NULL) {
+        source_discard(source, context);
+        return H5READER_ERROR_MEMORY;
+    }
+    *s = (storage){.descriptor = -1,
+                   .references = 1,
+                   .serial = atomic_fetch_add(&serials, 1) + 1,
+                   .source = complete_table(source),
+                   .context = context,
+                   .mutex = PTHREAD_MUTEX_INITIALIZER,
+                   .mutex_generation = fork_generation()};
+    h5reader_status status = examine_source(s);
+    if (status != H5READER_OK) {
+        storage_release(s);
+        return status;
+    }
+    *opened = s;
+    return H5READER_OK;
 }
 
 storage *storage_retain(storage *s) {
@@ -58,95 +110,46 @@ storage *storage_retain(storage *s) {
 
 void storage_release(storage *s) {
     if (s != NULL && atomic_fetch_sub(&s->references, 1) == 1) {
-        close(s->descriptor);
+        source_discard(&s->source, s->context);
         free(s);
     }
 }
 
-void storage_alias(const storage *s, char alias[STORAGE_ALIAS_CAPACITY]) {
-    (void)snprintf(alias, STORAGE_ALIAS_CAPACITY, "/proc/self/fd/%d", s->descriptor);
-}
-
-void storage_path(const storage *s, char path[PATH_MAX]) {
-    char alias[STORAGE_ALIAS_CAPACITY];
-    storage_alias(s, alias);
-    ssize_t length = readlink(alias, path, PATH_MAX - 1);
-    path[length > 0 ? length : 0] = '\0';
-}
-
-bool storage_is_at(const storage *s, const char *path) {
-    struct stat facts;
-    return stat(path, &facts) == 0 && facts.st_dev == s->device && facts.st_ino == s->inode;
-}
-
-bool storage_is_behind_link(const storage *s, const char *path) {
-    char first = 0;
-    return readlink(path, &first, 1) > 0 && storage_is_at(s, path);
-}
-
-uint64_t storage_signature(const storage *s) {
-    char path[PATH_MAX];
-    storage_path(s, path);
-    return hash_number(hash_text(HASH_SEED, path), s->size);
-}
-
-static h5reader_status truncated(uint64_t end) {
+h5reader_status storage_fail_truncated(uint64_t end) {
     return FAIL(H5READER_ERROR_IO,
                 "short read: the file is truncated, and ends before byte %" PRIu64, end);
 }
 
-static h5reader_status read_failure(uint64_t offset, uint64_t bytes) {
-    return FAIL(H5READER_ERROR_IO, "cannot read %" PRIu64 " bytes at %" PRIu64 ": %s", bytes,
-                offset, strerror(errno));
+h5reader_status storage_check_holds(const storage *s, uint64_t end) {
+    uint64_t size = 0;
+    TRY(ask_source(s, s->source.size, &size));
+    return size >= end ? H5READER_OK : storage_fail_truncated(end);
 }
 
-h5reader_status storage_read(const storage *s, uint64_t offset, uint64_t bytes, void *out) {
-    uint64_t end = saturating_sum(offset, bytes);
-    if (end > INT64_MAX) {
-        return truncated(end);
-    }
-    for (uint64_t done = 0; done < bytes;) {
-        ssize_t got = pread(s->descriptor, (char *)out + done, smaller(bytes - done, GIB),
-                            (off_t)(offset + done));
-        if (got > 0) {
-            done += (uint64_t)got;
-        } else if (got == 0) {
-            return truncated(end);
-        } else if (errno != EINTR) {
-            return read_failure(offset, bytes);
+h5reader_status storage_read_extents(const storage *s, const h5reader_extent *extents,
+                                     size_t count) {
+    uint64_t wanted = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t end = saturating_sum(extents[i].offset, extents[i].bytes);
+        if (end > s->size) {
+            TRY(storage_check_holds(s, end));
         }
+        wanted += extents[i].bytes;
+    }
+    if (wanted == 0) {
+        return H5READER_OK;
+    }
+    uint64_t got = 0;
+    h5reader_status earlier = begin_call(s);
+    TRY(end_call(s, earlier, s->source.read(s->context, extents, count, &got)));
+    if (got != wanted) {
+        return FAIL(H5READER_ERROR_IO,
+                    "the source gave %" PRIu64 " bytes for a read of %" PRIu64 " at %" PRIu64, got,
+                    wanted, extents[0].offset);
     }
     return H5READER_OK;
 }
 
-h5reader_status storage_read_probing(storage *s, uint64_t offset, uint64_t bytes, void *out,
-                                     bool *was_cold) {
-    uint64_t done = 0;
-    *was_cold = false;
-    if (!atomic_load_explicit(&s->cannot_probe, memory_order_relaxed) && offset < INT64_MAX) {
-        struct iovec piece = {out, smaller(bytes, GIB)};
-        ssize_t got = preadv2(s->descriptor, &piece, 1, (off_t)offset, RWF_NOWAIT);
-        if (got < 0 && errno == EIO) {
-            return read_failure(offset, bytes);
-        }
-        if (got < 0 && errno != EAGAIN) {
-            atomic_store(&s->cannot_probe, true);
-        } else {
-            done = got > 0 ? (uint64_t)got : 0;
-            *was_cold = done < piece.iov_len;
-        }
-    }
-    return storage_read(s, offset + done, bytes - done, (char *)out + done);
-}
-
-void storage_announce(const storage *s, uint64_t offset, uint64_t bytes) {
-    (void)posix_fadvise(s->descriptor, (off_t)offset, (off_t)bytes, POSIX_FADV_WILLNEED);
-}
-
-h5reader_status storage_check_holds(const storage *s, uint64_t end) {
-    struct stat facts;
-    if (fstat(s->descriptor, &facts) != 0) {
-        return system_failure("examine");
-    }
-    return (uint64_t)facts.st_size >= end ? H5READER_OK : truncated(end);
+h5reader_status storage_read(const storage *s, uint64_t offset, uint64_t bytes, void *out) {
+    return storage_read_extents(s, &(h5reader_extent){offset, bytes, out}, 1);
 }
