@@ -77,8 +77,9 @@ typedef enum {
     H5READER_ERROR_UNSUPPORTED = 10, /* a missing filter plugin; a fallback under strict=true */
     H5READER_ERROR_MEMORY = 11,
     H5READER_ERROR_MPI = 12,
-    H5READER_ERROR_MISMATCH = 13, /* the ranks did not make the same call */
-    H5READER_ERROR_LIMIT = 14     /* a size overflows, or passes a stated limit */
+    H5READER_ERROR_MISMATCH = 13,   /* the ranks did not make the same call */
+    H5READER_ERROR_LIMIT = 14,      /* a size overflows, or passes a stated limit */
+    H5READER_ERROR_INTERRUPTED = 15 /* by the check given to h5reader_set_stop_check */
 } h5reader_status;
 
 /* This thread's last failure. Success does not clear it. The message is never NULL. */
@@ -331,6 +332,27 @@ H5READER_API h5reader_status h5reader_selection_indices(const h5reader_selection
                                                         uint64_t extent, uint64_t *out,
                                                         size_t out_bytes);
 
+/* ---- Selections as sets ----
+ *
+ * These take selections of one axis, other than "all", and ignore order and repeats. Their time and
+ * memory follow the number of ranges, not of indices. Results ascend, with each index once. */
+
+/* The fewest ascending ranges that hold the indices. With a NULL `out`, gives only their count. */
+H5READER_API h5reader_status h5reader_selection_ranges(const h5reader_selection *selection,
+                                                       h5reader_range *out, size_t out_bytes,
+                                                       size_t *count);
+
+H5READER_API h5reader_selection *h5reader_set_union(const h5reader_selection *a,
+                                                    const h5reader_selection *b);
+H5READER_API h5reader_selection *h5reader_set_intersection(const h5reader_selection *a,
+                                                           const h5reader_selection *b);
+
+/* The indices of `a` that are not in `b`. */
+H5READER_API h5reader_selection *h5reader_set_difference(const h5reader_selection *a,
+                                                         const h5reader_selection *b);
+H5READER_API h5reader_status h5reader_sets_equal(const h5reader_selection *a,
+                                                 const h5reader_selection *b, bool *equal);
+
 /* ---- Reading ---- */
 
 /* How many elements a read of this selection gives. Checks its bounds. Local. */
@@ -373,6 +395,12 @@ H5READER_API void h5reader_free_values(const h5reader_dataset *dataset, void *va
 /* Frees the strings and sequences that a successful read put in its output, whatever its stride,
  * and sets them to NULL. The read's dataset and selection must still be open. */
 H5READER_API void h5reader_free_read(const h5reader_read *read);
+
+/* Fixed strings come in H5READER_NATIVE values as they are stored: padded with spaces, or with
+ * rubbish after their terminator. This rewrites each as its text followed by NULs, also inside
+ * compounds, arrays and sequences. `type` is from h5reader_describe. A `stride` of 0 is packed. */
+H5READER_API void h5reader_trim_strings(const h5reader_type_info *type, void *values, size_t count,
+                                        size_t stride);
 
 /* ---- Statistics ---- */
 

@@ -134,7 +134,7 @@ static h5reader_status fetch(void *context, const stored_dataset *d, uint64_t of
     h5reader_status status = mailbox_poll(&b->mailbox);
     meter_leave(&self->file->meter, outer);
     TRY(status);
-    if (d->storage != self->file->storage) { /* behind an external link */
+    if (d->storage != self->file->storage || !storage_is_file(d->storage)) {
         return storage_read(d->storage, offset, bytes, out);
     }
     if (self->mpi_file == NULL) {

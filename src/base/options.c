@@ -59,6 +59,8 @@ static const option table[] = {
     CHOICE(missing_sources, "error|fill", "error",
            "What a virtual dataset gives where its source is missing, and external storage past "
            "the end of its file."),
+    FLAG(swmr, "false",
+         "Read a file that a SWMR writer has open, or left behind, as it stood when opened."),
     OPTION(aggregators, "count", "auto", 1, INT_MAX,
            "Ranks that read for the others, at most all. Auto: as `grouping` decides."),
     OPTION(aggregator_cutoff, "count", "3", 0, 100,

@@ -34,7 +34,7 @@ enum { MISSING_SOURCES_ERROR, MISSING_SOURCES_FILL };
 typedef struct {
     char backend[BACKEND_NAME_CAPACITY];
     bool strict, collective_metadata, collective_transfer;
-    bool read_ahead, overlap, mpi_io, verbose, timing, trace;
+    bool read_ahead, overlap, mpi_io, swmr, verbose, timing, trace;
     uint64_t threads, buffer_size, cache_size, max_gap, max_request, concurrent_requests;
     uint64_t file_system, block_size, missing_sources;
     uint64_t aggregators, aggregator_cutoff, ranks_per_aggregator, bytes_per_aggregator;
