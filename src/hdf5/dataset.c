@@ -204,6 +204,18 @@ h5reader_status stored_open_dataset(stored_dataset *d, const hdf5_file *file, co
     return d->route == ROUTE_FILE && !d->geometry.chunked ? locate_contiguous(d) : H5READER_OK;
 }
 
+h5reader_status stored_read_as(stored_dataset *d, h5reader_hid memory_type) {
+    if (d->route != ROUTE_MAPPED) {
+        take_slow_path(d, "a type that only HDF5 converts");
+    }
+    d->geometry.offset = 0;
+    value_type_free(d->type);
+    hdf5_close(d->memory_type);
+    d->type = NULL;
+    d->memory_type = H5I_INVALID_HID;
+    return describe_type(d, H5Tcopy(memory_type));
+}
+
 static h5reader_status open_attribute(stored_dataset *d, const hdf5_file *file, const char *object,
                                       const char *name) {
     d->file = file;

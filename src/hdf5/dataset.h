@@ -7,10 +7,11 @@
 #include "hdf5/file.h"
 
 typedef enum {
-    ROUTE_FILE,  /* the fast path: bytes from the file, decoded here */
-    ROUTE_FILL,  /* contiguous, and never written */
-    ROUTE_HDF5,  /* H5Dread */
-    ROUTE_MEMORY /* read whole when it was opened */
+    ROUTE_FILE,   /* the fast path: bytes from the file, decoded here */
+    ROUTE_FILL,   /* contiguous, and never written */
+    ROUTE_HDF5,   /* H5Dread */
+    ROUTE_MAPPED, /* virtual or joined: its elements lie in other datasets */
+    ROUTE_MEMORY  /* read whole when it was opened */
 } route;
 
 typedef struct {
@@ -26,6 +27,9 @@ typedef struct {
 
     const hdf5_file *file;
     h5reader_hid id, memory_type;
+
+    struct mapped_dataset *mapped; /* for ROUTE_MAPPED; see hdf5/mapped.h */
+    h5reader_hid creation;         /* a virtual dataset's, until mapped_open takes it */
 
     /* These change under the lock. */
     unsigned char *values;      /* for ROUTE_MEMORY all of them; else the fill value, once known */
@@ -43,6 +47,10 @@ h5reader_status stored_open_dataset(stored_dataset *d, const hdf5_file *file, co
 /* An attribute or, if `name` is NULL, a small dataset, in memory. */
 h5reader_status stored_open_value(stored_dataset *d, const hdf5_file *file, const char *object,
                                   const char *name);
+
+/* From now on `d` gives its values as `memory_type`, a native type, which is copied. They come
+ * through H5Dread unless `d` is ROUTE_MAPPED. */
+h5reader_status stored_read_as(stored_dataset *d, h5reader_hid memory_type);
 
 void stored_close(stored_dataset *d);
 
