@@ -71,6 +71,15 @@ static h5reader_status enum_to_string(const value_type *t, const void *value, vo
     return FAIL(H5READER_ERROR_CONVERSION, "the enum has no name for the value %" PRId64, code);
 }
 
+/* Up to the first NUL, and without padding. */
+static size_t fixed_string_length(const value_type *t, const char *text) {
+    size_t length = strnlen(text, t->bytes);
+    while (t->padding == PADDED_WITH_SPACES && length > 0 && text[length - 1] == ' ') {
+        length--;
+    }
+    return length;
+}
+
 static h5reader_status to_string(const value_type *t, const void *value, void *slot) {
     if (t->info.type_class == H5READER_CLASS_ENUM) {
         return enum_to_string(t, value, slot);
@@ -79,11 +88,8 @@ static h5reader_status to_string(const value_type *t, const void *value, void *s
     if (text == NULL) {
         return store_text(slot, "", 0);
     }
-    size_t length = t->info.holds_pointers ? strlen(text) : strnlen(text, t->bytes);
-    while (t->space_padded && length > 0 && text[length - 1] == ' ') {
-        length--;
-    }
-    return store_text(slot, text, length);
+    return store_text(slot, text,
+                      t->info.holds_pointers ? strlen(text) : fixed_string_length(t, text));
 }
 
 static h5reader_status to_native(const value_type *t, value_run run);
@@ -240,6 +246,47 @@ static void relink_slot(const value_type *t, unsigned char *slot, void *context)
 void relink_value(const value_type *t, unsigned char *flat) {
     unsigned char *next = flat + t->bytes;
     visit_pointers(t, flat, 0, 1, relink_slot, (void *)&next);
+}
+
+static bool needs_trimming(const value_type *t) {
+    for (size_t i = 0; t->info.field_types != NULL && i < t->info.member_count; i++) {
+        if (needs_trimming(field_of(t, i))) {
+            return true;
+        }
+    }
+    return base_of(t) != NULL ? needs_trimming(base_of(t)) : t->padding != PADDED_WITH_NULS;
+}
+
+static void trim_value(const value_type *t, char *value) {
+    if (t->info.type_class == H5READER_CLASS_ARRAY) {
+        h5reader_trim_strings(t->info.base, value, t->array_length, 0);
+    } else if (t->info.type_class == H5READER_CLASS_SEQUENCE) {
+        sequence s;
+        memcpy(&s, value, sizeof s);
+        h5reader_trim_strings(t->info.base, s.values, s.length, 0);
+    } else {
+        size_t length = fixed_string_length(t, value);
+        memset(value + length, 0, t->bytes - length);
+    }
+}
+
+void h5reader_trim_strings(const h5reader_type_info *type, void *values, size_t count,
+                           size_t stride) {
+    const value_type *t = (const value_type *)type;
+    if (t == NULL || values == NULL || !needs_trimming(t)) {
+        return;
+    }
+    stride = stride > 0 ? stride : type->native_bytes;
+    if (type->type_class == H5READER_CLASS_COMPOUND) {
+        for (size_t i = 0; i < type->member_count; i++) {
+            h5reader_trim_strings(type->field_types[i], (char *)values + type->field_offsets[i],
+                                  count, stride);
+        }
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        trim_value(t, (char *)values + i * stride);
+    }
 }
 
 void h5reader_free_strings(char **strings, size_t count) {

@@ -6,14 +6,21 @@
 #include "base/memory.h"
 #include "decode/numbers.h"
 
+/* What follows the text of a fixed string. */
+typedef enum {
+    PADDED_WITH_NULS,
+    PADDED_WITH_SPACES,
+    PADDED_WITH_ANYTHING /* after one NUL */
+} string_padding;
+
 /* The nested types of `info` are value_types too, and belong to it. */
 typedef struct {
     h5reader_type_info info;
-    char name[48];
+    char name[72];
     size_t bytes;           /* in the source form */
     bool verbatim;          /* the source form is the native one, and holds no pointers */
     number_format number;   /* of an integer, a float or an enum */
-    bool space_padded;      /* a fixed string */
+    string_padding padding; /* of a fixed string */
     size_t *source_offsets; /* of a compound's fields */
     uint64_t array_length;
 } value_type;

@@ -1,6 +1,7 @@
 #include "hdf5/types.h"
 
 #include "base/arithmetic.h"
+#include "hdf5/native_type.h"
 
 #include <hdf5.h>
 #include <stdio.h>
@@ -10,30 +11,21 @@ _Static_assert(sizeof(sequence) == sizeof(hvl_t), "sequence stands for hvl_t");
 /* Old-style references are plain addresses; newer ones own resources inside HDF5. */
 enum { LARGEST_PLAIN_REFERENCE = 12 };
 
-/* One type in its two forms. `*decodable` is cleared if the source form needs HDF5. */
+/* One type in its forms. The source form is one of the other two; `*decodable` is cleared if only
+ * HDF5 can convert it. */
 typedef struct {
-    hid_t source, native;
+    hid_t stored, source, native;
     bool *decodable;
-} type_pair;
+} type_forms;
 
-static h5reader_status translate(type_pair types, value_type **out);
+static h5reader_status translate(type_forms types, value_type **out);
 
-static bool is_plain_float(hid_t type, size_t bytes) {
-    size_t sign = 0;
-    size_t exponent = 0;
-    size_t exponent_bits = 0;
-    size_t fraction = 0;
-    size_t fraction_bits = 0;
-    size_t ieee_exponent_bits = bytes == 2 ? 5 : (bytes == 4 ? 8 : 11);
-    return bytes >= 2 &&
-           H5Tget_fields(type, &sign, &exponent, &exponent_bits, &fraction, &fraction_bits) >= 0 &&
-           exponent_bits == ieee_exponent_bits && sign == 8 * bytes - 1 && fraction == 0 &&
-           exponent == fraction_bits && exponent + exponent_bits == sign &&
-           H5Tget_ebias(type) == ((size_t)1 << (exponent_bits - 1)) - 1 &&
-           H5Tget_norm(type) == H5T_NORM_IMPLIED;
+static type_forms base_forms(type_forms types) {
+    return (type_forms){H5Tget_super(types.stored), H5Tget_super(types.source),
+                        H5Tget_super(types.native), types.decodable};
 }
 
-static void translate_number(type_pair types, value_type *t) {
+static void translate_number(type_forms types, value_type *t) {
     H5T_class_t kind = H5Tget_class(types.source);
     H5T_order_t order = H5Tget_order(types.source);
     size_t bytes = t->bytes;
@@ -44,8 +36,7 @@ static void translate_number(type_pair types, value_type *t) {
                  H5Tget_precision(types.source) == 8 * bytes && H5Tget_offset(types.source) == 0;
     if (kind == H5T_FLOAT) {
         t->number.kind = NUMBER_FLOAT;
-        plain = (plain && is_plain_float(types.source, bytes)) ||
-                H5Tequal(types.source, H5T_NATIVE_LDOUBLE) > 0;
+        plain = is_ordinary_float(types.source);
     } else if (kind == H5T_INTEGER && H5Tget_sign(types.source) == H5T_SGN_2) {
         t->number.kind = NUMBER_SIGNED;
     }
@@ -75,8 +66,8 @@ static h5reader_status name_members(hid_t type, value_type *t) {
     return H5READER_OK;
 }
 
-static h5reader_status translate_enum(type_pair types, value_type *t) {
-    type_pair base = {H5Tget_super(types.source), H5I_INVALID_HID, types.decodable};
+static h5reader_status translate_enum(type_forms types, value_type *t) {
+    type_forms base = {.source = H5Tget_super(types.source), .decodable = types.decodable};
     translate_number(base, t);
     hdf5_close(base.source);
     t->info.type_class = H5READER_CLASS_ENUM;
@@ -95,52 +86,80 @@ static h5reader_status translate_enum(type_pair types, value_type *t) {
     return H5READER_OK;
 }
 
-static h5reader_status translate_and_close(type_pair types, value_type **out) {
+static h5reader_status translate_and_close(type_forms types, value_type **out) {
     h5reader_status status = translate(types, out);
+    hdf5_close(types.stored);
     hdf5_close(types.source);
     hdf5_close(types.native);
     return status;
 }
 
-static h5reader_status translate_compound(type_pair types, value_type *t) {
-    t->info.type_class = H5READER_CLASS_COMPOUND;
-    TRY(name_members(types.native, t));
+static h5reader_status allocate_fields(value_type *t) {
     size_t count = t->info.member_count;
-    value_type **fields = allocate_zeroed(count, sizeof(value_type *));
-    size_t *offsets = allocate(count, sizeof *offsets);
-    t->source_offsets = allocate(count, sizeof *offsets);
-    t->info.field_types = (const h5reader_type_info *const *)fields;
-    t->info.field_offsets = offsets;
-    if (fields == NULL || offsets == NULL || t->source_offsets == NULL) {
-        return H5READER_ERROR_MEMORY;
-    }
+    t->info.type_class = H5READER_CLASS_COMPOUND;
+    t->info.field_types = allocate_zeroed(count, sizeof(value_type *));
+    t->info.field_offsets = allocate(count, sizeof(size_t));
+    t->source_offsets = allocate(count, sizeof(size_t));
     t->verbatim = t->bytes == t->info.native_bytes;
-    for (unsigned i = 0; i < count; i++) {
+    return t->info.field_types == NULL || t->info.field_offsets == NULL || t->source_offsets == NULL
+               ? H5READER_ERROR_MEMORY
+               : H5READER_OK;
+}
+
+/* Closes the field's types. */
+static h5reader_status translate_field(type_forms types, value_type *t, size_t index,
+                                       size_t source_offset, size_t native_offset) {
+    value_type **field = (value_type **)&t->info.field_types[index];
+    ((size_t *)t->info.field_offsets)[index] = native_offset;
+    t->source_offsets[index] = source_offset;
+    TRY(translate_and_close(types, field));
+    if (saturating_sum(source_offset, (*field)->bytes) > t->bytes) {
+        return FAIL(H5READER_ERROR_FORMAT, "its type is damaged: a field lies outside it");
+    }
+    t->verbatim &= (*field)->verbatim && native_offset == source_offset;
+    t->info.holds_pointers |= (*field)->info.holds_pointers;
+    return H5READER_OK;
+}
+
+static h5reader_status translate_compound(type_forms types, value_type *t) {
+    TRY(name_members(types.native, t));
+    TRY(allocate_fields(t));
+    for (unsigned i = 0; i < t->info.member_count; i++) {
+        unsigned stored = (unsigned)H5Tget_member_index(types.stored, t->info.member_names[i]);
         unsigned source = (unsigned)H5Tget_member_index(types.source, t->info.member_names[i]);
-        offsets[i] = H5Tget_member_offset(types.native, i);
-        t->source_offsets[i] = H5Tget_member_offset(types.source, source);
-        TRY(translate_and_close((type_pair){H5Tget_member_type(types.source, source),
-                                            H5Tget_member_type(types.native, i), types.decodable},
-                                &fields[i]));
-        if (saturating_sum(t->source_offsets[i], fields[i]->bytes) > t->bytes) {
-            return FAIL(H5READER_ERROR_FORMAT, "its type is damaged: a field lies outside it");
-        }
-        t->verbatim &= fields[i]->verbatim && offsets[i] == t->source_offsets[i];
-        t->info.holds_pointers |= fields[i]->info.holds_pointers;
+        type_forms field = {H5Tget_member_type(types.stored, stored),
+                            H5Tget_member_type(types.source, source),
+                            H5Tget_member_type(types.native, i), types.decodable};
+        TRY(translate_field(field, t, i, H5Tget_member_offset(types.source, source),
+                            H5Tget_member_offset(types.native, i)));
     }
     return H5READER_OK;
 }
 
-static h5reader_status translate_base(type_pair types, value_type *t) {
+/* Described as the compound in which h5py has always stored complex numbers. */
+static h5reader_status translate_complex(type_forms types, value_type *t) {
+    char **names = allocate_zeroed(2, sizeof *names);
+    TRY(allocated((void *)names));
+    t->info.member_names = (const char *const *)names;
+    t->info.member_count = 2;
+    TRY(allocate_fields(t));
+    for (size_t i = 0; i < 2; i++) {
+        names[i] = copy_text(i == 0 ? "r" : "i", 1);
+        TRY(allocated(names[i]));
+        TRY(translate_field(base_forms(types), t, i, i * t->bytes / 2,
+                            i * t->info.native_bytes / 2));
+    }
+    return H5READER_OK;
+}
+
+static h5reader_status translate_base(type_forms types, value_type *t) {
     value_type *base = NULL;
-    h5reader_status status = translate_and_close(
-        (type_pair){H5Tget_super(types.source), H5Tget_super(types.native), types.decodable},
-        &base);
+    h5reader_status status = translate_and_close(base_forms(types), &base);
     t->info.base = (const h5reader_type_info *)base;
     return status;
 }
 
-static h5reader_status translate_array(type_pair types, value_type *t) {
+static h5reader_status translate_array(type_forms types, value_type *t) {
     hsize_t shape[H5S_MAX_RANK];
     int axes = H5Tget_array_dims2(types.source, shape);
     t->info.type_class = H5READER_CLASS_ARRAY;
@@ -161,7 +180,18 @@ static h5reader_status translate_array(type_pair types, value_type *t) {
                : FAIL(H5READER_ERROR_FORMAT, "its type is damaged: an array of the wrong size");
 }
 
-static h5reader_status translate_class(type_pair types, value_type *t) {
+static string_padding padding_of(hid_t string) {
+    H5T_str_t padding = H5Tget_strpad(string);
+    if (padding == H5T_STR_SPACEPAD) {
+        return PADDED_WITH_SPACES;
+    }
+    return padding == H5T_STR_NULLTERM ? PADDED_WITH_ANYTHING : PADDED_WITH_NULS;
+}
+
+static h5reader_status translate_class(type_forms types, value_type *t) {
+    if (is_complex(types.source)) {
+        return translate_complex(types, t);
+    }
     switch (H5Tget_class(types.source)) {
     case H5T_INTEGER:
     case H5T_BITFIELD:
@@ -183,7 +213,7 @@ static h5reader_status translate_class(type_pair types, value_type *t) {
         t->info.type = H5READER_STRING;
         t->info.holds_pointers = H5Tis_variable_str(types.source) > 0;
         t->verbatim = !t->info.holds_pointers;
-        t->space_padded = t->verbatim && H5Tget_strpad(types.source) == H5T_STR_SPACEPAD;
+        t->padding = t->verbatim ? padding_of(types.source) : PADDED_WITH_NULS;
         return H5READER_OK;
     case H5T_REFERENCE:
         t->verbatim = true;
@@ -198,15 +228,29 @@ static h5reader_status translate_class(type_pair types, value_type *t) {
     }
 }
 
+static void name_number(hid_t type, value_type *t) {
+    static const char *const kinds[] = {"int", "uint", "float"};
+    size_t bits = 8 * H5Tget_size(type);
+    bool is_odd = t->number.kind == NUMBER_FLOAT && !is_ordinary_float(type);
+    bool is_bfloat = is_odd && bits == 16 && exponent_bits_of(type) == 8;
+    char layout[32] = "";
+    if (is_odd && !is_bfloat) {
+        (void)snprintf(layout, sizeof layout, " (%zu-bit exponent)", exponent_bits_of(type));
+    }
+    (void)snprintf(t->name, sizeof t->name, "%s%zu%s%s",
+                   is_bfloat ? "bfloat" : kinds[t->number.kind], bits, layout,
+                   bits > 8 && H5Tget_order(type) == H5T_ORDER_BE ? " big-endian" : "");
+}
+
 static void name_type(hid_t type, value_type *t) {
     static const char *const classes[] = {"",         "",      "string",   "enum",
                                           "compound", "array", "sequence", "opaque"};
-    static const char *const numbers[] = {"int", "uint", "float"};
     h5reader_class kind = t->info.type_class;
     if (kind == H5READER_CLASS_INTEGER || kind == H5READER_CLASS_FLOAT) {
-        size_t bytes = H5Tget_size(type);
-        (void)snprintf(t->name, sizeof t->name, "%s%zu%s", numbers[t->number.kind], 8 * bytes,
-                       bytes > 1 && H5Tget_order(type) == H5T_ORDER_BE ? " big-endian" : "");
+        name_number(type, t);
+    } else if (is_complex(type)) {
+        (void)snprintf(t->name, sizeof t->name, "complex%zu%s", 8 * H5Tget_size(type),
+                       H5Tget_order(type) == H5T_ORDER_BE ? " big-endian" : "");
     } else if (kind == H5READER_CLASS_OPAQUE || (kind == H5READER_CLASS_STRING && t->verbatim)) {
         (void)snprintf(t->name, sizeof t->name, "%s[%zu]", classes[kind], t->bytes);
     } else {
@@ -215,7 +259,7 @@ static void name_type(hid_t type, value_type *t) {
     t->info.name = t->name;
 }
 
-static h5reader_status translate(type_pair types, value_type **out) {
+static h5reader_status translate(type_forms types, value_type **out) {
     value_type *t = allocate_zeroed(1, sizeof *t);
     TRY(allocated(t));
     *out = t;
@@ -227,19 +271,19 @@ static h5reader_status translate(type_pair types, value_type **out) {
         return FAIL(H5READER_ERROR_FORMAT, "its type is damaged: it has no size");
     }
     TRY(translate_class(types, t));
-    name_type(types.source, t);
+    name_type(types.stored, t);
     return H5READER_OK;
 }
 
 h5reader_status translate_type(h5reader_hid stored, bool *as_stored, value_type **type,
                                h5reader_hid *memory_type) {
-    hid_t native = H5Tget_native_type(stored, H5T_DIR_DEFAULT);
+    hid_t native = native_type_of(stored);
     if (native < 0) {
         return hdf5_fail(H5READER_ERROR_UNSUPPORTED, "its type has no native form");
     }
     *memory_type = native;
     if (*as_stored) {
-        TRY(translate((type_pair){stored, native, as_stored}, type));
+        TRY(translate((type_forms){stored, stored, native, as_stored}, type));
         *as_stored &= !(*type)->info.holds_pointers && H5Tdetect_class(stored, H5T_REFERENCE) == 0;
     }
     if (*as_stored) {
@@ -250,8 +294,7 @@ h5reader_status translate_type(h5reader_hid stored, bool *as_stored, value_type 
     bool decodable = true;
     value_type_free(*type);
     *type = NULL;
-    TRY(translate((type_pair){native, native, &decodable}, type));
-    name_type(stored, *type);
+    TRY(translate((type_forms){stored, native, native, &decodable}, type));
     return decodable ? H5READER_OK
                      : FAIL(H5READER_ERROR_UNSUPPORTED, "its native number format is unknown here");
 }

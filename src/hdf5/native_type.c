@@ -1,0 +1,148 @@
+#include "hdf5/native_type.h"
+
+#include <float.h>
+#include <hdf5.h>
+
+typedef struct {
+    size_t sign, exponent, exponent_bits, fraction, fraction_bits;
+} float_fields;
+
+static float_fields fields_of(hid_t type) {
+    float_fields f = {0};
+    H5Tget_fields(type, &f.sign, &f.exponent, &f.exponent_bits, &f.fraction, &f.fraction_bits);
+    return f;
+}
+
+size_t exponent_bits_of(h5reader_hid float_type) {
+    return fields_of(float_type).exponent_bits;
+}
+
+bool is_ordinary_float(h5reader_hid type) {
+    size_t bytes = H5Tget_size(type);
+    if (bytes != 2 && bytes != 4 && bytes != 8) {
+        return H5Tequal(type, H5T_NATIVE_LDOUBLE) > 0;
+    }
+    float_fields f = fields_of(type);
+    size_t ieee_exponent_bits = bytes == 2 ? 5 : (bytes == 4 ? 8 : 11);
+    return f.exponent_bits == ieee_exponent_bits && f.sign == 8 * bytes - 1 && f.fraction == 0 &&
+           f.exponent == f.fraction_bits && f.exponent + f.exponent_bits == f.sign &&
+           H5Tget_ebias(type) == ((size_t)1 << (ieee_exponent_bits - 1)) - 1 &&
+           H5Tget_norm(type) == H5T_NORM_IMPLIED && H5Tget_order(type) != H5T_ORDER_VAX;
+}
+
+bool is_complex(h5reader_hid type) {
+#if H5_VERSION_GE(2, 0, 0)
+    return H5Tget_class(type) == H5T_COMPLEX;
+#else
+    (void)type;
+    return false;
+#endif
+}
+
+/* The limits are those of <float.h>, whose exponents are one more than IEEE's. */
+static bool fits_float(hid_t type, int digits, int least_exponent, int most_exponent) {
+    float_fields f = fields_of(type);
+    if (f.exponent_bits >= 32 || f.fraction_bits >= (size_t)digits) {
+        return false;
+    }
+    int64_t bias = (int64_t)(H5Tget_ebias(type) & UINT32_MAX);
+    int64_t largest = ((int64_t)1 << f.exponent_bits) - 2 - bias;
+    return largest < most_exponent && 2 - bias >= least_exponent;
+}
+
+static hid_t wide_enough_float(hid_t type) {
+    if (fits_float(type, FLT_MANT_DIG, FLT_MIN_EXP, FLT_MAX_EXP)) {
+        return H5Tcopy(H5T_NATIVE_FLOAT);
+    }
+    bool fits_double = fits_float(type, DBL_MANT_DIG, DBL_MIN_EXP, DBL_MAX_EXP);
+    return H5Tcopy(fits_double ? H5T_NATIVE_DOUBLE : H5T_NATIVE_LDOUBLE);
+}
+
+static hid_t widen_floats(hid_t type);
+
+static hid_t widen_and_close(hid_t type) {
+    hid_t widened = widen_floats(type);
+    hdf5_close(type);
+    return widened;
+}
+
+/* The fields are packed; H5Tget_native_type aligns them afterwards. */
+static hid_t widen_fields(hid_t type) {
+    hid_t widened = H5Tcreate(H5T_COMPOUND, 1);
+    size_t offset = 0;
+    for (int i = 0; widened >= 0 && i < H5Tget_nmembers(type); i++) {
+        hid_t field = widen_and_close(H5Tget_member_type(type, (unsigned)i));
+        char *name = H5Tget_member_name(type, (unsigned)i);
+        size_t end = offset + H5Tget_size(field);
+        if (H5Tset_size(widened, end) < 0 || H5Tinsert(widened, name, offset, field) < 0) {
+            hdf5_close(widened);
+            widened = H5I_INVALID_HID;
+        }
+        offset = end;
+        H5free_memory(name);
+        hdf5_close(field);
+    }
+    return widened;
+}
+
+/* An array, a sequence or a complex number. */
+static hid_t widen_base(hid_t type) {
+    hid_t base = widen_and_close(H5Tget_super(type));
+    hid_t widened = H5I_INVALID_HID;
+    if (H5Tget_class(type) == H5T_ARRAY) {
+        hsize_t shape[H5S_MAX_RANK];
+        int axes = H5Tget_array_dims2(type, shape);
+        widened = H5Tarray_create2(base, (unsigned)axes, shape);
+    } else if (H5Tget_class(type) == H5T_VLEN) {
+        widened = H5Tvlen_create(base);
+    }
+#if H5_VERSION_GE(2, 0, 0)
+    if (is_complex(type)) {
+        widened = H5Tcomplex_create(base);
+    }
+#endif
+    hdf5_close(base);
+    return widened;
+}
+
+static bool has_odd_float(hid_t type);
+
+static bool check_and_close(hid_t type) {
+    bool found = has_odd_float(type);
+    hdf5_close(type);
+    return found;
+}
+
+static bool has_odd_float(hid_t type) {
+    H5T_class_t kind = H5Tget_class(type);
+    for (int i = 0; kind == H5T_COMPOUND && i < H5Tget_nmembers(type); i++) {
+        if (check_and_close(H5Tget_member_type(type, (unsigned)i))) {
+            return true;
+        }
+    }
+    if (kind == H5T_ARRAY || kind == H5T_VLEN || is_complex(type)) {
+        return check_and_close(H5Tget_super(type));
+    }
+    return kind == H5T_FLOAT && !is_ordinary_float(type);
+}
+
+/* A copy of the type, in which a native float stands for each float of an odd layout. */
+static hid_t widen_floats(hid_t type) {
+    if (!has_odd_float(type)) {
+        return H5Tcopy(type);
+    }
+    if (H5Tget_class(type) == H5T_FLOAT) {
+        return wide_enough_float(type);
+    }
+    return H5Tget_class(type) == H5T_COMPOUND ? widen_fields(type) : widen_base(type);
+}
+
+h5reader_hid native_type_of(h5reader_hid stored) {
+    if (!has_odd_float(stored)) {
+        return H5Tget_native_type(stored, H5T_DIR_DEFAULT);
+    }
+    hid_t widened = widen_floats(stored);
+    hid_t native = H5Tget_native_type(widened, H5T_DIR_DEFAULT);
+    hdf5_close(widened);
+    return native;
+}
