@@ -5,25 +5,23 @@
 #if H5READER_HAVE_PARALLEL_HDF5
 #include "hdf5/reading.h"
 #include "hdf5/spaces.h"
+#include "mpi/overlap.h"
 #include "mpi/parallel_hdf5.h"
 
 /* Half of what OMPIO is known to read right in one piece. */
 #define LARGEST_TRANSFER (32 * MIB)
 
-/* OMPIO 4.1 overflows a buffer on a path much longer than this. */
-enum { LONGEST_PATH = 200 };
-
 typedef struct {
     const h5reader_dataset *dataset;
     h5reader_hid id;
-} twin;
+} parallel_dataset;
 
 typedef struct {
     h5reader_file *file;
     parallel_file parallel;
     const char *file_hazard;
     h5reader_delegate *safe_way;
-    buffer twins; /* the open datasets that parallel HDF5 may read */
+    buffer datasets; /* the open datasets that parallel HDF5 may read */
 } phdf5;
 
 /* NULL if reads are not collective calls. */
@@ -55,11 +53,11 @@ static const char *dataset_hazard(const phdf5 *self, const stored_dataset *d) {
                                                         : NULL;
 }
 
-static twin *find_twin(const phdf5 *self, const h5reader_dataset *dataset) {
-    twin *twins = self->twins.data;
-    for (size_t i = self->twins.size / sizeof *twins; i-- > 0;) {
-        if (twins[i].dataset == dataset) {
-            return &twins[i];
+static parallel_dataset *find_dataset(const phdf5 *self, const h5reader_dataset *dataset) {
+    parallel_dataset *datasets = self->datasets.data;
+    for (size_t i = self->datasets.size / sizeof *datasets; i-- > 0;) {
+        if (datasets[i].dataset == dataset) {
+            return &datasets[i];
         }
     }
     return NULL;
@@ -70,9 +68,9 @@ static h5reader_status open_dataset(void *state, const h5reader_dataset *dataset
     if (dataset_hazard(self, &dataset->stored) != NULL) {
         return H5READER_OK;
     }
-    twin opened = {dataset, 0};
+    parallel_dataset opened = {dataset, 0};
     TRY(parallel_open_dataset(&self->parallel, dataset->name, &opened.id));
-    h5reader_status status = buffer_append(&self->twins, &opened, sizeof opened);
+    h5reader_status status = buffer_append(&self->datasets, &opened, sizeof opened);
     if (status != H5READER_OK) {
         parallel_close_dataset(&self->parallel, opened.id);
     }
@@ -81,11 +79,11 @@ static h5reader_status open_dataset(void *state, const h5reader_dataset *dataset
 
 static void close_dataset(void *state, const h5reader_dataset *dataset) {
     phdf5 *self = state;
-    twin *found = find_twin(self, dataset);
+    parallel_dataset *found = find_dataset(self, dataset);
     if (found != NULL) {
         parallel_close_dataset(&self->parallel, found->id);
-        self->twins.size -= sizeof *found;
-        *found = ((twin *)self->twins.data)[self->twins.size / sizeof *found];
+        self->datasets.size -= sizeof *found;
+        *found = ((parallel_dataset *)self->datasets.data)[self->datasets.size / sizeof *found];
     }
 }
 
@@ -123,7 +121,7 @@ static h5reader_status any_rank(const phdf5 *self, h5reader_status status, bool 
 static h5reader_status transfer_part(phdf5 *self, bound_request *r, parallel_read *part,
                                      uint64_t position) {
     meter *m = &self->file->meter;
-    bool collective = readers(self) != NULL && self->parallel.collective_hazard == NULL;
+    bool collective = readers(self) != NULL;
     size_t outer = meter_enter(m, STATISTIC(io_nanoseconds));
     h5reader_status status = parallel_transfer(&self->parallel, part, &collective);
     meter_leave(m, outer);
@@ -141,11 +139,11 @@ static h5reader_status transfer_in_rounds(phdf5 *self, bound_request *r, space_m
     size_t element_bytes = r->base.element_bytes;
     uint64_t room = smaller(LARGEST_TRANSFER, self->file->site.settings->buffer_size / 2);
     uint64_t most = clamped(room / element_bytes, 1, larger(r->base.size, 1));
-    parallel_read part = {.dataset = find_twin(self, r->base.dataset)->id,
+    parallel_read part = {.dataset = find_dataset(self, r->base.dataset)->id,
                           .memory_type = r->base.hdf5_type,
                           .out = allocate(most, element_bytes)};
     space_maker_start(spaces, r->wanted.dataset, r->wanted.selection, &r->wanted.footprint, most);
-    r->was_collective = readers(self) != NULL && self->parallel.collective_hazard == NULL;
+    r->was_collective = readers(self) != NULL;
     h5reader_status status = allocated(part.out);
     bool failed = false;
     bool more = true;
@@ -164,15 +162,39 @@ static h5reader_status transfer_in_rounds(phdf5 *self, bound_request *r, space_m
     }
     free(part.out);
     if (!r->was_collective && readers(self) != NULL) {
-        r->detour = self->parallel.collective_hazard != NULL ? self->parallel.collective_hazard
-                                                             : "HDF5 chose an independent transfer";
+        r->detour = "HDF5 chose an independent transfer";
     }
     return status;
 }
 
-/* Sets the request's detour instead, on all ranks, if some rank's chunks are missing. */
-static h5reader_status read_if_stored(phdf5 *self, bound_request *r, space_maker *spaces,
-                                      bool *declined) {
+/* What the reads of a batch share. Columns of one shape often have one selection. */
+typedef struct {
+    space_maker spaces;
+    const wanted_read *compared; /* the last whose overlap between ranks was looked for */
+    bool may_overlap;
+} batch_state;
+
+/* The hint cb_nodes = ranks would also avoid OMPIO's fault, but leaves each rank to read its own
+ * small pieces, which takes several times as long. */
+static h5reader_status check_overlap(const phdf5 *self, const wanted_read *read, batch_state *b) {
+    if (!self->parallel.misreads_overlaps || readers(self) == NULL) {
+        return H5READER_OK;
+    }
+    bool failed = false;
+    bool is_new = b->compared == NULL || read->selection != b->compared->selection ||
+                  !have_one_shape(&read->dataset->geometry, &b->compared->dataset->geometry);
+    TRY(any_rank(self, H5READER_OK, &failed, &is_new));
+    if (is_new) {
+        b->compared = NULL;
+        TRY(find_overlap(readers(self), read->footprint.size > 0 ? &read->footprint.elements : NULL,
+                         read->dataset->info.size, &b->may_overlap));
+        b->compared = read;
+    }
+    return H5READER_OK;
+}
+
+/* Declines instead, on all ranks, if some rank's chunks are missing or OMPIO could misread. */
+static h5reader_status read_if_safe(phdf5 *self, bound_request *r, batch_state *b, bool *declined) {
     uint64_t end = 0;
     bool failed = false;
     h5reader_status status = survey(&r->wanted, &end, declined);
@@ -185,7 +207,20 @@ static h5reader_status read_if_stored(phdf5 *self, bound_request *r, space_maker
         *declined = !failed;
         return status;
     }
-    TRY(transfer_in_rounds(self, r, spaces));
+    TRY(check_overlap(self, &r->wanted, b));
+    if (b->may_overlap) {
+        r->detour = "the ranks' selections overlap, or have too many runs to tell, and OMPIO "
+                    "before 4.1.5 can return zeros where they do";
+        *declined = true;
+        return H5READER_OK;
+    }
+    bool takes_turn = readers(self) != NULL;
+    TRY(takes_turn ? parallel_take_turn(&self->parallel) : H5READER_OK);
+    status = transfer_in_rounds(self, r, &b->spaces);
+    if (takes_turn) {
+        parallel_end_turn(&self->parallel);
+    }
+    TRY(status);
     /* MPI-IO reads past the end of a file as zeros. */
     return storage_check_holds(self->file->storage, end);
 }
@@ -196,22 +231,21 @@ static h5reader_status read_many(void *state, h5reader_request *const *requests,
     failure first = {0};
     failure_keep_first(&first, group_agree(readers(self), allocated((void *)declined), 0));
     size_t declined_count = 0;
-    space_maker spaces = {0};
+    batch_state shared = {0};
     bool all_ranks_go_on = first.status == H5READER_OK && declined != NULL;
     for (size_t i = 0; all_ranks_go_on && i < count; i++) {
         bound_request *r = bound(requests[i]);
         r->detour = dataset_hazard(self, r->wanted.dataset);
         bool is_declined = r->detour != NULL;
         if (!is_declined) {
-            failure_keep_first(
-                &first,
-                stored_blame(r->wanted.dataset, read_if_stored(self, r, &spaces, &is_declined)));
+            failure_keep_first(&first, stored_blame(r->wanted.dataset,
+                                                    read_if_safe(self, r, &shared, &is_declined)));
         }
         if (is_declined) {
             declined[declined_count++] = requests[i];
         }
     }
-    space_maker_free(&spaces);
+    space_maker_free(&shared.spaces);
     if (declined_count > 0) {
         failure_keep_first(&first,
                            h5reader_delegate_read(self->safe_way, declined, declined_count));
@@ -227,21 +261,8 @@ static h5reader_status read_selection(void *state, h5reader_request *request) {
 static void close_file(void *state) {
     phdf5 *self = state;
     parallel_close(&self->parallel);
-    buffer_free(&self->twins);
+    buffer_free(&self->datasets);
     free(self);
-}
-
-static h5reader_status open_parallel(phdf5 *self) {
-    const h5reader_file *file = self->file;
-    char path[PATH_MAX] = "";
-    if (file->storage != NULL) {
-        storage_path(file->storage, path);
-    }
-    if (path[0] == '\0' || strchr(path, ':') != NULL || strlen(path) > LONGEST_PATH) {
-        self->file_hazard = "MPI-IO misreads a path that has a colon or is very long";
-        return H5READER_OK;
-    }
-    return parallel_open(&self->parallel, file->reader->group, path, file->site.settings);
 }
 
 /* It opens on all ranks or on none, because closing is collective. */
@@ -257,7 +278,8 @@ static h5reader_status open_file(void *context, h5reader_file *file, void **stat
     }
     *self = (phdf5){.file = file, .safe_way = safe_way};
     if (status == H5READER_OK) {
-        status = group_agree(group, open_parallel(self), 0);
+        status = parallel_open(&self->parallel, group, file->storage, file->site.settings,
+                               &self->file_hazard);
     }
     if (status != H5READER_OK) {
         close_file(self);

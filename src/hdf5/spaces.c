@@ -15,7 +15,7 @@ static bool has_ended(const space_maker *m) {
     return m->part_count > 0 && m->parts[m->part_count - 1].count == 0;
 }
 
-static bool have_one_shape(const geometry *a, const geometry *b) {
+bool have_one_shape(const geometry *a, const geometry *b) {
     return a->axis_count == b->axis_count &&
            memcmp(a->shape, b->shape, a->axis_count * sizeof *a->shape) == 0;
 }

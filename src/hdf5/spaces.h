@@ -26,6 +26,8 @@ typedef struct {
     bool has_dropped_parts;
 } space_maker;
 
+bool have_one_shape(const geometry *a, const geometry *b);
+
 /* `f` is the selection's footprint in the dataset. A part has at most `most` elements. */
 void space_maker_start(space_maker *m, const stored_dataset *d, const h5reader_selection *selection,
                        const footprint *f, uint64_t most);

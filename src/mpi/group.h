@@ -3,7 +3,7 @@
 #ifndef H5READER_MPI_GROUP_H
 #define H5READER_MPI_GROUP_H
 
-#include "base/error.h"
+#include "mpi/library.h"
 
 typedef struct rank_group rank_group;
 
@@ -38,13 +38,12 @@ h5reader_status group_share(rank_group *group, h5reader_status status, uint64_t 
 typedef enum { REDUCE_MIN, REDUCE_SUM, REDUCE_MAX } reduction;
 h5reader_status group_reduce(rank_group *group, reduction how, uint64_t *values, size_t count);
 
+/* The ranks that share this one's memory, in the group's order. It belongs to `group`. Only the
+ * first call communicates. */
+h5reader_status group_node(rank_group *group, rank_group **node);
+
 /* The same ranks, numbered so that any first few are spread over the nodes and their sockets.
  * Aggregator i is rank i of it, so nobody holds a table of them. It belongs to `group`. */
 h5reader_status group_spread(rank_group *group, rank_group **spread, int *node_count);
-
-/* Of this build; H5READER_MPI_NONE and NULL without MPI. */
-h5reader_mpi_family mpi_family(void);
-const char *mpi_version(void);
-bool mpi_is_running(void);
 
 #endif

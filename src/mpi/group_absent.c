@@ -2,6 +2,7 @@
 #include "mpi/group.h"
 #include "mpi/mailbox.h"
 #include "mpi/mpi_file.h"
+#include "mpi/source.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters) */
@@ -49,6 +50,11 @@ h5reader_status group_reduce(rank_group *group, reduction how, uint64_t *values,
     return H5READER_OK;
 }
 
+h5reader_status group_node(rank_group *group, rank_group **node) {
+    *node = NULL;
+    return H5READER_OK;
+}
+
 h5reader_mpi_family mpi_family(void) {
     return H5READER_MPI_NONE;
 }
@@ -81,6 +87,10 @@ h5reader_status mailbox_poll(mailbox *m) {
 }
 
 h5reader_status mailbox_finish(mailbox *m) {
+    return FAIL(H5READER_ERROR_UNSUPPORTED, ABSENCE);
+}
+
+h5reader_status mpi_source_open(storage *file, const option_set *o, storage **through) {
     return FAIL(H5READER_ERROR_UNSUPPORTED, ABSENCE);
 }
 

@@ -11,7 +11,7 @@ typedef struct {
     const char *domain_kind; /* "socket", "numa", or NULL if unknown; the same on all ranks */
 } machine_place;
 
-/* Collective. Allocates nothing, and holds nothing that grows with the ranks. */
-h5reader_status machine_locate(MPI_Comm comm, machine_place *place);
+/* Collective. `node` has the ranks of `comm` that share this one's memory. Allocates nothing. */
+h5reader_status machine_locate(MPI_Comm comm, MPI_Comm node, machine_place *place);
 
 #endif

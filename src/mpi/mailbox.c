@@ -1,13 +1,10 @@
 #include "mpi/mailbox.h"
 
 #include "mpi/communicator.h"
+#include "mpi/waiting.h"
 
 #include <sched.h>
 #include <string.h>
-#include <time.h>
-
-#define SECONDS_BEFORE_NAPPING 2e-3
-#define LONGEST_NAP 5e-4
 
 _Static_assert(sizeof(MPI_Request) <= sizeof(uint64_t), "a request must fit its slot");
 
@@ -35,19 +32,9 @@ h5reader_status mailbox_poll(mailbox *m) {
     return receive_waiting(m, &any);
 }
 
-/* A rank with nothing in flight may wait long, and should leave its core to those that work. It
- * naps for a small part of the time it has been idle, which adds as little to the exchange. */
-static void pause_idle(double idle_seconds) {
-    if (idle_seconds < SECONDS_BEFORE_NAPPING) {
-        sched_yield();
-        return;
-    }
-    double seconds = idle_seconds / 16 < LONGEST_NAP ? idle_seconds / 16 : LONGEST_NAP;
-    nanosleep(&(struct timespec){0, (long)(seconds * 1e9)}, NULL);
-}
-
+/* A large send moves only while its sender polls, so a rank with sends in flight never sleeps. */
 static h5reader_status receive_until(mailbox *m, MPI_Request *request) {
-    for (double active = MPI_Wtime();;) {
+    for (idleness idle = {0};;) {
         int done = 0;
         bool any = false;
         TRY(mpi_status(MPI_Test(request, &done, MPI_STATUS_IGNORE), "MPI_Test"));
@@ -56,9 +43,11 @@ static h5reader_status receive_until(mailbox *m, MPI_Request *request) {
         }
         TRY(receive_waiting(m, &any));
         if (any) {
-            active = MPI_Wtime();
+            idle = (idleness){0};
+        } else if (m->completed < m->sent) {
+            sched_yield();
         } else {
-            pause_idle(m->completed < m->sent ? 0 : MPI_Wtime() - active);
+            back_off(&idle);
         }
     }
 }

@@ -1,21 +1,19 @@
 #include "mpi/map.h"
 
-#include "base/error.h"
 #include "mpi/communicator.h"
-#include "mpi/machine.h"
 
 h5reader_status map_gather(rank_group *group, h5reader_place *places, const char **domain_kind) {
-    machine_place here = {0};
-    TRY(group_agree(group, machine_locate(group_comm(group), &here), 0));
-    *domain_kind = here.domain_kind;
-    int count = sizeof here.own / sizeof(int);
-    int code = MPI_Allgather(&here.own, count, MPI_INT, places, count, MPI_INT, group_comm(group));
+    const machine_place *here = NULL;
+    TRY(group_locate(group, &here));
+    *domain_kind = here->domain_kind;
+    int count = sizeof here->own / sizeof(int);
+    int code = MPI_Allgather(&here->own, count, MPI_INT, places, count, MPI_INT, group_comm(group));
     return group_agree(group, mpi_status(code, "MPI_Allgather"), 0);
 }
 
 static h5reader_status copy_error_handler(int64_t parent, MPI_Comm made) {
     MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
-    int code = MPI_Comm_get_errhandler(MPI_Comm_f2c((MPI_Fint)parent), &handler);
+    int code = MPI_Comm_get_errhandler(H5READER_COMM_FROM_INT(parent), &handler);
     if (code == MPI_SUCCESS) {
         code = MPI_Comm_set_errhandler(made, handler);
         MPI_Errhandler_free(&handler);
@@ -29,7 +27,7 @@ static h5reader_status hand_over(rank_group *group, int64_t parent, h5reader_sta
     status =
         group_agree(group, status == H5READER_OK ? copy_error_handler(parent, made) : status, 0);
     if (status == H5READER_OK) {
-        *handle = MPI_Comm_c2f(made);
+        *handle = H5READER_COMM_TO_INT(made);
     } else if (made != MPI_COMM_NULL) {
         MPI_Comm_free(&made);
     }

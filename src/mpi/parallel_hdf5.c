@@ -2,12 +2,13 @@
 
 #if H5READER_HAVE_PARALLEL_HDF5
 #include "mpi/communicator.h"
+#include "mpi/io.h"
 
+#include <errno.h>
 #include <hdf5.h>
-#include <stdio.h>
+#include <time.h>
 
-/* Where the pieces that one aggregator gathers overlap, OMPIO before 4.1.5 returns zeros. With an
- * aggregator for each rank they never do. */
+/* Where the pieces that one aggregator gathers overlap, OMPIO before 4.1.5 returns zeros. */
 #if defined(OPEN_MPI) && \
     OMPI_MAJOR_VERSION * 10000 + OMPI_MINOR_VERSION * 100 + OMPI_RELEASE_VERSION < 40105
 #define OMPIO_MISREADS_OVERLAPS true
@@ -15,12 +16,42 @@
 #define OMPIO_MISREADS_OVERLAPS false
 #endif
 
-enum { HINT_CAPACITY = 32 };
+/* Each open file takes a few communicators, of which MPICH has about 2,000 in all. */
+enum { MOST_OPEN_FILES = 128 };
+static atomic_int open_files;
 
-static bool get_hint(MPI_Info hints, const char *key, char value[HINT_CAPACITY]) {
-    int found = 0;
-    MPI_Info_get(hints, key, HINT_CAPACITY - 1, value, &found);
-    return found;
+static atomic_bool is_turn_taken;
+
+/* A thread has its turn once it has it on every rank. Those that each got some ranks give them up,
+ * and try again after pauses that differ between groups, but not within one. */
+h5reader_status parallel_take_turn(const parallel_file *f) {
+    if (!f->is_threaded) {
+        return H5READER_OK;
+    }
+    /* No rank may hold the turn while another is still busy elsewhere. */
+    TRY(group_agree(f->group, H5READER_OK, 0));
+    for (uint64_t longest_pause = 100000;; longest_pause = smaller(2 * longest_pause, 100000000)) {
+        struct timespec now;
+        clock_gettime(CLOCK_MONOTONIC, &now);
+        bool is_ours = !atomic_exchange(&is_turn_taken, true);
+        uint64_t values[] = {!is_ours, (uint64_t)now.tv_nsec};
+        h5reader_status status = group_reduce(f->group, REDUCE_MAX, values, LENGTH_OF(values));
+        if (status == H5READER_OK && values[0] == 0) {
+            return status;
+        }
+        if (is_ours) {
+            atomic_store(&is_turn_taken, false);
+        }
+        TRY(status);
+        nanosleep(&(struct timespec){0, (long)(hash_number(HASH_SEED, values[1]) % longest_pause)},
+                  NULL);
+    }
+}
+
+void parallel_end_turn(const parallel_file *f) {
+    if (f->is_threaded) {
+        atomic_store(&is_turn_taken, false);
+    }
 }
 
 /* MPI_FILE_NULL if HDF5 will not give it. */
@@ -29,70 +60,84 @@ static MPI_File mpi_file_of(hid_t file) {
     return H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) < 0 ? MPI_FILE_NULL : *(MPI_File *)handle;
 }
 
-static bool is_romio(hid_t file) {
-    MPI_Info used = MPI_INFO_NULL;
-    if (MPI_File_get_info(mpi_file_of(file), &used) != MPI_SUCCESS) {
-        return false;
-    }
-    /* A key that ROMIO adds by itself, and that users have no reason to set. */
-    char value[HINT_CAPACITY];
-    bool found = get_hint(used, "romio_filesystem_type", value);
-    MPI_Info_free(&used);
-    return found;
-}
-
-static h5reader_status open_with(parallel_file *f, rank_group *group, const char *path,
-                                 MPI_Info hints) {
+static h5reader_status open_in_hdf5(parallel_file *f, const char *path, MPI_Info hints,
+                                    mpi_io_driver *driver) {
+    TRY(parallel_take_turn(f));
+    mpi_return_file_errors();
+    h5reader_lock_hdf5();
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     h5reader_status status = H5READER_OK;
-    if (H5Pset_fapl_mpio(access, group_comm(group), hints) < 0 ||
+    if (H5Pset_fapl_mpio(access, group_comm(f->group), hints) < 0 ||
         H5Pset_all_coll_metadata_ops(access, f->collective_metadata) < 0 ||
         (f->id = H5Fopen(path, H5F_ACC_RDONLY, access)) < 0) {
         status = hdf5_fail(H5READER_ERROR_IO, "parallel HDF5 cannot open it");
+    } else {
+        atomic_fetch_add(&open_files, 1);
+        *driver = mpi_driver_of(mpi_file_of(f->id));
     }
     hdf5_close(access);
     f->generation = hdf5_generation();
+    h5reader_unlock_hdf5();
+    mpi_restore_file_errors();
+    parallel_end_turn(f);
     return status;
 }
 
-/* Only an open file tells which MPI-IO library serves it. ROMIO needs no guard, and would be slowed
- * by it, so its file is opened again without. */
-static h5reader_status open_guarded(parallel_file *f, rank_group *group, const char *path,
-                                    MPI_Info hints) {
-    char a_rank_each[HINT_CAPACITY];
-    char given[HINT_CAPACITY];
-    (void)snprintf(a_rank_each, sizeof a_rank_each, "%d", group_size(group));
-    if (get_hint(hints, "cb_nodes", given)) {
-        TRY(open_with(f, group, path, hints));
-        if (strcmp(given, a_rank_each) != 0 && !is_romio(f->id)) {
-            f->collective_hazard = "with this hint.cb_nodes, OMPIO before 4.1.5 can return zeros "
-                                   "where ranks overlap";
-        }
-        return H5READER_OK;
+/* Gives all ranks a hazard if any has one, or if their paths differ. */
+static h5reader_status share_hazard(parallel_file *f, const mpi_path *path, const char **hazard) {
+    uint64_t name = *hazard == NULL ? hash_text(HASH_SEED, path->text) & INT64_MAX : 0;
+    uint64_t values[] = {*hazard != NULL, name, INT64_MAX - name, mpi_allows_concurrent_calls()};
+    TRY(group_reduce(f->group, REDUCE_MAX, values, LENGTH_OF(values)));
+    f->is_threaded = values[3] != 0;
+    if (*hazard == NULL && values[0] != 0) {
+        *hazard = "MPI-IO cannot safely open the file on some other rank";
+    } else if (*hazard == NULL && values[1] != INT64_MAX - values[2]) {
+        *hazard = "the file's real path differs between ranks";
     }
-    MPI_Info_set(hints, "cb_nodes", a_rank_each);
-    TRY(open_with(f, group, path, hints));
-    if (!is_romio(f->id)) {
-        return H5READER_OK;
-    }
-    hdf5_close(f->id);
-    f->id = 0;
-    MPI_Info_delete(hints, "cb_nodes");
-    return open_with(f, group, path, hints);
+    return H5READER_OK;
 }
 
-h5reader_status parallel_open(parallel_file *f, rank_group *group, const char *path,
-                              const option_set *o) {
+/* A rank that fails to open the file leaves the others waiting inside MPI-IO or HDF5, so all that
+ * can be checked is checked first. */
+static h5reader_status open_checked(parallel_file *f, storage *file, MPI_Info hints,
+                                    const char **hazard) {
+    mpi_path path;
+    *hazard = atomic_load(&open_files) < MOST_OPEN_FILES
+                  ? mpi_path_find(file, &path)
+                  : "too many files are open in parallel HDF5, each with its communicators";
+    TRY(share_hazard(f, &path, hazard));
+    if (*hazard != NULL) {
+        return H5READER_OK;
+    }
+    mpi_io_driver driver = DRIVER_OTHER;
+    TRY(group_agree(f->group, open_in_hdf5(f, path.text, hints, &driver), 0));
+    f->misreads_overlaps = OMPIO_MISREADS_OVERLAPS && driver == DRIVER_OTHER;
+    if (driver == DRIVER_ROMIO_NFS) {
+        *hazard = "ROMIO aborts the job, or gives wrong values, when NFS fails a request";
+    } else if (!mpi_path_is_unchanged(&path)) {
+        *hazard = PATH_CHANGED;
+    }
+    return share_hazard(f, &path, hazard);
+}
+
+h5reader_status parallel_open(parallel_file *f, rank_group *group, storage *file,
+                              const option_set *o, const char **hazard) {
+    *f = (parallel_file){.group = group, .collective_metadata = o->collective_metadata};
     MPI_Info hints = MPI_INFO_NULL;
-    TRY(mpi_hints(o, &hints));
-    MPI_Errhandler application = mpi_return_file_errors();
-    h5reader_lock_hdf5();
-    f->collective_metadata = o->collective_metadata;
-    h5reader_status status = OMPIO_MISREADS_OVERLAPS ? open_guarded(f, group, path, hints)
-                                                     : open_with(f, group, path, hints);
-    h5reader_unlock_hdf5();
-    mpi_restore_file_errors(application);
-    MPI_Info_free(&hints);
+    h5reader_status status =
+        mpi_has_descriptors()
+            ? mpi_hints(o, &hints)
+            : FAIL(H5READER_ERROR_IO, "MPI-IO cannot open the file: %s", strerror(EMFILE));
+    status = group_agree(group, status, 0);
+    if (status == H5READER_OK) {
+        status = open_checked(f, file, hints, hazard);
+    }
+    if (hints != MPI_INFO_NULL) {
+        MPI_Info_free(&hints);
+    }
+    if (status != H5READER_OK || *hazard != NULL) {
+        parallel_close(f);
+    }
     return status;
 }
 
@@ -104,11 +149,20 @@ void parallel_close_dataset(const parallel_file *f, h5reader_hid id) {
 }
 
 void parallel_close(parallel_file *f) {
+    if (f->id <= 0) {
+        return;
+    }
+    bool has_turn = mpi_is_running() && parallel_take_turn(f) == H5READER_OK;
     parallel_close_dataset(f, f->id);
+    if (has_turn) {
+        parallel_end_turn(f);
+    }
+    atomic_fetch_sub(&open_files, 1);
     f->id = 0;
 }
 
 h5reader_status parallel_open_dataset(const parallel_file *f, const char *name, h5reader_hid *id) {
+    TRY(parallel_take_turn(f));
     h5reader_lock_hdf5();
     hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
     H5Pset_all_coll_metadata_ops(access, f->collective_metadata);
@@ -117,6 +171,7 @@ h5reader_status parallel_open_dataset(const parallel_file *f, const char *name, 
         *id < 0 ? hdf5_fail(H5READER_ERROR_IO, "parallel HDF5 cannot open it") : H5READER_OK;
     hdf5_close(access);
     h5reader_unlock_hdf5();
+    parallel_end_turn(f);
     return status;
 }
 

@@ -7,18 +7,28 @@
 #include "mpi/group.h"
 
 typedef struct {
+    rank_group *group;
     h5reader_hid id;
     unsigned generation;
     bool collective_metadata;
-    const char *collective_hazard; /* why collective transfers are unsafe here, or NULL */
+    bool is_threaded;       /* some rank's MPI allows several threads at once */
+    bool misreads_overlaps; /* in a collective transfer, between ranks */
 } parallel_file;
 
-/* Collective; so is closing, which is harmless after MPI_Finalize. */
-h5reader_status parallel_open(parallel_file *f, rank_group *group, const char *path,
-                              const option_set *o);
+/* Collective, with one status on all ranks. Where parallel HDF5 must not be used, it opens nothing,
+ * and `*hazard` says why on all. */
+h5reader_status parallel_open(parallel_file *f, rank_group *group, storage *file,
+                              const option_set *o, const char **hazard);
+
+/* Collective, and harmless after MPI_Finalize. */
 void parallel_close(parallel_file *f);
 
-/* Collective if the metadata is. */
+/* Collective. Put these around collective transfers. HDF5's lock is held while a rank waits in one,
+ * so two threads that entered in different orders on different ranks would wait for ever. */
+h5reader_status parallel_take_turn(const parallel_file *f);
+void parallel_end_turn(const parallel_file *f);
+
+/* Opening is collective. */
 h5reader_status parallel_open_dataset(const parallel_file *f, const char *name, h5reader_hid *id);
 void parallel_close_dataset(const parallel_file *f, h5reader_hid id);
 

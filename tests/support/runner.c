@@ -1,5 +1,6 @@
 #include "runner.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -53,7 +54,8 @@ uint64_t test_max(uint64_t value) {
 
 static void start_mpi(void) {
     int provided = 0;
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
+    int level = getenv("H5READER_TEST_MPI_THREADS") ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED;
+    MPI_Init_thread(NULL, NULL, level, &provided);
 }
 
 static void abort_job(void) {
@@ -114,6 +116,16 @@ static void prepare_for_several_ranks(void) {
     }
 }
 
+/* CMocka passes a run whose filter has left it no test. */
+static bool matches_any(const char *pattern, const struct CMUnitTest *tests, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (fnmatch(pattern, tests[i].name, 0) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 int test_main(int argc, char **argv, const struct CMUnitTest *tests, size_t count,
               CMFixtureFunction setup, bool use_mpi) {
     unsetenv("H5READER_OPTIONS");
@@ -124,6 +136,11 @@ int test_main(int argc, char **argv, const struct CMUnitTest *tests, size_t coun
         prepare_for_several_ranks();
     }
     if (argc > 1) {
+        if (!matches_any(argv[1], tests, count)) {
+            fprintf(stderr, "%s: no test matches '%s'\n", argv[0], argv[1]);
+            stop_mpi();
+            return EXIT_FAILURE;
+        }
         cmocka_set_test_filter(argv[1]);
     }
     scratch_create();

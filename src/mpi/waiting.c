@@ -1,0 +1,35 @@
+#include "mpi/waiting.h"
+
+#include <math.h>
+#include <sched.h>
+#include <time.h>
+
+enum { POLLS_BEFORE_YIELDING = 16 };
+#define SECONDS_BEFORE_SLEEPING 1e-3
+#define LONGEST_SLEEP 1e-3
+
+void back_off(idleness *idle) {
+    if (idle->polls < POLLS_BEFORE_YIELDING) {
+        if (++idle->polls == POLLS_BEFORE_YIELDING) {
+            idle->start = MPI_Wtime();
+        }
+        return;
+    }
+    double waited = MPI_Wtime() - idle->start;
+    if (waited < SECONDS_BEFORE_SLEEPING) {
+        sched_yield();
+    } else {
+        nanosleep(&(struct timespec){0, (long)(fmin(waited / 32, LONGEST_SLEEP) * 1e9)}, NULL);
+    }
+}
+
+h5reader_status mpi_wait(int code, MPI_Request *request, const char *call) {
+    for (idleness idle = {0}; code == MPI_SUCCESS; back_off(&idle)) {
+        int done = 0;
+        code = MPI_Test(request, &done, MPI_STATUS_IGNORE);
+        if (done) {
+            break;
+        }
+    }
+    return mpi_status(code, call);
+}
