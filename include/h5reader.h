@@ -13,8 +13,10 @@
  * datasets, at once; only closing a handle must wait for the calls that use it. This holds whether
  * or not HDF5 is thread-safe, because the library makes its HDF5 calls under one lock. Without a
  * thread-safe HDF5, the application's own HDF5 calls must not run meanwhile, or must take that lock
- * (<h5reader/backend.h>). A reader with a communicator serves one thread at a time. Selections are
- * immutable and may always be shared. */
+ * (<h5reader/backend.h>). A reader with a communicator serves one thread at a time. That must be
+ * MPI's main thread unless MPI was started with MPI_THREAD_SERIALIZED or more, and readers that
+ * work at the same time need MPI_THREAD_MULTIPLE. Selections are immutable and may always be
+ * shared. */
 #ifndef H5READER_H
 #define H5READER_H
 
@@ -115,28 +117,52 @@ H5READER_API int h5reader_rank_count(const h5reader *reader);
 /* H5READER_COMM(comm) gives the `family, comm` arguments for an MPI_Comm. Without MPI it drops
  * `comm` unread, so the same source line compiles. */
 #if H5READER_USE_MPI
+#if defined(MPI_ABI_VERSION) /* MPI 5's standard ABI has no Fortran handles, but integers like \
+                                them */
+#define H5READER_MPI_FAMILY H5READER_MPI_OTHER
+#define H5READER_COMM_TO_INT(comm) MPI_Comm_toint(comm)
+#define H5READER_COMM_FROM_INT(handle) MPI_Comm_fromint((int)(handle))
+#else
+#if defined(OPEN_MPI)
+#define H5READER_MPI_FAMILY H5READER_MPI_OPEN_MPI
+#elif defined(MPICH_VERSION)
+#define H5READER_MPI_FAMILY H5READER_MPI_MPICH
+#else
+#define H5READER_MPI_FAMILY H5READER_MPI_OTHER
+#endif
+#define H5READER_COMM_TO_INT(comm) MPI_Comm_c2f(comm)
+#define H5READER_COMM_FROM_INT(handle) MPI_Comm_f2c((MPI_Fint)(handle))
+#endif
+
 static inline h5reader_mpi_family h5reader_running_mpi(void) {
     int started = 0;
     int finished = 0;
     MPI_Initialized(&started);
     MPI_Finalized(&finished);
-    if (!started || finished) {
-        return H5READER_MPI_INACTIVE;
+    return started && !finished ? H5READER_MPI_FAMILY : H5READER_MPI_INACTIVE;
+}
+
+/* Before MPI_Init, a communicator that is not predefined can only come from an MPI session. */
+static inline h5reader_mpi_family h5reader_comm_family(MPI_Comm comm) {
+#if defined(MPI_SESSION_NULL)
+    int started = 0;
+    MPI_Initialized(&started);
+    if (!started && comm && comm != MPI_COMM_NULL && comm != MPI_COMM_WORLD &&
+        comm != MPI_COMM_SELF) {
+        return H5READER_MPI_FAMILY;
     }
-#if defined(OPEN_MPI)
-    return H5READER_MPI_OPEN_MPI;
-#elif defined(MPICH_VERSION)
-    return H5READER_MPI_MPICH;
-#else
-    return H5READER_MPI_OTHER;
 #endif
+    (void)comm;
+    return h5reader_running_mpi();
 }
 
 static inline int64_t h5reader_comm_handle(MPI_Comm comm) {
-    return h5reader_running_mpi() == H5READER_MPI_INACTIVE ? 0 : (int64_t)MPI_Comm_c2f(comm);
+    return h5reader_comm_family(comm) == H5READER_MPI_INACTIVE
+               ? 0
+               : (int64_t)H5READER_COMM_TO_INT(comm);
 }
 
-#define H5READER_COMM(comm) h5reader_running_mpi(), h5reader_comm_handle(comm)
+#define H5READER_COMM(comm) h5reader_comm_family(comm), h5reader_comm_handle(comm)
 
 static inline h5reader *h5reader_create_mpi(MPI_Comm comm, const char *options) {
     return h5reader_create_from_handle(H5READER_COMM(comm), options);
@@ -401,6 +427,14 @@ H5READER_API void h5reader_free_read(const h5reader_read *read);
  * compounds, arrays and sequences. `type` is from h5reader_describe. A `stride` of 0 is packed. */
 H5READER_API void h5reader_trim_strings(const h5reader_type_info *type, void *values, size_t count,
                                         size_t stride);
+
+/* Collective; each rank passes its own references. Object references, old and new, read as
+ * H5READER_NATIVE are 8-byte numbers, also inside a compound or a sequence. This gives the paths
+ * that they name, in the file that holds `dataset` (or attribute), for h5reader_free_strings. A
+ * null reference gives "". */
+H5READER_API h5reader_status h5reader_reference_paths(h5reader_dataset *dataset,
+                                                      const uint64_t *references, size_t count,
+                                                      char **paths);
 
 /* ---- Statistics ---- */
 

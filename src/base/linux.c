@@ -101,6 +101,10 @@ void descriptor_alias(int descriptor, char alias[DESCRIPTOR_ALIAS_CAPACITY]) {
     (void)snprintf(alias, DESCRIPTOR_ALIAS_CAPACITY, "/proc/self/fd/%d", descriptor);
 }
 
+void foreign_descriptor_alias(int process, int descriptor, char alias[DESCRIPTOR_ALIAS_CAPACITY]) {
+    (void)snprintf(alias, DESCRIPTOR_ALIAS_CAPACITY, "/proc/%d/fd/%d", process, descriptor);
+}
+
 void descriptor_path(int descriptor, char path[PATH_MAX]) {
     char alias[DESCRIPTOR_ALIAS_CAPACITY];
     descriptor_alias(descriptor, alias);

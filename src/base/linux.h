@@ -25,6 +25,9 @@ ssize_t read_without_waiting(int descriptor, void *out, size_t bytes, off_t offs
 enum { DESCRIPTOR_ALIAS_CAPACITY = 32 };
 void descriptor_alias(int descriptor, char alias[DESCRIPTOR_ALIAS_CAPACITY]);
 
+/* The same for a descriptor of another process of this user. */
+void foreign_descriptor_alias(int process, int descriptor, char alias[DESCRIPTOR_ALIAS_CAPACITY]);
+
 /* An open file's absolute path, with no symbolic link in it; empty if it is unknown. */
 void descriptor_path(int descriptor, char path[PATH_MAX]);
 

@@ -8,6 +8,20 @@ typedef struct {
     uint64_t key, value;
 } keyed;
 
+/* The place of the first sorted item whose key is at least `key`; `count` if there is none. */
+static inline size_t first_with_key(const keyed *items, size_t count, uint64_t key) {
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (items[middle].key < key) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
 /* May replace `*items`, which comes from malloc, with another such array. */
 h5reader_status sort_by_key(keyed **items, size_t count);
 
