@@ -91,8 +91,8 @@ circuit_part load_part(h5reader *reader, h5reader_file *file, const char *popula
     require(nodes != NULL || h5reader_count_targets(edges, &cells) == H5READER_OK);
 
     const uint64_t rank = (uint64_t)h5reader_rank(reader);
-    h5reader_selection *mine = h5reader_select_strided(rank < cells ? rank : cells, cells,
-                                                       (uint64_t)h5reader_rank_count(reader));
+    h5reader_selection *mine =
+        h5reader_select_strided(rank, cells, (uint64_t)h5reader_rank_count(reader));
     circuit_part part = {.cell_count = h5reader_selection_size(mine)};
     part.cells = job_allocate(part.cell_count, sizeof *part.cells);
     part.offsets = job_allocate(part.cell_count + 1, sizeof *part.offsets);

@@ -6,6 +6,8 @@ foreach(part columns edges reports spikes)
                         LIBRARIES sonata_fixtures sonata_circuit h5reader::h5reader)
 endforeach()
 
+h5reader_add_test(selection_sets SOURCES test_selection_sets.c)
+
 h5reader_add_mpi_test(sonata_ranks SOURCES test_ranks.c RANKS 2 4
                       LIBRARIES sonata_fixtures h5reader::h5reader)
 
