@@ -35,6 +35,19 @@ static const char *first_component(const h5reader_series *series, int64_t step) 
     return found;
 }
 
+/* With dataOrder "F", a record lists its axes from the last of the dataset's to the first. */
+static bool lists_axes_backwards(const h5reader_series *series, int64_t step, const char *record) {
+    h5reader_step_value_info info;
+    char *order = NULL;
+    if (has_value(series, step, record, "dataOrder", &info)) {
+        require(h5reader_read_step_value(series, step, record, "dataOrder", H5READER_STRING,
+                                         (void *)&order, sizeof order) == H5READER_OK);
+    }
+    const bool backwards = order != NULL && strcmp(order, "F") == 0;
+    h5reader_free_strings(&order, 1);
+    return backwards;
+}
+
 /* These look-ups are local, so one rank could make them alone. */
 static void print_units(const h5reader_series *series, int64_t step, const char *component) {
     static const char *const base_units[7] = {"m", "kg", "s", "A", "K", "mol", "cd"};
@@ -56,6 +69,7 @@ static void print_units(const h5reader_series *series, int64_t step, const char 
                                      powers, sizeof powers) == H5READER_OK);
     require(h5reader_read_step_value(series, step, record, "axisLabels", H5READER_STRING,
                                      (void *)labels, sizeof labels) == H5READER_OK);
+    const bool backwards = lists_axes_backwards(series, step, record);
     if (job_rank() == 0) {
         printf("%s in units of %g", component, factor);
         for (size_t i = 0; i < 7; i++) {
@@ -65,7 +79,7 @@ static void print_units(const h5reader_series *series, int64_t step, const char 
         }
         printf("\naxes:");
         for (size_t i = 0; i < label_info.size; i++) {
-            printf(" %s", labels[i]);
+            printf(" %s", labels[backwards ? label_info.size - 1 - i : i]);
         }
         printf("\n");
     }

@@ -51,11 +51,13 @@ static bool describe_step(hid_t file, const char *path, uint64_t step) {
            put_number(group, "timeUnitSI", 1e-15) && H5Gclose(group) >= 0;
 }
 
-static bool describe_record(hid_t file, const char *path) {
+static bool describe_record(hid_t file, const char *path, bool fortran) {
     static const double volts_a_metre[7] = {1, 1, -3, -1};
     const hid_t record = H5Gopen2(file, path, H5P_DEFAULT);
-    return put_strings(record, "axisLabels", sizeof "z", WAVE_AXES, "z\0y\0x") &&
-           put_text(record, "geometry", "cartesian") && put_text(record, "dataOrder", "C") &&
+    return put_strings(record, "axisLabels", sizeof "z", WAVE_AXES,
+                       fortran ? "x\0y\0z" : "z\0y\0x") &&
+           put_text(record, "geometry", "cartesian") &&
+           put_text(record, "dataOrder", fortran ? "F" : "C") &&
            put_vector(record, "gridSpacing", WAVE_AXES, (double[]){1, 1, 1}) &&
            put_vector(record, "gridGlobalOffset", WAVE_AXES, (double[]){0, 0, 0}) &&
            put_number(record, "gridUnitSI", 1e-6) && put_number(record, "timeOffset", 0) &&
@@ -88,14 +90,15 @@ static bool write_component(hid_t file, const char *path, const uint64_t *shape,
     return ok;
 }
 
-static bool write_step(hid_t file, const uint64_t *shape, uint64_t step) {
+static bool write_step(hid_t file, const wave_options *options, uint64_t step) {
     char group[32];
     char record[48];
     char component[64];
     snprintf(group, sizeof group, "/data/%" PRIu64, step);
     snprintf(record, sizeof record, "%s/meshes/E", group);
     snprintf(component, sizeof component, "%s/x", record);
-    return write_component(file, component, shape, step) && describe_record(file, record) &&
+    return write_component(file, component, options->shape, step) &&
+           describe_record(file, record, options->fortran_order) &&
            describe_step(file, group, step);
 }
 
@@ -103,7 +106,7 @@ bool write_wave(const char *path, const wave_options *options) {
     const hid_t file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
     bool ok = file >= 0 && describe_series(file);
     for (uint64_t i = 0; ok && i < options->step_count; i++) {
-        ok = write_step(file, options->shape, i * WAVE_STEP_INTERVAL);
+        ok = write_step(file, options, i * WAVE_STEP_INTERVAL);
     }
     return file >= 0 && H5Fclose(file) >= 0 && ok;
 }

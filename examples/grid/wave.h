@@ -12,6 +12,7 @@ enum { WAVE_AXES = 3, WAVE_STEP_INTERVAL = 50 };
 typedef struct {
     uint64_t step_count;
     uint64_t shape[WAVE_AXES];
+    bool fortran_order; /* describe the same mesh as a Fortran program does */
 } wave_options;
 
 /* On failure, HDF5 has printed why. */

@@ -21,7 +21,7 @@ typedef struct h5reader_series h5reader_series;
 /* A member left 0 takes its default. */
 typedef struct {
     size_t struct_size;         /* sizeof(h5reader_series_options) */
-    const char *group_pattern;  /* such as "/run/step_%T"; NULL: detect the layout */
+    const char *group_pattern;  /* such as "/run/step_%T", or an H5MD root; NULL: detect */
     const char *time_name;      /* a step's attribute or dataset; NULL: time, TimeValue or TIME */
     uint64_t max_dataset_bytes; /* a larger dataset is described but not held; 1 KiB */
     uint64_t max_held_bytes;    /* a larger series is refused; 64 MiB, and at most 1 GiB */

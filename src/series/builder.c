@@ -1,6 +1,7 @@
 #include "series/builder.h"
 
-#include <h5reader/layer.h>
+#include "base/arithmetic.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -14,35 +15,9 @@ typedef struct {
     series_source source;
 } added_step;
 
-h5reader_status series_out_of_memory(void) {
-    h5reader_fail(H5READER_ERROR_MEMORY, "no memory for the series");
-    return H5READER_ERROR_MEMORY;
-}
-
-h5reader_status series_append(series_buffer *buffer, const void *bytes, size_t size) {
-    if (!buffer->bytes || size > buffer->capacity - buffer->size) {
-        size_t capacity = 2 * buffer->capacity + size + 1;
-        char *grown = realloc(buffer->bytes, capacity);
-        if (!grown) {
-            return series_out_of_memory();
-        }
-        buffer->bytes = grown;
-        buffer->capacity = capacity;
-    }
-    if (bytes) {
-        memcpy(buffer->bytes + buffer->size, bytes, size);
-    } else {
-        memset(buffer->bytes + buffer->size, 0, size);
-    }
-    buffer->size += size;
-    return H5READER_OK;
-}
-
 h5reader_status series_check_room(const series_builder *builder, uint64_t count, uint64_t size) {
-    uint64_t total = 0;
-    if (__builtin_mul_overflow(count, size, &total) ||
-        __builtin_add_overflow(total, series_table_bytes(&builder->header), &total) ||
-        total > builder->limit) {
+    if (saturating_sum(saturating_product(count, size), series_table_bytes(&builder->header)) >
+        builder->limit) {
         return h5reader_fail(H5READER_ERROR_LIMIT,
                              "its steps and small values need more than the limit of %" PRIu64
                              " bytes a rank; raise max_held_bytes, or lower max_dataset_bytes",
@@ -51,20 +26,11 @@ h5reader_status series_check_room(const series_builder *builder, uint64_t count,
     return H5READER_OK;
 }
 
-/* FNV-1a. Its low bits are weak, so the high half is folded in. */
-static uint32_t hash_bytes(const unsigned char *bytes, size_t size) {
-    uint64_t hash = 0xcbf29ce484222325;
-    for (size_t i = 0; i < size; i++) {
-        hash = (hash ^ bytes[i]) * 0x100000001b3;
-    }
-    return (uint32_t)(hash ^ (hash >> 32));
-}
-
 static h5reader_status grow_entries(series_builder *builder) {
     size_t capacity = builder->entry_capacity ? 2 * builder->entry_capacity : FIRST_ENTRY_CAPACITY;
-    pool_entry *entries = calloc(capacity, sizeof *entries);
+    pool_entry *entries = allocate_zeroed(capacity, sizeof *entries);
     if (!entries) {
-        return series_out_of_memory();
+        return H5READER_ERROR_MEMORY;
     }
     for (size_t i = 0; i < builder->entry_capacity; i++) {
         if (builder->entries[i].used) {
@@ -83,15 +49,11 @@ static h5reader_status grow_entries(series_builder *builder) {
 
 static h5reader_status add_to_pool(series_builder *builder, const void *bytes, size_t size) {
     size_t padding = (POOL_ALIGNMENT - size % POOL_ALIGNMENT) % POOL_ALIGNMENT;
-    h5reader_status status = series_check_room(builder, 1, (uint64_t)size + padding);
-    if (status == H5READER_OK) {
-        status = series_append(&builder->pool, bytes, size);
-    }
-    if (status == H5READER_OK) {
-        status = series_append(&builder->pool, NULL, padding);
-    }
+    TRY(series_check_room(builder, 1, (uint64_t)size + padding));
+    TRY(buffer_append(&builder->pool, bytes, size));
+    TRY(buffer_append(&builder->pool, (char[POOL_ALIGNMENT]){0}, padding));
     builder->header.pool_bytes = (uint32_t)builder->pool.size;
-    return status;
+    return H5READER_OK;
 }
 
 /* NULL on failure. The entry moves at the next call. */
@@ -100,13 +62,14 @@ static pool_entry *entry_for(series_builder *builder, const void *bytes, size_t 
         grow_entries(builder) != H5READER_OK) {
         return NULL;
     }
-    uint32_t hash = hash_bytes(bytes, size);
+    uint64_t wide = hash_bytes(HASH_SEED, bytes, size);
+    uint32_t hash = (uint32_t)(wide ^ wide >> 32); /* its low bits alone are weak */
     size_t mask = builder->entry_capacity - 1;
     size_t slot = hash & mask;
     for (; builder->entries[slot].used; slot = (slot + 1) & mask) {
         pool_entry *entry = &builder->entries[slot];
         if (entry->hash == hash && entry->size == size &&
-            (size == 0 || memcmp(builder->pool.bytes + entry->offset, bytes, size) == 0)) {
+            (size == 0 || memcmp((char *)builder->pool.data + entry->offset, bytes, size) == 0)) {
             return entry;
         }
     }
@@ -134,18 +97,14 @@ h5reader_status series_add_step(series_builder *builder, int64_t step, const cha
                                 const char *group) {
     added_step added = {.step = step, .time = NAN};
     builder->header.step_count++;
-    h5reader_status status = series_check_room(builder, 0, 0);
-    if (status == H5READER_OK) {
-        status = series_intern_text(builder, file, &added.source.file);
-    }
-    if (status == H5READER_OK) {
-        status = series_intern_text(builder, group, &added.source.group);
-    }
-    return status == H5READER_OK ? series_append(&builder->steps, &added, sizeof added) : status;
+    TRY(series_check_room(builder, 0, 0));
+    TRY(series_intern_text(builder, file, &added.source.file));
+    TRY(series_intern_text(builder, group, &added.source.group));
+    return buffer_append(&builder->steps, &added, sizeof added);
 }
 
 void series_offer_time(series_builder *builder, size_t index, double time) {
-    added_step *step = (added_step *)builder->steps.bytes + index;
+    added_step *step = (added_step *)builder->steps.data + index;
     if (isnan(step->time)) {
         step->time = time;
     }
@@ -160,15 +119,13 @@ static bool continues(const series_run *run, series_span span, series_value valu
 h5reader_status series_add_value(series_builder *builder, const char *object, const char *name,
                                  series_span span, series_value value) {
     builder->key.size = 0;
-    pool_entry *key = NULL;
-    if (series_append(&builder->key, object, strlen(object) + 1) == H5READER_OK &&
-        series_append(&builder->key, name, strlen(name) + 1) == H5READER_OK) {
-        key = entry_for(builder, builder->key.bytes, builder->key.size);
-    }
+    TRY(buffer_append(&builder->key, object, strlen(object) + 1));
+    TRY(buffer_append(&builder->key, name, strlen(name) + 1));
+    pool_entry *key = entry_for(builder, builder->key.data, builder->key.size);
     if (!key) {
         return h5reader_last_status();
     }
-    series_run *last = key->last_run ? (series_run *)builder->runs.bytes + key->last_run - 1 : NULL;
+    series_run *last = key->last_run ? (series_run *)builder->runs.data + key->last_run - 1 : NULL;
     if (last && continues(last, span, value)) {
         last->count += span.count;
         return H5READER_OK;
@@ -176,8 +133,8 @@ h5reader_status series_add_value(series_builder *builder, const char *object, co
     builder->header.key_count += last == NULL;
     key->last_run = ++builder->header.run_count;
     series_run run = {key->offset, span.first, span.count, span.row, value};
-    h5reader_status status = series_check_room(builder, 0, 0);
-    return status == H5READER_OK ? series_append(&builder->runs, &run, sizeof run) : status;
+    TRY(series_check_room(builder, 0, 0));
+    return buffer_append(&builder->runs, &run, sizeof run);
 }
 
 static int compare_runs(const void *left, const void *right, void *pool) {
@@ -193,7 +150,7 @@ static int compare_runs(const void *left, const void *right, void *pool) {
 static void pack_runs(const series_builder *builder, series_table *table) {
     uint32_t count = builder->header.run_count;
     if (count > 0) {
-        memcpy(table->runs, builder->runs.bytes, builder->runs.size);
+        memcpy(table->runs, builder->runs.data, builder->runs.size);
         qsort_r(table->runs, count, sizeof *table->runs, compare_runs, table->pool);
     }
     uint32_t *start = table->key_starts;
@@ -207,14 +164,14 @@ static void pack_runs(const series_builder *builder, series_table *table) {
 
 h5reader_status series_pack(const series_builder *builder, void **bytes, size_t *size) {
     *size = (size_t)series_table_bytes(&builder->header);
-    *bytes = calloc(1, *size);
+    *bytes = allocate_zeroed(1, *size);
     if (!*bytes) {
-        return series_out_of_memory();
+        return H5READER_ERROR_MEMORY;
     }
     memcpy(*bytes, &builder->header, sizeof builder->header);
     series_table table = series_table_view(*bytes);
-    memcpy(table.pool, builder->pool.bytes, builder->pool.size);
-    const added_step *added = (const added_step *)builder->steps.bytes;
+    memcpy(table.pool, builder->pool.data, builder->pool.size);
+    const added_step *added = (const added_step *)builder->steps.data;
     for (uint32_t i = 0; i < builder->header.step_count; i++) {
         table.steps[i] = added[i].step;
         table.times[i] = added[i].time;
@@ -225,9 +182,9 @@ h5reader_status series_pack(const series_builder *builder, void **bytes, size_t 
 }
 
 void series_builder_free(series_builder *builder) {
-    free(builder->pool.bytes);
-    free(builder->steps.bytes);
-    free(builder->runs.bytes);
-    free(builder->key.bytes);
+    free(builder->pool.data);
+    free(builder->steps.data);
+    free(builder->runs.data);
+    free(builder->key.data);
     free(builder->entries);
 }

@@ -2,17 +2,8 @@
 #ifndef H5READER_SERIES_BUILDER_H
 #define H5READER_SERIES_BUILDER_H
 
+#include "base/memory.h"
 #include "series/table.h"
-
-typedef struct {
-    char *bytes;
-    size_t size, capacity;
-} series_buffer;
-
-/* Appends `size` bytes, or zeros if `bytes` is NULL. The owner frees `buffer->bytes`. */
-h5reader_status series_append(series_buffer *buffer, const void *bytes, size_t size);
-
-h5reader_status series_out_of_memory(void);
 
 typedef struct {
     uint32_t hash, size;
@@ -25,7 +16,7 @@ typedef struct {
 typedef struct {
     uint64_t limit;
     series_header header;
-    series_buffer pool, steps, runs, key;
+    buffer pool, steps, runs, key;
     pool_entry *entries; /* a hash table of what the pool holds */
     size_t entry_count, entry_capacity;
 } series_builder;

@@ -8,7 +8,4 @@
 h5reader_status series_convert(const series_table *table, series_value value, h5reader_type type,
                                void *out, size_t out_bytes);
 
-/* The bits of an integer of any width, extended by its sign. */
-uint64_t series_widen(h5reader_type type, const void *element);
-
 #endif

@@ -1,9 +1,12 @@
 /* H5MD: an element is a group whose dataset `value` has a row for each entry of its `step`. The
  * steps of the series are those of all its elements. */
-#include "series/pattern.h"
-#include "series/scan.h"
+#include "series/h5md.h"
 
-#include <h5reader/layer.h>
+#include "base/arithmetic.h"
+#include "series/pattern.h"
+#include "series/tree.h"
+
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,19 +17,28 @@ typedef struct {
 } element_row;
 
 typedef struct {
-    const char *name; /* relative to the root */
+    const char *name; /* from the H5MD root */
     h5reader_dataset *value, *step;
     size_t row_count;
     int64_t *steps; /* by row */
 } h5md_element;
 
-typedef h5reader_status element_visitor(series_scan *scan, const h5md_element *element,
-                                        series_buffer *all_steps);
+typedef struct {
+    series_scan *scan;
+    const char *root;
+    buffer all_steps; /* int64_t, ascending and distinct */
+    char *time_unit;  /* of the series: the first that an element states */
+} h5md_scan;
 
-/* Leaves `dataset` NULL if the group has no such dataset. */
-static h5reader_status open_member(series_scan *scan, const char *group, const char *name,
+typedef h5reader_status element_visitor(h5md_scan *md, const h5md_element *element);
+
+/* Leaves `dataset` NULL if the element has no such dataset. */
+static h5reader_status open_member(const h5md_scan *md, const char *element, const char *name,
                                    h5reader_dataset **dataset) {
-    char *path = series_join(group, name);
+    const series_scan *scan = md->scan;
+    char *group = series_join(md->root, element);
+    char *path = group ? series_join(group, name) : NULL;
+    free(group);
     h5reader_object_kind kind = H5READER_OBJECT_ABSENT;
     h5reader_status status =
         path ? h5reader_find_object(scan->file, path, &kind) : H5READER_ERROR_MEMORY;
@@ -78,9 +90,9 @@ static h5reader_status read_steps(series_scan *scan, h5md_element *element) {
     if (rows == 0) {
         return H5READER_OK;
     }
-    int64_t *steps = element->steps = calloc((size_t)rows, sizeof *steps);
+    int64_t *steps = element->steps = allocate_zeroed((size_t)rows, sizeof *steps);
     if (!steps) {
-        return series_out_of_memory();
+        return H5READER_ERROR_MEMORY;
     }
     element->row_count = (size_t)rows;
     int64_t increment = 0;
@@ -96,18 +108,19 @@ static h5reader_status read_steps(series_scan *scan, h5md_element *element) {
     return status;
 }
 
-static h5reader_status visit_group(series_scan *scan, const char *name, element_visitor *visit,
-                                   series_buffer *all_steps) {
+static h5reader_status visit_group(h5md_scan *md, const char *name, element_visitor *visit) {
     h5md_element element = {.name = name};
-    h5reader_status status = open_member(scan, name, "step", &element.step);
+    h5reader_status status = open_member(md, name, "step", &element.step);
     if (status == H5READER_OK && element.step) {
-        status = open_member(scan, name, "value", &element.value);
+        status = open_member(md, name, "value", &element.value);
+        /* Such a `value` is later held as a dataset that says why it cannot be read. */
+        status = series_can_defer(status) ? H5READER_OK : status;
     }
     if (element.value && h5reader_describe(element.value)->axis_count > 0) {
-        status = read_steps(scan, &element);
+        status = read_steps(md->scan, &element);
     }
     if (status == H5READER_OK && element.row_count > 0) {
-        status = visit(scan, &element, all_steps);
+        status = visit(md, &element);
     }
     free(element.steps);
     h5reader_close_dataset(element.value);
@@ -115,25 +128,20 @@ static h5reader_status visit_group(series_scan *scan, const char *name, element_
     return status;
 }
 
-static h5reader_status visit_elements(series_scan *scan, const h5reader_listing *tree,
-                                      element_visitor *visit, series_buffer *all_steps) {
-    h5reader_status status = H5READER_OK;
-    for (size_t i = 0; status == H5READER_OK && i < tree->count; i++) {
-        if (tree->kinds[i] == H5READER_OBJECT_GROUP) {
-            status = visit_group(scan, tree->names[i], visit, all_steps);
+static h5reader_status visit_elements(h5md_scan *md, const series_tree *tree,
+                                      element_visitor *visit) {
+    for (size_t i = 0; i < tree->count; i++) {
+        if (tree->members[i].kind == H5READER_OBJECT_GROUP) {
+            TRY(visit_group(md, tree->members[i].name, visit));
         }
     }
-    return status;
+    return H5READER_OK;
 }
 
-static h5reader_status merge_steps(series_scan *scan, const h5md_element *element,
-                                   series_buffer *all_steps) {
-    h5reader_status status =
-        series_append(all_steps, element->steps, element->row_count * sizeof(int64_t));
-    if (status != H5READER_OK) {
-        return status;
-    }
-    int64_t *steps = (int64_t *)all_steps->bytes;
+static h5reader_status merge_steps(h5md_scan *md, const h5md_element *element) {
+    buffer *all_steps = &md->all_steps;
+    TRY(buffer_append(all_steps, element->steps, element->row_count * sizeof(int64_t)));
+    int64_t *steps = (int64_t *)all_steps->data;
     size_t count = all_steps->size / sizeof *steps;
     qsort(steps, count, sizeof *steps, series_compare_steps);
     size_t distinct = 0;
@@ -143,34 +151,84 @@ static h5reader_status merge_steps(series_scan *scan, const h5md_element *elemen
         }
     }
     all_steps->size = distinct * sizeof *steps;
-    return series_check_room(&scan->builder, distinct, sizeof *steps);
+    return series_check_room(&md->scan->builder, distinct, sizeof *steps);
 }
 
-static size_t index_of(const series_buffer *all_steps, int64_t step) {
+static size_t index_of(const buffer *all_steps, int64_t step) {
     size_t index = 0;
-    series_find_index((const int64_t *)all_steps->bytes, all_steps->size / sizeof step, step,
+    series_find_index((const int64_t *)all_steps->data, all_steps->size / sizeof step, step,
                       &index);
     return index;
 }
 
-static h5reader_status offer_times(series_scan *scan, const h5md_element *element,
-                                   const series_buffer *all_steps) {
+/* A unit such as "ps" or "10 fs", in seconds. NaN for any other. */
+static double seconds_in(const char *unit) {
+    static const struct {
+        const char *name;
+        double seconds;
+    } known[] = {{"s", 1},      {"ms", 1e-3},  {"us", 1e-6}, {"ns", 1e-9},
+                 {"ps", 1e-12}, {"fs", 1e-15}, {"as", 1e-18}};
+    char *name = NULL;
+    double factor = strtod(unit, &name);
+    factor = name == unit ? 1 : factor;
+    name += strspn(name, " ");
+    for (size_t i = 0; i < LENGTH_OF(known); i++) {
+        if (strcmp(name, known[i].name) == 0) {
+            return factor * known[i].seconds;
+        }
+    }
+    return NAN;
+}
+
+/* The factor that brings these times to the unit of the series. Times without a unit have it. */
+static h5reader_status find_time_scale(h5md_scan *md, const h5reader_dataset *times,
+                                       double *scale) {
+    const char *path = h5reader_describe(times)->name;
+    char *unit = NULL;
+    h5reader_status status =
+        h5reader_read_attribute(md->scan->file, path, "unit", H5READER_STRING, &unit, sizeof unit);
+    if (status != H5READER_OK || !unit || !*unit) {
+        free(unit);
+        return status == H5READER_ERROR_NOT_FOUND || status == H5READER_ERROR_TYPE ? H5READER_OK
+                                                                                   : status;
+    }
+    if (!md->time_unit) {
+        md->time_unit = unit;
+        return H5READER_OK;
+    }
+    *scale = strcmp(unit, md->time_unit) == 0 ? 1 : seconds_in(unit) / seconds_in(md->time_unit);
+    if (!isnormal(*scale)) {
+        status = h5reader_fail(H5READER_ERROR_FORMAT,
+                               "the times of '%s' are in '%s', which cannot be converted to the "
+                               "'%s' of other elements",
+                               path, unit, md->time_unit);
+    }
+    free(unit);
+    return status;
+}
+
+static h5reader_status offer_times(h5md_scan *md, const h5md_element *element) {
+    series_scan *scan = md->scan;
     h5reader_dataset *list = NULL;
     const char *name = scan->options.time_name ? scan->options.time_name : "time";
-    h5reader_status status = open_member(scan, element->name, name, &list);
+    h5reader_status status = open_member(md, element->name, name, &list);
     size_t count = list ? (size_t)rows_covered(list, element->row_count) : 0;
     double *times = NULL;
     double increment = 0;
     double offset = 0;
+    double scale = 1;
     if (count > 0) {
-        times = calloc(count, sizeof *times);
+        status = find_time_scale(md, list, &scale);
+    }
+    if (count > 0 && status == H5READER_OK) {
+        times = allocate_zeroed(count, sizeof *times);
         status = times ? read_list(scan, list, H5READER_FLOAT64, count, times, &increment, &offset)
-                       : series_out_of_memory();
+                       : H5READER_ERROR_MEMORY;
     }
     for (size_t row = 0; status == H5READER_OK && times && row < count; row++) {
         bool is_list = h5reader_describe(list)->axis_count > 0;
-        series_offer_time(&scan->builder, index_of(all_steps, element->steps[row]),
-                          is_list ? times[row] : offset + increment * (double)row);
+        series_offer_time(&scan->builder, index_of(&md->all_steps, element->steps[row]),
+                          scale * (is_list ? times[row] : offset + increment * (double)row));
     }
     free(times);
     h5reader_close_dataset(list);
@@ -184,7 +242,7 @@ static h5reader_status add_step_rows(series_scan *scan, const h5md_element *elem
     series_value value = values[rows[0].row];
     series_span span = {(uint32_t)index, 1, (int32_t)rows[0].row};
     bool agree =
-        count == 1 || series_form_of(scan->builder.pool.bytes, value).refusal == H5READER_OK;
+        count == 1 || series_form_of(scan->builder.pool.data, value).refusal == H5READER_OK;
     for (size_t i = 1; i < count; i++) {
         agree = agree && memcmp(&values[rows[i].row], &value, sizeof value) == 0;
     }
@@ -200,13 +258,13 @@ static h5reader_status add_step_rows(series_scan *scan, const h5md_element *elem
                                  : status;
 }
 
-static h5reader_status hold_element(series_scan *scan, const h5md_element *element,
-                                    series_buffer *all_steps) {
+static h5reader_status hold_element(h5md_scan *md, const h5md_element *element) {
+    series_scan *scan = md->scan;
     size_t count = element->row_count;
-    series_value *values = calloc(count, sizeof *values);
-    element_row *rows = calloc(count, sizeof *rows);
+    series_value *values = allocate_zeroed(count, sizeof *values);
+    element_row *rows = allocate_zeroed(count, sizeof *rows);
     h5reader_status status = values && rows ? series_hold_rows(scan, element->value, count, values)
-                                            : series_out_of_memory();
+                                            : H5READER_ERROR_MEMORY;
     if (status == H5READER_OK && values && rows) {
         for (size_t row = 0; row < count; row++) {
             rows[row] = (element_row){element->steps[row], row};
@@ -217,36 +275,61 @@ static h5reader_status hold_element(series_scan *scan, const h5md_element *eleme
                 end++;
             }
             status = add_step_rows(scan, element, rows + first, end - first, values,
-                                   index_of(all_steps, rows[first].step));
+                                   index_of(&md->all_steps, rows[first].step));
         }
     }
     free(rows);
     free(values);
-    return status == H5READER_OK ? offer_times(scan, element, all_steps) : status;
+    return status == H5READER_OK ? offer_times(md, element) : status;
 }
 
-h5reader_status series_scan_h5md(series_scan *scan) {
-    h5reader_listing *tree = h5reader_list_tree(scan->file, "/");
-    if (!tree) {
-        return h5reader_last_status();
+static h5reader_status hold_elements(h5md_scan *md, const series_tree *tree) {
+    series_scan *scan = md->scan;
+    TRY(visit_elements(md, tree, merge_steps));
+    size_t count = md->all_steps.size / sizeof(int64_t);
+    if (count == 0) {
+        return h5reader_fail(H5READER_ERROR_NOT_FOUND, "no H5MD element of the file has a step");
     }
-    series_buffer all_steps = {0};
-    h5reader_status status = visit_elements(scan, tree, merge_steps, &all_steps);
-    size_t count = all_steps.size / sizeof(int64_t);
-    if (status == H5READER_OK && count == 0) {
-        status = h5reader_fail(H5READER_ERROR_NOT_FOUND, "no H5MD element of the file has a step");
+    const int64_t *steps = md->all_steps.data;
+    for (size_t i = 0; i < count; i++) {
+        TRY(series_add_step(&scan->builder, steps[i], scan->path, md->root));
     }
-    for (size_t i = 0; status == H5READER_OK && i < count; i++) {
-        status = series_add_step(&scan->builder, ((int64_t *)all_steps.bytes)[i], scan->path, "/");
-    }
+    TRY(visit_elements(md, tree, hold_element));
+    series_span every_step = {0, (uint32_t)count, NO_ROW};
+    return series_hold_tree(scan, md->root, "", H5READER_OBJECT_GROUP, every_step);
+}
+
+h5reader_status series_scan_h5md(series_scan *scan, const char *root) {
+    h5md_scan md = {.scan = scan, .root = root};
+    series_tree tree = {0};
+    h5reader_status status = series_list_tree(scan->file, root, &tree);
     if (status == H5READER_OK) {
-        status = visit_elements(scan, tree, hold_element, &all_steps);
+        status = hold_elements(&md, &tree);
     }
-    if (status == H5READER_OK) {
-        series_span every_step = {0, (uint32_t)count, NO_ROW};
-        status = series_hold_tree(scan, "/", "", H5READER_OBJECT_GROUP, every_step);
+    free(md.time_unit);
+    buffer_free(&md.all_steps);
+    series_tree_free(&tree);
+    return status;
+}
+
+h5reader_status series_find_h5md_root(h5reader_file *file, char **root) {
+    h5reader_listing *tree = h5reader_list_tree(file, "/");
+    h5reader_status status = tree ? H5READER_OK : h5reader_last_status();
+    for (size_t i = 0; tree && status == H5READER_OK && i < tree->count; i++) {
+        char *slash = strrchr(tree->names[i], '/');
+        if (tree->kinds[i] != H5READER_OBJECT_GROUP || !slash || strcmp(slash, "/h5md") != 0) {
+            continue;
+        }
+        *slash = '\0';
+        if (*root) {
+            status = h5reader_fail(H5READER_ERROR_FORMAT,
+                                   "'%s' and '/%s' are both H5MD roots; give one as group_pattern",
+                                   *root, tree->names[i]);
+        } else {
+            *root = series_join("/", tree->names[i]);
+            status = allocated(*root);
+        }
     }
-    free(all_steps.bytes);
     h5reader_listing_free(tree);
     return status;
 }

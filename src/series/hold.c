@@ -1,9 +1,10 @@
-/* Reads attributes and small datasets into the builder's pool. */
-#include "series/convert.h"
-#include "series/pattern.h"
-#include "series/scan.h"
+#include "series/hold.h"
 
-#include <h5reader/layer.h>
+#include "decode/numbers.h"
+#include "series/pattern.h"
+#include "series/tree.h"
+
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,7 +21,7 @@ static series_form form_for(const h5reader_dataset_info *info, size_t skipped_ax
                             native_only ? element->native_bytes : h5reader_type_size(element->type),
                         .type_class = element->type_class,
                         .type = element->type,
-                        .axis_count = (uint32_t)(info->axis_count - skipped_axes)};
+                        .axis_count = info->axis_count - skipped_axes};
     form.is_native = form.type != H5READER_STRING && form.element_bytes == element->native_bytes;
     for (size_t axis = 0; axis < form.axis_count; axis++) {
         form.shape[axis] = info->shape[axis + skipped_axes];
@@ -37,7 +38,7 @@ static h5reader_status intern_value(series_builder *builder, const series_form *
 
 h5reader_status series_refuse_value(series_builder *builder, h5reader_status refusal,
                                     const char *reason, series_value *value) {
-    series_form form = series_form_of(builder->pool.bytes, *value);
+    series_form form = series_form_of(builder->pool.data, *value);
     form.refusal = refusal;
     return intern_value(builder, &form, reason, strlen(reason) + 1, value);
 }
@@ -77,33 +78,55 @@ static const char *text_of(const h5reader_type_info *type, const char *element) 
     }
     bool named = type->type_class == H5READER_CLASS_ENUM && type->type != H5READER_NATIVE;
     for (size_t i = 0; named && i < type->member_count; i++) {
-        if ((uint64_t)type->enum_values[i] == series_widen(type->type, element)) {
+        if ((uint64_t)type->enum_values[i] == load_integer(format_of(type->type), element)) {
             return type->member_names[i];
         }
     }
     return NULL;
 }
 
+/* Printable characters, and then a terminator. */
+static bool spells_text(const char *bytes, size_t size) {
+    size_t length = 0;
+    while (length < size && ((unsigned char)bytes[length] >= ' ' || isspace(bytes[length]))) {
+        length++;
+    }
+    return length < size && strnlen(bytes, size) == length && bytes[size - 1] == '\0' &&
+           (length > 0 || size == 1);
+}
+
 static h5reader_status hold_elements(series_builder *builder, const h5reader_type_info *type,
                                      series_form form, const char *elements, series_value *value) {
-    series_buffer content = {0};
+    buffer content = {0};
     size_t size = type->type == H5READER_STRING ? 0 : (size_t)(form.size * form.element_bytes);
     bool by_fields = type->type == H5READER_NATIVE;
-    h5reader_status status = series_append(&content, by_fields ? NULL : elements, size);
-    for (size_t at = 0; status == H5READER_OK && by_fields && at < size; at += type->native_bytes) {
-        copy_fields(type, elements + at, content.bytes + at);
+    TRY(buffer_append(&content, elements, size));
+    for (size_t at = 0; by_fields && at < size; at += type->native_bytes) {
+        copy_fields(type, elements + at, memset((char *)content.data + at, 0, type->native_bytes));
     }
+    form.is_char_array = form.is_char_array && spells_text(elements, size);
+    h5reader_status status = H5READER_OK;
     form.has_text = true;
     for (size_t i = 0; status == H5READER_OK && form.has_text && i < form.size; i++) {
         const char *text = text_of(type, elements + i * form.element_bytes);
         form.has_text = text != NULL;
-        status = text ? series_append(&content, text, strlen(text) + 1) : H5READER_OK;
+        status = text ? buffer_append(&content, text, strlen(text) + 1) : H5READER_OK;
     }
     if (status == H5READER_OK) {
-        status = intern_value(builder, &form, content.bytes, content.size, value);
+        status = intern_value(builder, &form, content.data, content.size, value);
     }
-    free(content.bytes);
+    free(content.data);
     return status;
+}
+
+bool series_can_defer(h5reader_status status) {
+    return status == H5READER_ERROR_UNSUPPORTED || status == H5READER_ERROR_CONVERSION ||
+           status == H5READER_ERROR_NOT_FOUND;
+}
+
+static bool lies_in_other_files(const h5reader_dataset *dataset) {
+    const char *layout = h5reader_describe(dataset)->layout;
+    return strcmp(layout, "virtual") == 0 || strcmp(layout, "external") == 0;
 }
 
 /* Reads `count` values of one form. Frees the selection. */
@@ -112,10 +135,10 @@ static h5reader_status hold_batch(series_builder *builder, h5reader_dataset *dat
                                   size_t count, series_value *values) {
     const h5reader_type_info *type = h5reader_describe(dataset)->element;
     size_t value_bytes = (size_t)(form->size * form->element_bytes);
-    char *elements = calloc(count * value_bytes + 1, 1);
+    char *elements = allocate_zeroed(count, value_bytes);
     h5reader_status status = elements ? h5reader_read_selection(dataset, selection, type->type,
                                                                 elements, count * value_bytes)
-                                      : series_out_of_memory();
+                                      : H5READER_ERROR_MEMORY;
     if (status == H5READER_OK) {
         for (size_t i = 0; status == H5READER_OK && i < count; i++) {
             status = hold_elements(builder, type, *form, elements + i * value_bytes, &values[i]);
@@ -123,8 +146,8 @@ static h5reader_status hold_batch(series_builder *builder, h5reader_dataset *dat
         if (type->type == H5READER_STRING) {
             h5reader_free_strings((char **)elements, (size_t)(count * form->size));
         }
-    } else if (status == H5READER_ERROR_UNSUPPORTED || status == H5READER_ERROR_CONVERSION) {
-        /* The file is sound, so this should trouble only those who ask for the value. */
+    } else if (series_can_defer(status) ||
+               (status != H5READER_ERROR_MEMORY && lies_in_other_files(dataset))) {
         status = refuse_all(builder, *form, status, h5reader_error_message(), count, values);
     }
     free(elements);
@@ -138,6 +161,9 @@ static h5reader_status hold_values(series_scan *scan, h5reader_dataset *dataset,
     const h5reader_dataset_info *info = h5reader_describe(dataset);
     series_builder *builder = &scan->builder;
     series_form form = form_for(info, by_rows);
+    form.is_char_array = scan->chars_are_strings && strcmp(info->layout, "attribute") == 0 &&
+                         form.type_class == H5READER_CLASS_INTEGER && form.element_bytes == 1 &&
+                         form.axis_count == 1;
     if (form.size > max_bytes / info->element->native_bytes) {
         char reason[128];
         snprintf(reason, sizeof reason,
@@ -170,11 +196,10 @@ h5reader_status series_hold_rows(series_scan *scan, h5reader_dataset *dataset, s
     return hold_values(scan, dataset, true, scan->options.max_dataset_bytes, count, values);
 }
 
-/* One value of a type that cannot be read must not keep the others from use. */
 static h5reader_status hold_unopened(series_builder *builder, series_value *value) {
     h5reader_status status = h5reader_last_status();
     series_form unknown = {.type_class = H5READER_CLASS_OPAQUE, .type = H5READER_NATIVE};
-    return status == H5READER_ERROR_UNSUPPORTED
+    return series_can_defer(status)
                ? refuse_all(builder, unknown, status, h5reader_error_message(), 1, value)
                : status;
 }
@@ -217,19 +242,18 @@ h5reader_status series_hold_tree(series_scan *scan, const char *path, const char
     if (status != H5READER_OK || kind != H5READER_OBJECT_GROUP) {
         return status;
     }
-    h5reader_listing *tree = h5reader_list_tree(scan->file, path);
-    if (!tree) {
-        return h5reader_last_status();
-    }
-    for (size_t i = 0; status == H5READER_OK && i < tree->count; i++) {
-        char *member_path = series_join(path, tree->names[i]);
-        char *member_key = series_join(key, tree->names[i]);
+    series_tree tree = {0};
+    status = series_list_tree(scan->file, path, &tree);
+    for (size_t i = 0; status == H5READER_OK && i < tree.count; i++) {
+        const series_member *member = &tree.members[i];
+        char *member_path = series_join(path, member->name);
+        char *member_key = series_join(key, member->name);
         status = member_path && member_key
-                     ? series_hold_object(scan, member_path, member_key, tree->kinds[i], span)
+                     ? series_hold_object(scan, member_path, member_key, member->kind, span)
                      : H5READER_ERROR_MEMORY;
         free(member_path);
         free(member_key);
     }
-    h5reader_listing_free(tree);
+    series_tree_free(&tree);
     return status;
 }

@@ -35,14 +35,14 @@ static size_t matching_digits(const step_pattern *pattern, size_t suffix_length,
 }
 
 static h5reader_status add_match(step_matches *matches, int64_t step, const char *name) {
-    step_match match = {step, strdup(name)};
+    step_match match = {step, copy_text(name, strlen(name))};
     h5reader_status status =
-        match.name ? series_append(&matches->buffer, &match, sizeof match) : series_out_of_memory();
+        match.name ? buffer_append(&matches->storage, &match, sizeof match) : H5READER_ERROR_MEMORY;
     if (status != H5READER_OK) {
         free(match.name);
         return status;
     }
-    matches->items = (step_match *)matches->buffer.bytes;
+    matches->items = (step_match *)matches->storage.data;
     matches->count++;
     return H5READER_OK;
 }
@@ -99,9 +99,9 @@ static h5reader_status glob_files(const step_pattern *pattern, size_t skipped,
                                   step_matches *matches) {
     static const char number[] = "[0-9]*";
     size_t suffix_length = strlen(pattern->suffix);
-    char *wildcard = malloc(2 * (pattern->prefix_length + suffix_length) + sizeof number);
+    char *wildcard = allocate(2 * (pattern->prefix_length + suffix_length) + sizeof number, 1);
     if (!wildcard) {
-        return series_out_of_memory();
+        return H5READER_ERROR_MEMORY;
     }
     char *end =
         append_escaped(wildcard, pattern->prefix + skipped, pattern->prefix_length - skipped);
@@ -110,20 +110,20 @@ static h5reader_status glob_files(const step_pattern *pattern, size_t skipped,
     glob_t found = {0};
     h5reader_status status = H5READER_OK;
     if (glob(wildcard, GLOB_NOSORT, NULL, &found) == GLOB_NOSPACE) {
-        status = series_out_of_memory();
+        status = h5reader_fail(H5READER_ERROR_MEMORY, "out of memory for the names of the files");
     }
-    series_buffer name = {0};
+    buffer name = {0};
     for (size_t i = 0; status == H5READER_OK && i < found.gl_pathc; i++) {
         name.size = 0;
-        status = series_append(&name, pattern->prefix, skipped);
+        status = buffer_append(&name, pattern->prefix, skipped);
         if (status == H5READER_OK) {
-            status = series_append(&name, found.gl_pathv[i], strlen(found.gl_pathv[i]) + 1);
+            status = buffer_append(&name, found.gl_pathv[i], strlen(found.gl_pathv[i]) + 1);
         }
         if (status == H5READER_OK) {
-            status = pattern_collect(pattern, name.bytes, matches);
+            status = pattern_collect(pattern, name.data, matches);
         }
     }
-    free(name.bytes);
+    free(name.data);
     globfree(&found);
     free(wildcard);
     return status;
@@ -146,7 +146,7 @@ void pattern_free_matches(step_matches *matches) {
     for (size_t i = 0; i < matches->count; i++) {
         free(matches->items[i].name);
     }
-    free(matches->buffer.bytes);
+    free(matches->storage.data);
 }
 
 static char *append_parts(const char *start, char *end, const char *path) {
@@ -164,9 +164,8 @@ static char *append_parts(const char *start, char *end, const char *path) {
 }
 
 char *series_join(const char *parent, const char *child) {
-    char *path = malloc(strlen(parent) + strlen(child) + 2);
+    char *path = allocate(strlen(parent) + strlen(child) + 2, 1);
     if (!path) {
-        series_out_of_memory();
         return NULL;
     }
     char *end = path;

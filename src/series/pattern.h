@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
     step_match *items;
     size_t count;
-    series_buffer buffer; /* holds the items */
+    buffer storage; /* holds the items */
 } step_matches;
 
 bool pattern_fits(const step_pattern *pattern, const char *name);

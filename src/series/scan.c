@@ -2,6 +2,7 @@
 #include "series/scan.h"
 
 #include "series/convert.h"
+#include "series/h5md.h"
 #include "series/pattern.h"
 
 #include <h5reader/layer.h>
@@ -19,7 +20,8 @@ static const char h5part_groups[] = "/Step#%T";
 
 /* The steps of one file. */
 typedef struct {
-    char *text; /* a clean absolute path with %T; NULL if the file has no groups of steps */
+    char *text;    /* a clean absolute path; NULL if the layout is not known */
+    bool numbered; /* `text` has a %T. Otherwise it is the one step's group, or an H5MD root */
     step_pattern pattern;
     step_matches matches;
 } step_groups;
@@ -33,18 +35,35 @@ static bool listing_has(const h5reader_listing *listing, const char *name) {
     return false;
 }
 
+static h5reader_status fail_pattern(const char *text) {
+    return h5reader_fail(H5READER_ERROR_ARGUMENT,
+                         "the group pattern '%s' needs one %%T, for the step's number", text);
+}
+
 static h5reader_status use_pattern(step_groups *groups, const char *text) {
     groups->text = series_join("/", text);
     if (!groups->text) {
         return H5READER_ERROR_MEMORY;
     }
     step_pattern second;
-    if (!pattern_parse(groups->text, &groups->pattern) ||
-        pattern_parse(groups->pattern.suffix, &second)) {
-        return h5reader_fail(H5READER_ERROR_ARGUMENT,
-                             "the group pattern '%s' needs one %%T, for the step's number", text);
+    groups->numbered = pattern_parse(groups->text, &groups->pattern);
+    return groups->numbered && pattern_parse(groups->pattern.suffix, &second) ? fail_pattern(text)
+                                                                              : H5READER_OK;
+}
+
+/* A pattern without %T may still name an H5MD root. */
+static h5reader_status use_given_pattern(series_scan *scan, step_groups *groups, const char *text) {
+    TRY(use_pattern(groups, text));
+    scan->layout = groups->numbered ? pattern_layout : h5md_layout;
+    if (groups->numbered) {
+        return H5READER_OK;
     }
-    return H5READER_OK;
+    char *mark = series_join(groups->text, "h5md");
+    h5reader_object_kind kind = H5READER_OBJECT_ABSENT;
+    h5reader_status status =
+        mark ? h5reader_find_object(scan->file, mark, &kind) : H5READER_ERROR_MEMORY;
+    free(mark);
+    return status == H5READER_OK && kind != H5READER_OBJECT_GROUP ? fail_pattern(text) : status;
 }
 
 static h5reader_status use_base_path(series_scan *scan, step_groups *groups) {
@@ -70,13 +89,15 @@ static h5reader_status detect_by_members(series_scan *scan, step_groups *groups)
         scan->layout = pattern_fits(&h5part, members->names[i]) ? h5part_layout : pattern_layout;
     }
     h5reader_listing_free(members);
-    return scan->layout == h5part_layout ? use_pattern(groups, h5part_groups) : H5READER_OK;
+    if (scan->layout == pattern_layout) {
+        return H5READER_OK;
+    }
+    return use_pattern(groups, scan->layout == h5part_layout ? h5part_groups : "/");
 }
 
 static h5reader_status detect_layout(series_scan *scan, step_groups *groups) {
     if (scan->options.group_pattern) {
-        scan->layout = pattern_layout;
-        return use_pattern(groups, scan->options.group_pattern);
+        return use_given_pattern(scan, groups, scan->options.group_pattern);
     }
     h5reader_listing *attributes = h5reader_list_attributes(scan->file, "/");
     if (!attributes) {
@@ -113,9 +134,9 @@ static h5reader_status try_member(series_scan *scan, step_groups *groups, const 
 
 static h5reader_status find_groups(series_scan *scan, step_groups *groups) {
     const char *slash = memrchr(groups->text, '/', groups->pattern.prefix_length);
-    char *parent = strdup(groups->text);
+    char *parent = copy_text(groups->text, strlen(groups->text));
     if (!parent) {
-        return series_out_of_memory();
+        return H5READER_ERROR_MEMORY;
     }
     parent[slash == groups->text ? 1 : slash - groups->text] = '\0';
     const char *below = strchrnul(groups->pattern.suffix, '/');
@@ -141,8 +162,14 @@ static h5reader_status find_groups(series_scan *scan, step_groups *groups) {
 
 static bool leads_to_steps(const step_groups *groups, const char *path) {
     size_t length = strlen(path);
-    return length < groups->pattern.prefix_length && strncmp(groups->text, path, length) == 0 &&
+    size_t fixed = groups->numbered ? groups->pattern.prefix_length : strlen(groups->text);
+    return length < fixed && strncmp(groups->text, path, length) == 0 &&
            groups->text[length] == '/';
+}
+
+static bool is_in_a_step(const step_groups *groups, const char *path) {
+    return groups->numbered ? pattern_leads(&groups->pattern, path)
+                            : strcmp(groups->text, path) == 0;
 }
 
 /* Holds, under absolute names, the group at `path` and all below it that is in no step. */
@@ -159,7 +186,7 @@ static h5reader_status hold_outside(series_scan *scan, const step_groups *groups
             status = H5READER_ERROR_MEMORY;
         } else if (leads_to_steps(groups, member)) {
             status = hold_outside(scan, groups, member, span);
-        } else if (!pattern_leads(&groups->pattern, member)) {
+        } else if (!is_in_a_step(groups, member)) {
             status = series_hold_tree(scan, member, member, members->kinds[i], span);
         }
         free(member);
@@ -171,46 +198,57 @@ static h5reader_status hold_outside(series_scan *scan, const step_groups *groups
 static h5reader_status hold_step(series_scan *scan, int64_t step, const char *group) {
     series_span span = {scan->builder.header.step_count, 1, NO_ROW};
     h5reader_object_kind kind = H5READER_OBJECT_ABSENT;
-    h5reader_status status = series_add_step(&scan->builder, step, scan->path, group);
-    if (status == H5READER_OK) {
-        status = h5reader_find_object(scan->file, group, &kind);
+    TRY(series_add_step(&scan->builder, step, scan->path, group));
+    TRY(h5reader_find_object(scan->file, group, &kind));
+    if (kind == H5READER_OBJECT_ABSENT) {
+        return h5reader_fail(H5READER_ERROR_NOT_FOUND, "'%s' has no group '%s'", scan->path, group);
     }
-    return status == H5READER_OK ? series_hold_tree(scan, group, "", kind, span) : status;
+    return series_hold_tree(scan, group, "", kind, span);
 }
 
 /* `file_step` is the number in the file's name, if it has one. */
-static h5reader_status hold_groups(series_scan *scan, step_groups *groups,
-                                   const int64_t *file_step) {
+static h5reader_status hold_numbered(series_scan *scan, step_groups *groups,
+                                     const int64_t *file_step) {
     const step_matches *matches = &groups->matches;
-    h5reader_status status = find_groups(scan, groups);
-    if (status == H5READER_OK && file_step && matches->count > 1) {
+    TRY(find_groups(scan, groups));
+    if (file_step && matches->count > 1) {
         return h5reader_fail(H5READER_ERROR_FORMAT,
                              "'%s' holds %zu steps, and a path with %%T needs one a file",
                              scan->path, matches->count);
     }
-    series_span span = {scan->builder.header.step_count, (uint32_t)matches->count, NO_ROW};
-    for (size_t i = 0; status == H5READER_OK && i < matches->count; i++) {
+    for (size_t i = 0; i < matches->count; i++) {
         const step_match *match = &matches->items[i];
-        status = hold_step(scan, file_step ? *file_step : match->step, match->name);
+        TRY(hold_step(scan, file_step ? *file_step : match->step, match->name));
     }
-    return status == H5READER_OK ? hold_outside(scan, groups, "/", span) : status;
+    return H5READER_OK;
 }
 
 static h5reader_status scan_layout(series_scan *scan, step_groups *groups,
                                    const int64_t *file_step) {
-    if (groups->text) {
-        return hold_groups(scan, groups, file_step);
-    }
-    if (file_step) {
+    if (file_step && (!groups->text || scan->layout == h5md_layout)) {
         scan->layout = pattern_layout;
         return hold_step(scan, *file_step, "/");
     }
-    if (scan->layout == h5md_layout) {
-        return series_scan_h5md(scan);
+    if (!groups->text) {
+        scan->layout = h5md_layout;
+        TRY(series_find_h5md_root(scan->file, &groups->text));
     }
-    return h5reader_fail(H5READER_ERROR_NOT_FOUND,
-                         "the file is not in openPMD, H5Part or H5MD layout; name its steps with "
-                         "a group pattern such as '/step_%%T'");
+    if (!groups->text) {
+        return h5reader_fail(H5READER_ERROR_NOT_FOUND,
+                             "the file is not in openPMD, H5Part or H5MD layout; name its steps "
+                             "with a group pattern such as '/step_%%T'");
+    }
+    scan->chars_are_strings = scan->layout == h5part_layout;
+    uint32_t first = scan->builder.header.step_count;
+    if (groups->numbered) {
+        TRY(hold_numbered(scan, groups, file_step));
+    } else if (scan->layout == h5md_layout) {
+        TRY(series_scan_h5md(scan, groups->text));
+    } else {
+        TRY(hold_step(scan, file_step ? *file_step : 0, groups->text));
+    }
+    series_span span = {first, scan->builder.header.step_count - first, NO_ROW};
+    return strcmp(groups->text, "/") == 0 ? H5READER_OK : hold_outside(scan, groups, "/", span);
 }
 
 static h5reader_status scan_file(series_scan *scan, const char *path, const int64_t *file_step) {
@@ -259,37 +297,43 @@ static h5reader_status scan_path(series_scan *scan, const char *path) {
     return status;
 }
 
-/* The single number that a step has under this name, as an attribute or a dataset; or `absent`. */
-static double step_number(const series_table *table, size_t index, const char *name,
-                          double absent) {
+/* Sets `number` if the step has a single one under this name, as an attribute or a dataset. A time
+ * that is there but lost is an error, since a search by time would pass over its step. */
+static h5reader_status read_step_number(const series_table *table, size_t index, const char *name,
+                                        double *number) {
     const series_run *run = series_find_run(series_find_key(table, "", name), index);
     if (!run) {
         run = series_find_run(series_find_key(table, name, ""), index);
     }
-    double number = absent;
-    if (run) {
-        series_form form = series_form_of(table->pool, run->value);
-        if (form.refusal == H5READER_OK && form.size == 1 && form.type < H5READER_STRING) {
-            series_convert(table, run->value, H5READER_FLOAT64, &number, sizeof number);
-        }
+    if (!run) {
+        return H5READER_OK;
     }
-    return number;
+    series_form form = series_form_of(table->pool, run->value);
+    bool is_number = form.refusal == H5READER_OK && form.size == 1 && form.type < H5READER_STRING;
+    bool is_lost = form.refusal == H5READER_ERROR_NOT_FOUND || form.refusal == H5READER_ERROR_IO ||
+                   form.refusal == H5READER_ERROR_FORMAT;
+    return is_number || is_lost
+               ? series_convert(table, run->value, H5READER_FLOAT64, number, sizeof *number)
+               : H5READER_OK;
 }
 
-static void fill_times(const series_scan *scan, series_table *table) {
+static h5reader_status fill_times(const series_scan *scan, series_table *table) {
     const char *const usual_names[] = {"time", "TimeValue", "TIME", NULL};
     const char *const given_names[] = {scan->options.time_name, NULL};
     for (size_t index = 0; index < table->header->step_count; index++) {
         double *time = &table->times[index];
         for (const char *const *name = *given_names ? given_names : usual_names;
              *name && isnan(*time); name++) {
-            *time = step_number(table, index, *name, NAN);
+            TRY(read_step_number(table, index, *name, time));
         }
+        double unit = 1;
         if (scan->layout == openpmd_layout && !*given_names) {
-            *time *= step_number(table, index, "timeUnitSI", 1);
+            TRY(read_step_number(table, index, "timeUnitSI", &unit));
         }
+        *time *= unit;
     }
     series_order_times(table);
+    return H5READER_OK;
 }
 
 h5reader_status series_scan_files(h5reader *reader, const char *path,
@@ -307,7 +351,7 @@ h5reader_status series_scan_files(h5reader *reader, const char *path,
     }
     if (status == H5READER_OK) {
         series_table table = series_table_view(*bytes);
-        fill_times(&scan, &table);
+        status = fill_times(&scan, &table);
     }
     series_builder_free(&scan.builder);
     h5reader_destroy(scan.reader);

@@ -2,41 +2,11 @@
 #ifndef H5READER_SERIES_SCAN_H
 #define H5READER_SERIES_SCAN_H
 
-#include "series/builder.h"
-
 #include <h5reader/series.h>
-
-typedef struct {
-    h5reader_series_options options; /* with the defaults filled in */
-    h5reader *reader;                /* has no communicator */
-    h5reader_file *file;
-    const char *path; /* of that file */
-    const char *layout;
-    series_builder builder;
-} series_scan;
 
 /* Gives the bytes of the table, for free(). */
 h5reader_status series_scan_files(h5reader *reader, const char *path,
                                   const h5reader_series_options *options, void **bytes,
                                   size_t *size);
-
-/* Adds the steps and values of an open H5MD file. */
-h5reader_status series_scan_h5md(series_scan *scan);
-
-/* Holds the attributes of the object at `path` under the name `key`, and a dataset's own value. */
-h5reader_status series_hold_object(series_scan *scan, const char *path, const char *key,
-                                   h5reader_object_kind kind, series_span span);
-
-/* The same for the object and all below it. */
-h5reader_status series_hold_tree(series_scan *scan, const char *path, const char *key,
-                                 h5reader_object_kind kind, series_span span);
-
-/* Holds each of a dataset's first `count` rows as a value. */
-h5reader_status series_hold_rows(series_scan *scan, h5reader_dataset *dataset, size_t count,
-                                 series_value *values);
-
-/* Makes a value that keeps the form of `value`, and whose reading fails for this reason. */
-h5reader_status series_refuse_value(series_builder *builder, h5reader_status refusal,
-                                    const char *reason, series_value *value);
 
 #endif

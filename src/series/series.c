@@ -3,7 +3,6 @@
 #include "series/pattern.h"
 #include "series/scan.h"
 
-#include <h5reader/layer.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -99,14 +98,15 @@ h5reader_series *h5reader_open_series(h5reader *reader, const char *path,
         h5reader_fail_null("the reader");
         return NULL;
     }
+    const failure earlier = *last_failure();
     h5reader_series_options complete = {0};
-    h5reader_series *series = calloc(1, sizeof *series);
+    h5reader_series *series = allocate_zeroed(1, sizeof *series);
     if (series) {
         series->reader = h5reader_retain(reader);
-        series->path = strdup(or_empty(path));
+        series->path = copy_text(or_empty(path), strlen(or_empty(path)));
     }
     h5reader_status status =
-        series && series->path ? complete_options(options, &complete) : series_out_of_memory();
+        series && series->path ? complete_options(options, &complete) : H5READER_ERROR_MEMORY;
     if (!path) {
         status = h5reader_fail(H5READER_ERROR_ARGUMENT, "the path of the series is NULL");
     }
@@ -115,6 +115,7 @@ h5reader_series *h5reader_open_series(h5reader *reader, const char *path,
         h5reader_close_series(series);
         return NULL;
     }
+    *last_failure() = earlier; /* the scan tries values that may be absent or unreadable */
     return series;
 }
 
@@ -290,9 +291,9 @@ h5reader_status h5reader_describe_step_value(const h5reader_series *series, int6
     }
     const series_table *table = &series->table;
     const series_run *run = found.run;
-    series_form form = series_form_of(table->pool, run->value);
+    series_form form = series_string_form(series_form_of(table->pool, run->value));
     h5reader_step_value_info full = {
-        .axis_count = form.axis_count,
+        .axis_count = (size_t)form.axis_count,
         .shape = (const uint64_t *)(table->pool + run->value.form + offsetof(series_form, shape)),
         .size = form.size,
         .type_class = (h5reader_class)form.type_class,

@@ -82,6 +82,15 @@ series_form series_form_of(const char *pool, series_value value) {
     return form;
 }
 
+series_form series_string_form(series_form form) {
+    series_form string = {.size = 1,
+                          .element_bytes = sizeof(char *),
+                          .type_class = H5READER_CLASS_STRING,
+                          .type = H5READER_STRING,
+                          .has_text = true};
+    return form.is_char_array ? string : form;
+}
+
 static int compare_by_time(const void *left, const void *right, void *context) {
     const double *times = context;
     uint32_t a = *(const uint32_t *)left;

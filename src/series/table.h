@@ -23,10 +23,11 @@ typedef struct {
     uint64_t size;
     uint64_t element_bytes; /* as `type` */
     uint32_t type_class, type;
-    uint32_t is_native; /* `type` has the layout of H5READER_NATIVE */
-    uint32_t has_text;  /* strings, or an enum whose values all have names */
-    uint32_t refusal;   /* the status of reading it, if the content is not held */
-    uint32_t axis_count;
+    uint32_t is_native;     /* `type` has the layout of H5READER_NATIVE */
+    uint32_t has_text;      /* strings, or an enum whose values all have names */
+    uint32_t is_char_array; /* bytes that spell one string, as H5Part stores its strings */
+    uint32_t refusal;       /* the status of reading it, if the content is not held */
+    uint64_t axis_count;
     uint64_t shape[H5READER_MAX_AXES]; /* the pool holds only the entries in use */
 } series_form;
 
@@ -81,6 +82,9 @@ int series_compare_steps(const void *left, const void *right);
 bool series_find_index(const int64_t *steps, size_t count, int64_t step, size_t *index);
 
 series_form series_form_of(const char *pool, series_value value);
+
+/* The form of a char array as the one string that it spells. Any other is unchanged. */
+series_form series_string_form(series_form form);
 
 /* Fills `by_time`, once the times are final. */
 void series_order_times(series_table *table);

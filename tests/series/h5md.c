@@ -101,12 +101,69 @@ static void senseless_steps_are_refused(void **state) {
                    H5READER_ERROR_LIMIT, "overflow 64 bits");
 }
 
+static void write_timed(hid_t file, const char *element, int step, double time, const char *unit) {
+    write_group(file, element);
+    hid_t group = H5Gopen2(file, element, H5P_DEFAULT);
+    write_vector(group, "value", H5T_NATIVE_INT, 1, &step);
+    write_vector(group, "step", H5T_NATIVE_INT, 1, &step);
+    write_vector(group, "time", H5T_NATIVE_DOUBLE, 1, &time);
+    write_string_attribute(group, "time", "unit", unit);
+    H5Gclose(group);
+}
+
+static void write_one_root(const char *path) {
+    hid_t file = create_file(path);
+    write_number(file, "/", "seed", 42);
+    write_group(file, "runs/a/h5md");
+    write_timed(file, "runs/a/energy", 2, 1, "ps");
+    write_timed(file, "runs/a/pressure", 1, 500, "fs");
+    write_timed(file, "apart", 3, 150, "10 fs");
+    assert_hdf5(H5Lcreate_soft("/apart", file, "runs/a/volume", H5P_DEFAULT, H5P_DEFAULT));
+    close_file(file);
+}
+
+static void write_two_roots(const char *path) {
+    write_one_root(path);
+    hid_t file = H5Fopen(path, H5F_ACC_RDWR, H5P_DEFAULT);
+    write_group(file, "runs/b/h5md");
+    write_timed(file, "runs/b/energy", 0, 0, "ps");
+    write_timed(file, "runs/b/pressure", 1, 1, "tau");
+    close_file(file);
+}
+
+static void the_root_may_be_any_group(void **state) {
+    (void)state;
+    h5reader_series *series = test_series(scratch_file("below.h5", write_one_root), NULL);
+    assert_steps(series, "H5MD", (int64_t[]){1, 2, 3}, 3);
+    assert_true(number_at(series, 2, "energy", NULL) == 2 &&
+                number_at(series, 2, "/runs/a/energy", NULL) == 2);
+    assert_true(dataset_element(series, 3, "volume", 0) == 3);
+    assert_true(number_at(series, 1, "/", "seed") == 42);
+    h5reader_close_series(series);
+    assert_refused(try_series(scratch_file("two.h5", write_two_roots), NULL), H5READER_ERROR_FORMAT,
+                   "'/runs/a' and '/runs/b'");
+}
+
+static void times_are_brought_to_one_unit_or_refused(void **state) {
+    (void)state;
+    const char *path = scratch_file("units.h5", write_two_roots);
+    h5reader_series *series = test_series(path, OPTIONS(.group_pattern = "runs/a"));
+    for (size_t i = 0; i < 3; i++) {
+        assert_float_equal(h5reader_describe_series(series)->times[i], (float)(i + 1) / 2, 1e-6);
+    }
+    h5reader_close_series(series);
+    assert_refused(try_series(path, OPTIONS(.group_pattern = "runs/b")), H5READER_ERROR_FORMAT,
+                   "'tau'");
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_steps_are_those_of_all_elements),
         cmocka_unit_test(a_large_element_gives_its_row),
         cmocka_unit_test(a_row_is_never_guessed),
         cmocka_unit_test(senseless_steps_are_refused),
+        cmocka_unit_test(the_root_may_be_any_group),
+        cmocka_unit_test(times_are_brought_to_one_unit_or_refused),
     };
     return RUN_TESTS_ON_RANKS(argc, argv, tests, NULL);
 }

@@ -85,6 +85,8 @@ static void write_h5part(const char *path) {
     write_number(file, "Step#10", "TimeValue", 5);
     write_number(file, "Step#002", "TimeValue", 1);
     write_group(file, "Step#9");
+    write_attribute(file, "/", "unit", H5T_NATIVE_CHAR, sizeof "MeV", "MeV");
+    write_attribute(file, "Step#9", "flags", H5T_NATIVE_CHAR, 3, "\1\2");
     write_number(file, "Step#notes", "pages", 3);
     close_file(file);
 }
@@ -99,6 +101,41 @@ static void h5part_has_its_constants_on_the_root(void **state) {
     assert_true(isnan(h5reader_describe_series(series)->times[1]));
     assert_int_equal(step_near(series, 3.1), 10);
     h5reader_close_series(series);
+}
+
+static void h5part_strings_are_char_arrays(void **state) {
+    (void)state;
+    h5reader_series *series = test_series(scratch_file("chars.h5", write_h5part), NULL);
+    assert_text_at(series, 9, "/", "unit", "MeV");
+    h5reader_step_value_info info = info_at(series, 9, "/", "unit");
+    assert_true(info.type == H5READER_STRING && info.size == 1 && info.axis_count == 0);
+    char bytes[4];
+    assert_ok(h5reader_read_step_value(series, 9, "/", "unit", H5READER_INT8, bytes, sizeof bytes));
+    assert_string_equal(bytes, "MeV");
+    assert_int_equal(info_at(series, 9, ".", "flags").size, 3);
+    h5reader_close_series(series);
+}
+
+static void write_step_at_root(const char *path) {
+    hid_t file = create_file(path);
+    write_string_attribute(file, "/", "openPMD", "2.0.0");
+    write_string_attribute(file, "/", "basePath", "/");
+    write_vector(file, "particles/weight", H5T_NATIVE_INT, 1, &(int){6});
+    close_file(file);
+}
+
+static void a_base_path_without_a_number_is_one_step(void **state) {
+    (void)state;
+    const char *const paths[] = {scratch_file("beam_8.h5", write_step_at_root),
+                                 scratch_path("beam_%%T.h5")};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        int64_t step = i == 0 ? 0 : 8;
+        h5reader_series *series = test_series(paths[i], NULL);
+        assert_steps(series, "openPMD", &step, 1);
+        assert_true(dataset_element(series, step, "particles/weight", 0) == 6);
+        assert_text_at(series, step, "/", "openPMD", "2.0.0");
+        h5reader_close_series(series);
+    }
 }
 
 /* The run was restarted, so the times are not in the order of the steps. */
@@ -157,6 +194,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(openpmd_in_one_file_a_step),
         cmocka_unit_test(every_name_is_listed_once),
         cmocka_unit_test(h5part_has_its_constants_on_the_root),
+        cmocka_unit_test(h5part_strings_are_char_arrays),
+        cmocka_unit_test(a_base_path_without_a_number_is_one_step),
         cmocka_unit_test(a_pattern_names_groups_or_datasets),
     };
     return RUN_TESTS_ON_RANKS(argc, argv, tests, set_up);

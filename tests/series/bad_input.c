@@ -82,6 +82,46 @@ static void one_ranks_bad_arguments_fail_on_all(void **state) {
     h5reader_close_series(series);
 }
 
+static void assert_fails_on_all(const void *handle) {
+    assert_null(handle);
+    assert_int_not_equal(h5reader_last_status(), H5READER_OK);
+    assert_int_equal(test_max(h5reader_last_status()), h5reader_last_status());
+}
+
+/* Each argument of each collective call, bad or only different, on each rank in turn. */
+static void one_rank_differs(const char *backend) {
+    const h5reader_series_options options[] = {{0},
+                                               *OPTIONS(.group_pattern = "/data/%T"),
+                                               *OPTIONS(.time_name = "dt"),
+                                               *OPTIONS(.max_dataset_bytes = 1),
+                                               *OPTIONS(.max_held_bytes = 1 << 20),
+                                               *OPTIONS(.max_held_bytes = UINT64_MAX)};
+    const char *const paths[] = {NULL, "", "absent.h5", "%T%T", scratch_path("plain.h5")};
+    const char *const objects[] = {NULL, "absent", "meshes", "meshes/E/x"};
+    h5reader *reader = test_reader("backend=%s", backend);
+    h5reader_series *series = h5reader_open_series(reader, path, NULL);
+    for (int odd = 0; test_rank_count() > 1 && odd < test_rank_count(); odd++) {
+        const bool differs = test_rank() == odd;
+        for (size_t i = 0; i < COUNT_OF(options); i++) {
+            assert_fails_on_all(h5reader_open_series(reader, path, differs ? &options[i] : NULL));
+        }
+        for (size_t i = 0; i < COUNT_OF(paths); i++) {
+            assert_fails_on_all(h5reader_open_series(reader, differs ? paths[i] : path, NULL));
+        }
+        for (size_t i = 0; i < COUNT_OF(objects); i++) {
+            assert_fails_on_all(
+                h5reader_open_step_dataset(series, 3, differs ? objects[i] : "energy"));
+        }
+        assert_fails_on_all(h5reader_open_step_dataset(series, differs ? -1 : 3, "energy"));
+        assert_fails_on_all(h5reader_open_step_dataset(series, differs ? 20 : 3, "energy"));
+        assert_fails_on_all(differs ? (void *)h5reader_open_series(reader, path, NULL)
+                                    : (void *)h5reader_open_step_dataset(series, 3, "energy"));
+    }
+    assert_true(dataset_element(series, 3, "energy", 0) == -3);
+    h5reader_close_series(series);
+    h5reader_destroy(reader);
+}
+
 static void bad_look_ups_say_what_was_asked(void **state) {
     (void)state;
     const h5reader_status bad = H5READER_ERROR_ARGUMENT;
@@ -156,6 +196,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(steps_must_be_told_apart),
         cmocka_unit_test(one_bad_file_of_many_is_named),
         cmocka_unit_test(one_ranks_bad_arguments_fail_on_all),
+        on_every_backend(one_rank_differs),
         cmocka_unit_test(bad_look_ups_say_what_was_asked),
         cmocka_unit_test(the_limits_are_exact),
         cmocka_unit_test(older_shorter_options_take_defaults),
