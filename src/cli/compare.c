@@ -24,7 +24,7 @@ typedef struct {
     candidate candidates[MAX_CANDIDATES];
     size_t count;
     size_t repeat;
-} contest;
+} comparison;
 
 /* Of two values for one key, the later holds. */
 static char *join_options(const char *first, const char *key, const char *rest) {
@@ -35,14 +35,14 @@ static char *join_options(const char *first, const char *key, const char *rest) 
     return or_exit(length < 0 ? NULL : joined);
 }
 
-static void add_candidate(contest *all, const char *key, const char *name) {
+static void add_candidate(comparison *all, const char *key, const char *name) {
     all->candidates[all->count++] =
         (candidate){.name = name,
                     .options = join_options(all->shared_options, key, name),
                     .seconds = allocate_or_exit(all->repeat * sizeof(double))};
 }
 
-static void add_candidates(contest *all) {
+static void add_candidates(comparison *all) {
     for (size_t i = 0; i < MAX_REPEATED_FLAGS && h5reader_backend_at(i); i++) {
         if (strcmp(h5reader_backend_at(i), "auto") != 0) {
             add_candidate(all, "backend=", h5reader_backend_at(i));
@@ -53,21 +53,24 @@ static void add_candidates(contest *all) {
     }
 }
 
-static h5reader_status parse_selection(contest *all) {
-    source opened = {0};
+static h5reader_status parse_selection(comparison *all) {
+    inputs opened = {0};
     h5reader *reader = create_reader(all->candidates[0].options);
-    h5reader_status status = open_source(reader, all->given, &opened);
+    h5reader_status status = open_inputs(reader, all->given, &opened);
     if (!status) {
         all->path = or_exit(strdup(h5reader_file_path(opened.file)));
         status = parse_query(&opened, all->given, &all->parsed);
     }
-    close_source(&opened);
+    if (!status) {
+        status = check_query_size(&opened, &all->parsed, "compare", (uint64_t)rank_count());
+    }
+    close_inputs(&opened);
     h5reader_destroy(reader);
     return status;
 }
 
 /* A backend that cannot be used here drops out. Any other failure ends the comparison. */
-static h5reader_status run_candidate(contest *all, candidate *each, double *seconds) {
+static h5reader_status run_candidate(comparison *all, candidate *each, double *seconds) {
     if (all->given->cold) {
         drop_from_cache(all->path);
     }
@@ -86,7 +89,7 @@ static h5reader_status run_candidate(contest *all, candidate *each, double *seco
 }
 
 /* Candidates take turns, after a run that spares the first of them an empty cache. */
-static h5reader_status run_candidates(contest *all) {
+static h5reader_status run_candidates(comparison *all) {
     double unused = 0;
     h5reader_status status = run_candidate(all, all->candidates, &unused);
     for (size_t turn = 0; turn < all->repeat; turn++) {
@@ -125,7 +128,7 @@ static json_t *describe_candidate(const candidate *each, size_t repeat) {
     return described;
 }
 
-static json_t *describe_contest(const contest *all) {
+static json_t *describe_comparison(const comparison *all) {
     json_t *results = json_array();
     const candidate *best = all->candidates;
     for (const candidate *each = best; each < all->candidates + all->count; each++) {
@@ -160,7 +163,7 @@ static void print_for_shell(const char *text) {
     putchar('\'');
 }
 
-static void print_contest(const json_t *report) {
+static void print_comparison(const json_t *report) {
     const json_t *results = json_object_get(report, "results");
     json_t *rows = json_pack("[[sssss]]", "CANDIDATE", "SECONDS", "REQUESTS", "READ", "CHECKSUM");
     for (size_t i = 0; i < json_array_size(results); i++) {
@@ -180,7 +183,7 @@ h5reader_status command_compare(const arguments *given) {
     if (given->repeat > MAX_REPEAT) {
         return h5reader_fail(H5READER_ERROR_ARGUMENT, "--repeat is at most %d", MAX_REPEAT);
     }
-    contest all = {.given = given, .repeat = given->repeat ? given->repeat : DEFAULT_REPEAT};
+    comparison all = {.given = given, .repeat = given->repeat ? given->repeat : DEFAULT_REPEAT};
     /* Left in the environment, a backend would override every candidate's. */
     all.shared_options = join_options(given->options, "", getenv("H5READER_OPTIONS"));
     unsetenv("H5READER_OPTIONS");
@@ -190,7 +193,7 @@ h5reader_status command_compare(const arguments *given) {
         status = run_candidates(&all);
     }
     if (!status) {
-        print_report(describe_contest(&all), given->json, print_contest);
+        print_report(describe_comparison(&all), given->json, print_comparison);
     }
     for (candidate *each = all.candidates; each < all.candidates + all.count; each++) {
         free(each->options);

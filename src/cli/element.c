@@ -1,10 +1,11 @@
 #include "element.h"
 
+#include "base/arithmetic.h"
+#include "decode/numbers.h"
 #include "report.h"
 
 #include <float.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,7 +25,7 @@ static ssize_t double_quotes(void *stream, const char *text, size_t length) {
 
 static void write_csv_text(FILE *stream, const char *text, size_t length) {
     fputc('"', stream);
-    if (length > 0 && strchr("=+-@\t\r", *text)) {
+    if (length > 0 && *text && strchr("=+-@\t\r", *text)) {
         fputc('\'', stream); /* or a spreadsheet would run it as a formula */
     }
     double_quotes(stream, text, length);
@@ -51,12 +52,6 @@ void write_field_names(FILE *stream, const h5reader_type_info *type) {
 }
 
 typedef union {
-    uint8_t u8;
-    uint16_t u16;
-    uint32_t u32;
-    uint64_t u64;
-    float f32;
-    double f64;
     long double wide;
     const char *string;
     struct {
@@ -71,25 +66,12 @@ static scalar load(const h5reader_type_info *type, const char *bytes) {
     return value;
 }
 
-static uint64_t load_integer(const h5reader_type_info *type, const char *bytes) {
-    scalar value = load(type, bytes);
-    bool is_signed = type->type <= H5READER_INT64;
-    switch (type->native_bytes) {
-    case 1:
-        return is_signed ? (uint64_t)(int8_t)value.u8 : value.u8;
-    case 2:
-        return is_signed ? (uint64_t)(int16_t)value.u16 : value.u16;
-    case 4:
-        return is_signed ? (uint64_t)(int32_t)value.u32 : value.u32;
-    default:
-        return value.u64;
-    }
-}
-
 /* An enum is written by name where its value has one. */
 static void write_integer(FILE *stream, output_format format, const h5reader_type_info *type,
                           const char *bytes) {
-    uint64_t value = load_integer(type, bytes);
+    number_format stored = {type->type <= H5READER_INT64 ? NUMBER_SIGNED : NUMBER_UNSIGNED,
+                            smaller(type->native_bytes, sizeof(uint64_t)), false};
+    uint64_t value = load_integer(stored, bytes);
     for (size_t i = 0; i < type->member_count; i++) {
         if ((uint64_t)type->enum_values[i] == value) {
             write_string(stream, format, type->member_names[i], strlen(type->member_names[i]));
@@ -101,18 +83,6 @@ static void write_integer(FILE *stream, output_format format, const h5reader_typ
     } else {
         fprintf(stream, "%" PRIu64, value);
     }
-}
-
-/* From HDF5 1.14.4, a compound's float16 field stays two bytes wide. */
-static float widen_half(uint16_t half) {
-    int exponent = half >> 10 & 0x1F;
-    int fraction = half & 0x3FF;
-    float size =
-        exponent ? ldexpf((float)(fraction + 0x400), exponent - 25) : ldexpf((float)fraction, -24);
-    if (exponent == 0x1F) {
-        size = fraction ? NAN : INFINITY;
-    }
-    return half & 0x8000 ? -size : size;
 }
 
 /* As few digits as read back to the same number. */
@@ -128,15 +98,16 @@ static void print_float(char *text, size_t size, double value, bool single) {
 
 static void write_float(FILE *stream, output_format format, const h5reader_type_info *type,
                         const char *bytes) {
-    scalar value = load(type, bytes);
     char text[64];
     if (type->native_bytes > sizeof(double)) {
-        snprintf(text, sizeof text, "%.*Lg", LDBL_DECIMAL_DIG, value.wide);
-    } else if (type->native_bytes == sizeof(double)) {
-        print_float(text, sizeof text, value.f64, false);
+        snprintf(text, sizeof text, "%.*Lg", LDBL_DECIMAL_DIG, load(type, bytes).wide);
     } else {
-        float single = type->native_bytes == sizeof(float) ? value.f32 : widen_half(value.u16);
-        print_float(text, sizeof text, (double)single, true);
+        double value = 0;
+        value_run run = {(const unsigned char *)bytes, type->native_bytes, (unsigned char *)&value,
+                         sizeof value, 1};
+        convert_numbers((number_format){NUMBER_FLOAT, type->native_bytes, false},
+                        format_of(H5READER_FLOAT64), run, &(size_t){0});
+        print_float(text, sizeof text, value, type->native_bytes < sizeof value);
     }
     /* JSON has no numbers for nan and inf. */
     bool quoted = format == FORMAT_JSON && strchr(text, 'n');
@@ -146,7 +117,11 @@ static void write_float(FILE *stream, output_format format, const h5reader_type_
 static void write_stored_string(FILE *stream, output_format format, const h5reader_type_info *type,
                                 const char *bytes) {
     if (!type->holds_pointers) {
-        write_string(stream, format, bytes, strnlen(bytes, type->native_bytes));
+        size_t length = type->native_bytes;
+        while (length > 0 && bytes[length - 1] == '\0') {
+            length--;
+        }
+        write_string(stream, format, bytes, length);
         return;
     }
     const char *text = load(type, bytes).string;

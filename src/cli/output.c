@@ -61,10 +61,24 @@ void write_opening(FILE *stream, const output_layout *layout, const char *datase
     }
 }
 
-void write_closing(FILE *stream, const output_layout *layout) {
-    if (layout->format == FORMAT_JSON) {
-        fputs(layout->size ? "}\n" : "[]}\n", stream);
+/* Lists nest down to the first axis of length 0. */
+static void write_empty_lists(FILE *stream, const uint64_t *shape) {
+    fputc('[', stream);
+    for (uint64_t i = 0; i < *shape && !ferror(stream); i++) {
+        fputs(i ? "," : "", stream);
+        write_empty_lists(stream, shape + 1);
     }
+    fputc(']', stream);
+}
+
+void write_closing(FILE *stream, const output_layout *layout) {
+    if (layout->format != FORMAT_JSON) {
+        return;
+    }
+    if (layout->size == 0) {
+        write_empty_lists(stream, layout->shape);
+    }
+    fputs("}\n", stream);
 }
 
 /* How many axes start anew at this position. */
@@ -130,7 +144,7 @@ static bool is_hdf5(const char *path) {
     return found;
 }
 
-static h5reader_status check_target(const arguments *given, const source *opened, bool piped,
+static h5reader_status check_target(const arguments *given, const inputs *opened, bool piped,
                                     const char *name) {
     struct stat target;
     if ((piped ? fstat(STDOUT_FILENO, &target) : stat(name, &target)) || !S_ISREG(target.st_mode)) {
@@ -171,7 +185,7 @@ static void remove_if_interrupted(const char *path) {
     }
 }
 
-h5reader_status open_destination(const arguments *given, const source *opened, output_format format,
+h5reader_status open_destination(const arguments *given, const inputs *opened, output_format format,
                                  destination *out) {
     bool piped = !given->output || strcmp(given->output, "-") == 0;
     out->name = piped ? "standard output" : given->output;

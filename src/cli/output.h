@@ -29,7 +29,7 @@ typedef struct {
 } destination;
 
 /* Refuses to write over an input, or over any HDF5 file. */
-h5reader_status open_destination(const arguments *given, const source *opened, output_format format,
+h5reader_status open_destination(const arguments *given, const inputs *opened, output_format format,
                                  destination *out);
 
 /* Returns the final status. After a failure or a signal no partial file stays behind. */

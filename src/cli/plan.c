@@ -1,3 +1,4 @@
+#include "base/memory.h"
 #include "query.h"
 #include "ranks.h"
 #include "report.h"
@@ -6,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-enum { MAP_CELLS = 64, MAX_RANKS = 1 << 20 };
+enum { MAP_CELLS = 64, MAX_RANKS = 1 << 20, MAX_TEBIBYTES = 256 };
 
 typedef struct {
     uint64_t file_bytes;
@@ -123,7 +124,7 @@ static void print_plan(const json_t *report) {
     print_map(json_object_get(report, "map"));
 }
 
-static h5reader_status report_plan(const source *opened, h5reader_selection *const *selections,
+static h5reader_status report_plan(const inputs *opened, h5reader_selection *const *selections,
                                    int ranks, const arguments *given) {
     struct stat file = {0};
     stat(h5reader_file_path(opened->file), &file);
@@ -147,11 +148,11 @@ static h5reader_status report_plan(const source *opened, h5reader_selection *con
     return H5READER_OK;
 }
 
-static h5reader_status plan_shares(const source *opened, const region *selected, int ranks,
+static h5reader_status plan_shares(const inputs *opened, const region *selected, int ranks,
                                    const arguments *given) {
-    h5reader_selection **selections = calloc((size_t)ranks, sizeof(h5reader_selection *));
+    h5reader_selection **selections = allocate_zeroed((size_t)ranks, sizeof(h5reader_selection *));
     if (!selections) {
-        return fail_memory();
+        return H5READER_ERROR_MEMORY;
     }
     h5reader_status status = H5READER_OK;
     for (int rank = 0; !status && rank < ranks; rank++) {
@@ -178,18 +179,21 @@ h5reader_status command_plan(const arguments *given) {
     if (this_rank() > 0) {
         return H5READER_OK;
     }
-    source opened = {0};
+    inputs opened = {0};
     query parsed = {0};
     h5reader *reader = h5reader_create(NULL);
-    h5reader_status status = open_source(reader, given, &opened);
+    h5reader_status status = open_inputs(reader, given, &opened);
     if (!status) {
         status = parse_query(&opened, given, &parsed);
+    }
+    if (!status) {
+        status = check_query_size(&opened, &parsed, "plan", MAX_TEBIBYTES);
     }
     if (!status) {
         status = plan_shares(&opened, &parsed.selected, ranks, given);
     }
     free_query(&parsed);
-    close_source(&opened);
+    close_inputs(&opened);
     h5reader_destroy(reader);
     return status;
 }

@@ -1,9 +1,10 @@
 #include "query.h"
 
-#include "report.h"
+#include "base/arithmetic.h"
+#include "base/memory.h"
 #include "slice.h"
 
-#include <stdlib.h>
+#include <inttypes.h>
 #include <string.h>
 
 static h5reader_status check_same_shape(const h5reader_dataset_info *first,
@@ -17,7 +18,7 @@ static h5reader_status check_same_shape(const h5reader_dataset_info *first,
                                 other->name);
 }
 
-h5reader_status open_source(h5reader *reader, const arguments *given, source *opened) {
+h5reader_status open_inputs(h5reader *reader, const arguments *given, inputs *opened) {
     const char *names[MAX_DATASETS] = {given->object};
     size_t count = 1 + given->with.count;
     for (size_t i = 1; i < count; i++) {
@@ -42,7 +43,7 @@ h5reader_status open_source(h5reader *reader, const arguments *given, source *op
     return status;
 }
 
-void close_source(source *opened) {
+void close_inputs(inputs *opened) {
     for (size_t i = 0; i < opened->count; i++) {
         h5reader_close_dataset(opened->datasets[i]);
     }
@@ -73,15 +74,15 @@ static h5reader_status load_ids(h5reader *reader, const h5reader_dataset_info *d
     return status;
 }
 
-h5reader_status parse_query(const source *opened, const arguments *given, query *parsed) {
+h5reader_status parse_query(const inputs *opened, const arguments *given, query *parsed) {
     h5reader *reader = h5reader_file_reader(opened->file);
     const h5reader_dataset_info *dataset = h5reader_describe(opened->datasets[0]);
     const char *slice = given->slice ? given->slice : "";
-    parsed->listed = calloc(strlen(slice) + 1, sizeof *parsed->listed);
+    parsed->listed = allocate(strlen(slice) + 1, sizeof *parsed->listed);
     h5reader_status status = parsed->listed
                                  ? parse_slice(slice, dataset, given->ids ? given->axis : SIZE_MAX,
                                                parsed->listed, &parsed->selected)
-                                 : fail_memory();
+                                 : H5READER_ERROR_MEMORY;
     status = h5reader_agree(reader, status, slice);
     if (!status && given->ids) {
         status = load_ids(reader, dataset, given, parsed);
@@ -95,4 +96,22 @@ h5reader_status parse_query(const source *opened, const arguments *given, query 
 void free_query(query *parsed) {
     free(parsed->ids.values);
     free(parsed->listed);
+}
+
+h5reader_status check_query_size(const inputs *opened, const query *parsed,
+                                 const char *command_name, uint64_t most_tebibytes) {
+    uint64_t bytes = 0;
+    uint64_t chunks = 0;
+    for (size_t i = 0; i < opened->count; i++) {
+        const h5reader_dataset_info *info = h5reader_describe(opened->datasets[i]);
+        bytes = saturating_sum(
+            bytes, saturating_product(parsed->selected.size, info->element->native_bytes));
+        chunks = saturating_sum(chunks, region_chunk_count(&parsed->selected, info));
+    }
+    if (divide_up(bytes, 1024 * GIB) > most_tebibytes || chunks > GIB) {
+        return h5reader_fail(H5READER_ERROR_LIMIT,
+                             "%s takes at most %" PRIu64 " TiB in 2^30 chunks; select a part",
+                             command_name, most_tebibytes);
+    }
+    return H5READER_OK;
 }

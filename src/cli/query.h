@@ -12,11 +12,11 @@ typedef struct {
     h5reader_file *file;
     h5reader_dataset *datasets[MAX_DATASETS]; /* of one shape */
     size_t count;
-} source;
+} inputs;
 
 /* Collective. `opened` starts zeroed, and is closed after a failure too. */
-h5reader_status open_source(h5reader *reader, const arguments *given, source *opened);
-void close_source(source *opened);
+h5reader_status open_inputs(h5reader *reader, const arguments *given, inputs *opened);
+void close_inputs(inputs *opened);
 
 typedef struct {
     region selected;
@@ -26,7 +26,11 @@ typedef struct {
 
 /* Collective: rank 0 reads the ids for all. `parsed` starts zeroed, and is freed after a failure
  * too. */
-h5reader_status parse_query(const source *opened, const arguments *given, query *parsed);
+h5reader_status parse_query(const inputs *opened, const arguments *given, query *parsed);
 void free_query(query *parsed);
+
+/* Refuses a selection, of all the datasets, that a command could not finish in reasonable time. */
+h5reader_status check_query_size(const inputs *opened, const query *parsed,
+                                 const char *command_name, uint64_t most_tebibytes);
 
 #endif

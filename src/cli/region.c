@@ -1,17 +1,9 @@
 #include "region.h"
 
-#include "report.h"
+#include "base/arithmetic.h"
+#include "base/memory.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-
-static uint64_t least(uint64_t a, uint64_t b) {
-    return a < b ? a : b;
-}
-
-static uint64_t divide_up(uint64_t total, uint64_t part) {
-    return total / part + (total % part != 0);
-}
 
 static uint64_t place_of(const region_axis *axis, uint64_t i) {
     return axis->first + (axis->run ? i / axis->run * axis->period + i % axis->run : i);
@@ -23,14 +15,13 @@ static uint64_t index_at(const region_axis *axis, uint64_t i) {
 }
 
 static h5reader_selection *select_runs(const region_axis *axis, uint64_t from, uint64_t count) {
-    h5reader_range *ranges = calloc(count / axis->run + 2, sizeof *ranges);
+    h5reader_range *ranges = allocate(count / axis->run + 2, sizeof *ranges);
     if (!ranges) {
-        fail_memory();
         return NULL;
     }
     size_t used = 0;
     for (uint64_t i = from; i < from + count;) {
-        uint64_t length = least(axis->run - i % axis->run, from + count - i);
+        uint64_t length = smaller(axis->run - i % axis->run, from + count - i);
         ranges[used++] = (h5reader_range){index_at(axis, i), index_at(axis, i) + length};
         i += length;
     }
@@ -41,9 +32,8 @@ static h5reader_selection *select_runs(const region_axis *axis, uint64_t from, u
 
 static h5reader_selection *select_one_by_one(const region_axis *axis, uint64_t from,
                                              uint64_t count) {
-    uint64_t *indices = calloc(count, sizeof *indices);
+    uint64_t *indices = allocate(count, sizeof *indices);
     if (!indices) {
-        fail_memory();
         return NULL;
     }
     for (uint64_t i = 0; i < count; i++) {
@@ -90,12 +80,32 @@ size_t region_shape(const region *whole, uint64_t *shape) {
     return count;
 }
 
+uint64_t region_size_after(const region *whole, size_t axis) {
+    uint64_t size = 1;
+    while (++axis < whole->axis_count) {
+        size *= whole->axes[axis].count;
+    }
+    return size;
+}
+
+uint64_t region_chunk_count(const region *whole, const h5reader_dataset_info *dataset) {
+    uint64_t chunks = whole->size > 0;
+    for (size_t a = 0; dataset->chunk_shape && a < whole->axis_count; a++) {
+        const region_axis *axis = &whole->axes[a];
+        uint64_t span = saturating_product(axis->count, (uint64_t)imaxabs(axis->step));
+        uint64_t along = divide_up(dataset->shape[a], dataset->chunk_shape[a]);
+        along = axis->ids ? along : smaller(along, span / dataset->chunk_shape[a] + 2);
+        chunks *= smaller(along, axis->count);
+    }
+    return chunks;
+}
+
 uint64_t region_layer_size(const region *whole, const uint64_t *chunk_shape) {
     uint64_t size = whole->size;
     for (size_t a = 0; size > 0 && a < whole->axis_count; a++) {
         const region_axis *axis = &whole->axes[a];
         uint64_t rows =
-            least(axis->count, divide_up(chunk_shape[a], (uint64_t)imaxabs(axis->step)));
+            smaller(axis->count, divide_up(chunk_shape[a], (uint64_t)imaxabs(axis->step)));
         size /= axis->count;
         if (rows > 1) {
             return rows * size;
@@ -121,10 +131,10 @@ region region_share(const region *whole, int rank, int ranks, uint64_t deal) {
         axis->period = deal * (uint64_t)ranks;
         axis->first = deal * before;
         uint64_t rest = rows % axis->period;
-        axis->count = rows / axis->period * deal + least(deal, rest - least(rest, axis->first));
+        axis->count = rows / axis->period * deal + smaller(deal, rest - smaller(rest, axis->first));
     } else {
         uint64_t rest = rows % (uint64_t)ranks;
-        axis->first = rows / (uint64_t)ranks * before + least(before, rest);
+        axis->first = rows / (uint64_t)ranks * before + smaller(before, rest);
         axis->count = rows / (uint64_t)ranks + (before < rest);
     }
     share.size = whole->size / rows * axis->count;
@@ -168,7 +178,7 @@ region_block region_block_at(const region *whole, uint64_t limit, uint64_t index
     uint64_t along = whole->axes[cut.axis].count;
     uint64_t outer = index / cut.blocks_along;
     uint64_t from = index % cut.blocks_along * cut.rows;
-    uint64_t rows = least(cut.rows, along - from);
+    uint64_t rows = smaller(cut.rows, along - from);
     region_block block = {NULL, (outer * along + from) * cut.row_size, rows * cut.row_size};
 
     h5reader_selection *axes[H5READER_MAX_AXES] = {0};

@@ -27,6 +27,12 @@ h5reader_status region_measure(region *whole);
 /* The result's shape. Returns its number of axes. */
 size_t region_shape(const region *whole, uint64_t *shape);
 
+/* The elements that one index on `axis` selects on the axes after it. */
+uint64_t region_size_after(const region *whole, size_t axis);
+
+/* At most how many chunks of this dataset it touches. */
+uint64_t region_chunk_count(const region *whole, const h5reader_dataset_info *dataset);
+
 /* Elements in the fewest whole rows of the region that span a chunk on the first axis where a chunk
  * holds several. */
 uint64_t region_layer_size(const region *whole, const uint64_t *chunk_shape);

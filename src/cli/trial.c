@@ -1,5 +1,6 @@
 #include "trial.h"
 
+#include "base/arithmetic.h"
 #include "element.h"
 #include "ranks.h"
 #include "report.h"
@@ -15,7 +16,7 @@ enum { BATCH_BYTES = 256 << 20, PAGE_BYTES = 4096 };
 
 typedef struct {
     h5reader *reader;
-    source opened;
+    inputs opened;
     region share;
     value_buffer values[MAX_DATASETS];
     uint64_t block_limit;
@@ -37,13 +38,8 @@ void drop_from_cache(const char *path) {
     }
 }
 
-/* FNV-1a. */
-static ssize_t hash_bytes(void *hash, const char *bytes, size_t size) {
-    uint64_t value = *(uint64_t *)hash;
-    for (size_t i = 0; i < size; i++) {
-        value = (value ^ (unsigned char)bytes[i]) * UINT64_C(0x100000001B3);
-    }
-    *(uint64_t *)hash = value;
+static ssize_t add_to_hash(void *hash, const char *bytes, size_t size) {
+    *(uint64_t *)hash = hash_bytes(*(uint64_t *)hash, bytes, size);
     return (ssize_t)size;
 }
 
@@ -51,10 +47,10 @@ static ssize_t hash_bytes(void *hash, const char *bytes, size_t size) {
 static void hash_values(const value_buffer *values, uint64_t count, uint64_t *hash) {
     const h5reader_type_info *element = &values->element;
     if (element->type < H5READER_STRING) {
-        hash_bytes(hash, values->bytes, count * element->native_bytes);
+        add_to_hash(hash, values->bytes, count * element->native_bytes);
         return;
     }
-    FILE *stream = or_exit(fopencookie(hash, "w", (cookie_io_functions_t){.write = hash_bytes}));
+    FILE *stream = or_exit(fopencookie(hash, "w", (cookie_io_functions_t){.write = add_to_hash}));
     for (uint64_t i = 0; i < count; i++) {
         write_element(stream, FORMAT_JSON, element, values->bytes + i * element->native_bytes);
     }
@@ -71,7 +67,7 @@ static h5reader_status prepare_buffers(run *job, const char *type) {
         cost += element_cost(&job->values[i]);
     }
     job->block_limit = cost && cost < BATCH_BYTES ? BATCH_BYTES / cost : 1;
-    uint64_t capacity = job->share.size < job->block_limit ? job->share.size : job->block_limit;
+    uint64_t capacity = smaller(job->share.size, job->block_limit);
     for (value_buffer *values = job->values; values < job->values + job->opened.count; values++) {
         h5reader_status status = allocate_values(values, capacity);
         if (status) {
@@ -96,6 +92,7 @@ static h5reader_status read_batch(run *job, uint64_t index) {
     job->result->seconds += greatest_of_ranks(now() - start);
     h5reader_selection_free(block.selection);
     for (size_t i = 0; !status && i < job->opened.count; i++) {
+        trim_strings(&job->values[i], block.size);
         hash_values(&job->values[i], block.size, &job->result->checksum);
         release_values(&job->values[i], block.size);
     }
@@ -108,7 +105,7 @@ static h5reader_status read_share(run *job) {
     uint64_t batches =
         (uint64_t)greatest_of_ranks((double)region_block_count(&job->share, job->block_limit));
     h5reader_status status = H5READER_OK;
-    result->checksum = UINT64_C(0xCBF29CE484222325) + (uint64_t)this_rank();
+    result->checksum = HASH_SEED + (uint64_t)this_rank();
     for (uint64_t index = 0; !status && index < batches; index++) {
         status = read_batch(job, index);
     }
@@ -128,7 +125,7 @@ h5reader_status run_trial(const arguments *given, const char *options, const reg
                .share = region_share(selected, this_rank(), rank_count(), given->deal),
                .result = result};
     double start = now();
-    h5reader_status status = open_source(job.reader, given, &job.opened);
+    h5reader_status status = open_inputs(job.reader, given, &job.opened);
     result->seconds = greatest_of_ranks(now() - start);
     if (!status && h5reader_fallback_reason(job.opened.file)) {
         status = h5reader_fail(H5READER_ERROR_UNSUPPORTED, "%s",
@@ -143,7 +140,7 @@ h5reader_status run_trial(const arguments *given, const char *options, const reg
     for (size_t i = 0; i < job.opened.count; i++) {
         free(job.values[i].bytes);
     }
-    close_source(&job.opened);
+    close_inputs(&job.opened);
     h5reader_destroy(job.reader);
     return status;
 }

@@ -1,21 +1,15 @@
 #include "values.h"
 
-#include "report.h"
+#include "base/memory.h"
+#include "decode/numbers.h"
 
-#include <stdlib.h>
 #include <strings.h>
 
 enum { GUESSED_POINTED_BYTES = 256 };
 
-static const char *const type_names[] = {
-    [H5READER_INT8] = "int8",       [H5READER_INT16] = "int16",   [H5READER_INT32] = "int32",
-    [H5READER_INT64] = "int64",     [H5READER_UINT8] = "uint8",   [H5READER_UINT16] = "uint16",
-    [H5READER_UINT32] = "uint32",   [H5READER_UINT64] = "uint64", [H5READER_FLOAT32] = "float32",
-    [H5READER_FLOAT64] = "float64", [H5READER_STRING] = "string"};
-
 static h5reader_type_info plain_type(h5reader_type type) {
     h5reader_type_info info = {.type_class = H5READER_CLASS_INTEGER,
-                               .name = type_names[type],
+                               .name = type_name(type),
                                .type = type,
                                .native_bytes = h5reader_type_size(type)};
     if (type == H5READER_STRING) {
@@ -32,8 +26,11 @@ static h5reader_type_info own_type(const h5reader_type_info *stored, bool binary
     bool long_double =
         stored->type_class == H5READER_CLASS_FLOAT && stored->native_bytes > sizeof(double);
     h5reader_type_info info = *stored;
-    if ((fixed_string && binary) || long_double) {
+    if (fixed_string || long_double) {
         info.type = H5READER_NATIVE;
+    }
+    if (fixed_string && !binary) {
+        info.name = type_name(H5READER_STRING);
     }
     bool as_stored = info.type == H5READER_NATIVE || info.type_class == H5READER_CLASS_ENUM;
     return as_stored ? info : plain_type(info.type);
@@ -47,7 +44,7 @@ h5reader_status choose_type(h5reader_dataset *dataset, const char *type, bool bi
         return H5READER_OK;
     }
     for (h5reader_type each = H5READER_INT8; each <= H5READER_STRING; each++) {
-        if (strcasecmp(type, type_names[each]) == 0) {
+        if (strcasecmp(type, type_name(each)) == 0) {
             values->element = plain_type(each);
             return H5READER_OK;
         }
@@ -69,8 +66,8 @@ size_t element_cost(const value_buffer *values) {
 
 h5reader_status allocate_values(value_buffer *values, uint64_t capacity) {
     values->capacity = capacity;
-    values->bytes = calloc(capacity ? capacity : 1, values->element.native_bytes);
-    return values->bytes ? H5READER_OK : fail_memory();
+    values->bytes = allocate_zeroed(capacity, values->element.native_bytes);
+    return allocated(values->bytes);
 }
 
 h5reader_read block_read(const value_buffer *values, const region_block *block) {
@@ -79,6 +76,12 @@ h5reader_read block_read(const value_buffer *values, const region_block *block) 
                            .type = values->element.type,
                            .out = values->bytes,
                            .out_bytes = values->capacity * values->element.native_bytes};
+}
+
+void trim_strings(const value_buffer *values, uint64_t count) {
+    if (values->element.type == H5READER_NATIVE) {
+        h5reader_trim_strings(h5reader_describe(values->dataset)->element, values->bytes, count, 0);
+    }
 }
 
 void release_values(const value_buffer *values, uint64_t count) {

@@ -11,7 +11,8 @@ typedef struct {
     uint64_t capacity; /* elements */
 } value_buffer;
 
-/* `type` is a name, or NULL for the dataset's own. `binary` keeps fixed strings as stored. */
+/* `type` is a name, or NULL for the dataset's own. With `binary`, a fixed string's name
+ * has its size. */
 h5reader_status choose_type(h5reader_dataset *dataset, const char *type, bool binary,
                             value_buffer *values);
 
@@ -20,6 +21,9 @@ size_t element_cost(const value_buffer *values);
 
 h5reader_status allocate_values(value_buffer *values, uint64_t capacity);
 h5reader_read block_read(const value_buffer *values, const region_block *block);
+
+/* Replaces the padding of fixed strings by NULs. */
+void trim_strings(const value_buffer *values, uint64_t count);
 
 /* Frees what the first `count` elements point to. */
 void release_values(const value_buffer *values, uint64_t count);

@@ -1,7 +1,10 @@
 """Files of ids, as people save them."""
 
+import re
 import unittest
 
+import h5py
+import numpy as np
 from numpy.testing import assert_array_equal
 
 from command import CommandTest
@@ -26,6 +29,20 @@ class Ids(CommandTest):
                         "# ids\n7.000000e+02 # first\n3.0\n+3\n040\n"):
             self.assert_selects([700, 3, 3, 40], content)
         self.assert_selects([100, 200, 300, 400], "100,200\n300,400\n")
+        for content in "[\n\t5,\n\t7\n]", "[[5],\n [7]]", "id [a]\n5\n7", ",5\n,7", ",5,7":
+            self.assert_selects([5, 7], content)
+
+    def test_a_label_is_never_taken_for_an_id_and_no_row_is_dropped(self):
+        for content, message, *more in (
+                ('"x"\n"1" 5\n"2" 7', "line 2.*--column"), (",0\n0,5\n1,7", "line 2.*--column"),
+                ("\t0\n0\t5\n1\t7", "--column"), ("[1] 5 7", "label"),
+                ("id\n5,0\n7,0", "--column"),
+                ("name,id\n#1 cell,5\nb,7", "line 2.*starts with #", "--column=id"),
+                ("name,id\na,5\nb,7\nGrand Total,12", "line 4.*sums", "--column=id")):
+            with self.subTest(content):
+                self.assert_fails(1, message, *self.words(content, *more))
+        self.assert_selects([5, 7], '"x"\n"1" 5\n"2" 7', "--column=2")
+        self.assert_selects([5, 7], 'name,id\n"#1 cell",5\n# a note\nb,7', "--column=id")
 
     def test_no_ids_select_nothing_and_say_so(self):
         for content in "", "id\n":
@@ -70,6 +87,20 @@ class Ids(CommandTest):
     def test_piped_ids_on_another_axis(self):
         got = self.array(sample(), "group/cube", "2, ::2", "--ids", "-", "--axis", 1, input=b"4 0")
         assert_array_equal(got, CUBE[2][[4, 0], ::2])
+
+    def test_shuffled_ids_read_each_compressed_chunk_about_once(self):
+        path = scratch() / "shuffled.h5"
+        values = np.arange(2 * 5000 * 512, dtype="u8").reshape(2, 5000, 512)
+        with h5py.File(path, "w") as f:
+            f.create_dataset("rows", data=values, chunks=(1, 50, 512), compression=1, shuffle=True)
+        ids = np.random.default_rng(0).integers(0, 5000, 9000)
+        words = "read", path, "rows", "--ids=-", "--axis=1", "-fraw", "-Otrace=true,cache_size=0"
+        done = self.start(*words, input="\n".join(map(str, ids)).encode())
+        self.assertTrue(done.stdout == values[:, ids].tobytes(), done.stderr[-200:])
+        read = sum(map(int, re.findall(rb"bytes=(\d+)", done.stderr)))
+        self.assertTrue(0.5 < read / path.stat().st_size < 1.2, read)
+        self.assert_fails(1, "TMPDIR", *words, input="\n".join(map(str, ids)).encode(),
+                          env={"TMPDIR": str(scratch() / "absent")})
 
     def test_a_file_that_cannot_be_read(self):
         for path in scratch() / "absent", scratch():

@@ -3,6 +3,7 @@
 import os
 import unittest
 
+import h5py
 import numpy as np
 from numpy.testing import assert_array_equal
 
@@ -22,6 +23,14 @@ class Launched(CommandTest):
         got = self.json("read", large(), "wide", "--ids", "-", input=b"1\n0\n")
         self.assertEqual(got["values"], [list("def"), list("abc")])
 
+    def test_shuffled_ids_of_compressed_rows_keep_their_order(self):
+        path, ids = scratch() / "labels.h5", [4, 0, 3, 4, 1, 2]
+        with h5py.File(path, "w") as f:
+            f.create_dataset("wide", data=np.array(list("abcde"), "S6000000"), chunks=(1,),
+                             compression=1)
+        got = self.json("read", path, "wide", str(ids))
+        self.assertEqual(got["values"], ["abcde"[i] for i in ids])
+
     def test_a_failure_on_rank_0_ends_all_and_is_printed_once(self):
         done = self.assert_fails(1, "cannot write", "read", large(), "rows", "-o", "/dev/full")
         self.assertEqual(done.stderr.count(b"h5reader: "), 1)
@@ -39,10 +48,11 @@ class Launched(CommandTest):
 @unittest.skipIf(HAS_MPI, "built with MPI")
 class LaunchedWithoutMpi(CommandTest):
     def test_only_rank_0_works(self):
-        printed = [self.start("read", sample(), "scalar", env={"PMI_RANK": rank}) for rank in "01"]
-        self.assertEqual([(done.returncode, done.stdout) for done in printed],
-                         [(0, b"2.5\n"), (0, b"")])
-        self.assertIn(b"no MPI", printed[1].stderr)
+        for name in "PMI_RANK", "PALS_RANKID":
+            printed = [self.start("read", sample(), "scalar", env={name: rank}) for rank in "01"]
+            self.assertEqual([(done.returncode, done.stdout) for done in printed],
+                             [(0, b"2.5\n"), (0, b"")])
+            self.assertIn(b"no MPI", printed[1].stderr)
 
 
 if __name__ == "__main__":

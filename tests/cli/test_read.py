@@ -71,6 +71,31 @@ class Formats(CommandTest):
                 "people": [{"name": "Ada", "age": 36}, {"name": "Émile", "age": 7}]}.items():
             self.assertEqual(self.json("read", sample(), name)["values"], expected)
 
+    def test_json_of_no_elements_keeps_its_shape(self):
+        for text, key in {":3,:0,0": s_[:3, :0, 0], "...,:0": s_[..., :0], ":0": s_[:0]}.items():
+            self.assertEqual(self.json("read", sample(), "group/cube", text)["values"],
+                             CUBE[key].tolist())
+
+    def test_fixed_strings_lose_their_padding(self):
+        path = scratch() / "padded.h5"
+        cases = {"spaces": (h5py.h5t.STR_SPACEPAD, b"Na      ", b"Na"),
+                 "ended": (h5py.h5t.STR_NULLTERM, b"Na\0rogen", b"Na"),
+                 "padded": (h5py.h5t.STR_NULLPAD, b"a\0b", b"a\0b")}
+        with h5py.File(path, "w") as f:
+            for name, (padding, stored, _) in cases.items():
+                string, record = h5py.h5t.C_S1.copy(), h5py.h5t.create(h5py.h5t.COMPOUND, 8)
+                string.set_size(8)
+                string.set_strpad(padding)
+                record.insert(b"name", 0, string)
+                for suffix, kind in ("", string), (" record", record):
+                    made = f.create_dataset(name + suffix, (1,), h5py.Datatype(kind))
+                    made.id.write(h5py.h5s.ALL, h5py.h5s.ALL, np.array([stored], "S8"), kind)
+        for name, (_, _, text) in cases.items():
+            self.assertEqual(self.array(path, name).tolist(), [text])
+            self.assertEqual(self.array(path, name + " record").tolist(), [(text,)])
+            self.assertEqual(self.json("read", path, name + " record")["values"],
+                             [{"name": text.decode()}])
+
     def test_npy(self):
         with h5py.File(sample()) as expected:
             for name in "twin", "scalar", "empty", "fixed", "colours", "triples", "halves":

@@ -1,0 +1,37 @@
+"""h5reader ls and h5reader info."""
+
+import unittest
+
+from command import HAS_MPI, CommandTest
+from samples import sample
+
+
+class Listing(CommandTest):
+    def test_json(self):
+        listed = {each["name"]: each for each in self.json("ls", sample())["datasets"]}
+        self.assertEqual(listed["/group/cube"], {
+            "name": "/group/cube", "shape": [7, 5, 6], "type": "float64", "layout": "chunked",
+            "chunk_shape": [2, 3, 4], "filters": "shuffle,gzip", "fast_path": True,
+            "slow_path_reason": None})
+        self.assertFalse(listed["/words"]["fast_path"])
+        self.assertEqual((listed["/scalar"]["shape"], listed["/null"]["shape"]), ([], None))
+
+    def test_a_group_or_one_dataset_as_a_table(self):
+        for name in "group", "group/", "group/cube":
+            self.assertEqual(self.text("ls", sample(), name).splitlines()[1].split(),
+                             "group/cube 7x5x6 float64 chunked 2x3x4 shuffle,gzip yes".split())
+
+    def test_info(self):
+        info = self.json("info")
+        backends = {each["name"]: each for each in info["backends"]}
+        self.assertEqual(bool(info["mpi_version"]), HAS_MPI)
+        self.assertTrue(backends["serial"]["available"])
+        self.assertIn("mpirun" if HAS_MPI else "MPI", backends["collective"]["reason"])
+        text = self.text("info")
+        for option in info["options"]:
+            self.assertIn(f"{option['name']}={option['default'] or ''}", text)
+            self.assertIn(option["help"], text)
+
+
+if __name__ == "__main__":
+    unittest.main()
