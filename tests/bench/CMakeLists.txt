@@ -7,7 +7,8 @@ file(GLOB sources CONFIGURE_DEPENDS worker/*.c)
 add_executable(bench_worker ${sources})
 target_include_directories(bench_worker SYSTEM PRIVATE "${LIBDEFLATE_INCLUDE_DIR}")
 target_link_libraries(bench_worker PRIVATE test_support sonata_circuit wave_series
-                      h5reader::h5reader h5reader_mpi "${LIBDEFLATE_LIBRARY}" Threads::Threads m rt)
+                      h5reader::h5reader h5reader_mpi h5reader_optional "${LIBDEFLATE_LIBRARY}"
+                      Threads::Threads m rt ${CMAKE_DL_LIBS})
 # The plugins that MPI loads must find the worker's read calls too.
 set_target_properties(bench_worker PROPERTIES ENABLE_EXPORTS ON)
 
@@ -45,16 +46,17 @@ if(NOT Python3_FOUND)
 endif()
 
 function(add_bench_test name)
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}")
   h5reader_add_test(${name} COMMAND "${Python3_EXECUTABLE}" -B
     "${CMAKE_CURRENT_SOURCE_DIR}/driver/main.py" --build "${build_facts}" --runs 0
-    --data "${CMAKE_CURRENT_BINARY_DIR}/${name}" --output "${CMAKE_CURRENT_BINARY_DIR}/${name}"
-    ${ARGN})
+    --data "${folder}" --output "${folder}/results.json" ${ARGN})
 endfunction()
 
-add_bench_test(bench_one_process --scale 0.002 one-process cells-slow gzip-scatter-slow python
-               steps)
+add_bench_test(bench_one_process --scale 0.002 one-process cells-slow gzip-scatter-slow steps-10x
+               sparse-sweep small-reads cells-python shuffled-python)
+add_bench_test(bench_formats --scale 0.002 codecs layouts)
 if(H5READER_HAVE_MPI)
-  add_bench_test(bench_ranks --scale 0.002 --ranks 3 synapses-slow gzip-synapses circuit model
+  add_bench_test(bench_ranks --scale 0.002 --ranks 3 synapses-slow gzip-synapses circuit large-jobs
                  LABELS mpi)
   add_bench_test(bench_plan_equals_run --scale 0.05 plan-check LABELS mpi)
 endif()

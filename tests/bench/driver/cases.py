@@ -1,33 +1,14 @@
-"""What the benchmark measures, and the target of each case."""
+"""What the benchmark measures."""
 
-from dataclasses import dataclass, field, replace
-from typing import Optional
+from dataclasses import dataclass, replace
+from typing import Any, Optional
 
-# The worker's readers. A name that starts with a plus is no baseline, only a reference.
-LABELS = {
-    "ranges": "H5Dread a range",
-    "points": "point selection",
-    "union": "hyperslab union",
-    "blocks": "4 MiB blocks",
-    "collective": "collective H5Dread",
-    "+exact": "H5Dread a range, unbuffered",
-    "+bare": "limit, one thread",
-    "+bare-threads": "limit, all cores",
-    "+bare-hinted": "limit, pages announced",
-}
-BASELINES = ("ranges", "points", "union", "blocks")
-LIMITS = ("+bare", "+bare-threads")
-STORAGE_TITLES = {"cached": "", "cold": ", cold", "slow": ", slow storage (model)"}
-
-SERIAL = "h5reader:backend=serial"
-AGGREGATING = "h5reader:backend=aggregating"
-COLLECTIVE = "h5reader:backend=collective"
-PHDF5 = "h5reader:backend=phdf5"
+from readers import AGGREGATING, AUTO, AUTO_ON_MODEL, COLLECTIVE, PHDF5, SERIAL
 
 
 @dataclass(frozen=True)
 class Job:
-    """One run of the worker, in which the readers alternate. The first is the one under test."""
+    """One run of a worker, in which the readers alternate. The first is the one under test."""
 
     readers: tuple[str, ...]
     ranks: int = 0  # 0: no MPI
@@ -38,165 +19,232 @@ class Job:
 
 @dataclass(frozen=True)
 class Case:
-    name: str
     section: str
-    title: str
     workload: str
-    jobs: tuple[Job, ...] = field(default_factory=tuple)
-    storage: str = "cached"
+    jobs: tuple[Job, ...]
+    storage: str = "cached"  # or cold, slow (the model) or cluster
+    python: bool = False
+    variant: str = ""  # tells cases of one workload and storage apart
     scale: float = 1
-    target: Optional[float] = None  # the best baseline's time over h5reader's
-    runs: Optional[int] = None  # after the observed one; None: the worker decides
-    cap_seconds: float = 2
-    unit: str = ""  # what the time should be proportional to
+    runs: Optional[int] = None  # None: the worker decides
+    cap_seconds: float = 5
+
+    @property
+    def name(self) -> str:
+        parts = (self.workload, self.variant, "python" if self.python else self.storage)
+        return "-".join(part for part in parts if part not in ("", "cached"))
 
 
-def role_of(reader: str) -> str:
-    if reader.startswith("h5reader"):
-        return "h5reader"
-    if reader.startswith("+bare"):
-        return "limit"
-    return "reference" if reader.startswith("+") else "baseline"
+DESCRIPTIONS = {
+    "whole": "64M float32, contiguous: all",
+    "scatter": "A random 1% of them",
+    "sparse": "1,000 random elements",
+    "cells": "400 elements of every 25,600",
+    "shuffled": "As scatter, in random order, a tenth repeated",
+    "gzip-whole": "16M float32 in shuffled gzip chunks of 16,384: all",
+    "gzip-scatter": "A random 1% of them",
+    "report": "500 x 100,000 float32: every 4th row of 2% of the 100-column blocks",
+    "small-chunks": "As cells, of 100,000 unfiltered chunks of 1,000 float32",
+    "small-chunks-again": "Small chunks, a second time on the open dataset",
+    "slices": "2^20 float64 in gzip chunks of 65,536: 1,024 slices in turn",
+    "rows": "100,000 x 32 float32, gzip, h5py's chunks: the first 500 rows",
+    "samples": "100,000 x 128 float32, contiguous: 5,000 random rows",
+    "element": "1,000 elements of a gzip chunk that was just read",
+    "frames": "40 x 1,062 x 1,028 uint32 counts, bitshuffle with LZ4: all",
+    "zstd-whole": "As gzip whole; zstd 3, not shuffled",
+    "lz4-whole": "As gzip whole; LZ4, not shuffled",
+    "lzf-whole": "As gzip whole; LZF, not shuffled",
+    "blosc-whole": "As gzip whole; Blosc's shuffle and LZ4",
+    **{f"{codec}-scatter": "A random 1% of them" for codec in ("zstd", "lz4", "lzf", "blosc")},
+    "planes": "256^3 float32 in Blosc2 chunks of 128^3: a plane across each axis",
+    "snapshot": "Virtual, 8 gzip files of 2^19 x 3 float64: 1,000 ranges of 300 rows",
+    "tile-column": "Virtual, 10,000 mappings of 10 x 100 float32: one column",
+    "tile-elements": "10 of their elements, a call each",
+    "many-sources": "Virtual, 1,500 files under a limit of 1,024 descriptors: all",
+    "points": "256^3 float32 in gzip chunks of 32^3: 2,000 random points",
+    "boxes": "1,000 random boxes of 4^3 of them",
+    "overlapping-boxes": "4,096^2 float32, gzip: 300 boxes of 200^2, by `h5reader_read_hdf5`",
+    "barcodes": "1M variable-length strings of 18 bytes",
+    "fixed-barcodes": "The same, of fixed length, as bytes",
+    "synapses": "8 uint32 columns of 16M edges: a quarter of the 400-edge cells, dealt in turn",
+    "gzip-synapses": "The same of 2M edges, in gzip chunks of 16,384",
+    "slabs": "As synapses, each rank its own contiguous part",
+    "circuit": "SONATA, 31,000 cells of 1,200 synapses: 13 attributes, the index, 14 columns",
+}
 
 
-def label_of(reader: str, io: str) -> str:
-    label = LABELS.get(reader, reader.replace("backend=", "").replace(":", " ").replace(",", ", "))
-    uses_mpi_io = reader in ("collective", PHDF5) or (reader == COLLECTIVE and io == "romio")
-    return f"{label}, {io.upper()}" if io and uses_mpi_io else label
+def auto_on(storage: str) -> str:
+    return AUTO_ON_MODEL if storage == "slow" else AUTO
 
 
-def case_of(section: str, workload: str, storage: str, *jobs: Job, suffix: str = "") -> Case:
-    name = "-".join(part for part in (workload, suffix, storage) if part not in ("", "cached"))
-    title = workload.replace("-", " ") + (", " + suffix.replace("-", " ") if suffix else "")
-    return Case(name, section, title + STORAGE_TITLES[storage], workload, jobs, storage)
+def alone(section: str, workload: str, *rivals: str, storage: str = "cached", **more: Any) -> Case:
+    return Case(section, workload, (Job((auto_on(storage), *rivals)),), storage, **more)
 
 
-ONE_PROCESS_TARGETS = (
-    ("whole", "cached", 0.9),
-    ("scatter", "cached", 1.3),
-    ("sparse", "cached", 4),
-    ("cells", "cached", 6),
-    ("sparse", "cold", 5),
-    ("cells", "cold", 3),
-    ("gzip-whole", "cached", 3),
-    ("gzip-scatter", "cached", 3),
-    ("shuffled", "cached", 2),
-    ("report", "cached", 3),
-    ("small-chunks", "cached", 1.5),
-)
+# The likely winner comes first, so that the worker can cut the hopeless ones off early.
+def baselines_of(workload: str) -> tuple[str, ...]:
+    if workload.endswith("whole"):
+        return "ranges", "ranges:unbuffered"
+    if workload == "gzip-scatter":
+        return "blocks", "blocks:cache", "points:unbuffered", "ranges:cache"
+    if workload in ("scatter", "shuffled"):
+        return "blocks", "points", "ranges", "ranges:unbuffered"
+    if workload.startswith("small-chunks"):
+        return "ranges:unbuffered", "union:unbuffered", "ranges:cache", "ranges", "blocks"
+    listed = ("points:unbuffered", "points") if workload == "sparse" else ()
+    return "union:unbuffered", "ranges:unbuffered", *listed, "blocks", "union", "ranges"
+
+
+LIMITS = ("+bare", "+bare-threads")
+COLD_LIMITS = ("+bare-hinted", "+bare-many")
+LARGE_READS = ("whole", "scatter", "sparse", "cells", "shuffled", "gzip-whole", "gzip-scatter",
+               "report", "small-chunks")
 
 
 def one_process() -> list[Case]:
-    cases = []
-    for workload, storage, target in ONE_PROCESS_TARGETS:
-        # A list of every element would take gigabytes and many seconds, with no way to stop it.
-        readers = [name for name in BASELINES if name != "points" or "whole" not in workload]
-        # Without its cache, HDF5 would inflate a chunk for each range.
-        readers += [] if "gzip" in workload else ["+exact"]
-        readers += [*LIMITS, "+bare-hinted"] if storage == "cold" else LIMITS
-        case = case_of("one-process", workload, storage, Job(("h5reader", *readers)))
-        cases.append(replace(case, target=target, cap_seconds=1))
-    return cases
-
-
-def aggregating() -> list[Case]:
-    job = Job((AGGREGATING, SERIAL, "blocks"))
     return [
-        replace(case_of("aggregating", workload, "slow", job), target=1, cap_seconds=3, runs=3)
-        for workload, storage, _ in ONE_PROCESS_TARGETS
-        if storage == "cached"
+        *(alone("one-process", workload, *baselines_of(workload), *LIMITS)
+          for workload in LARGE_READS),
+        *(alone("one-process", workload, *baselines_of(workload), *COLD_LIMITS, storage="cold")
+          for workload in ("sparse", "cells")),
+    ]
+
+
+def slow_storage() -> list[Case]:
+    def rivals(workload: str) -> tuple[str, ...]:
+        if workload == "small-chunks":
+            return "ranges:unbuffered", "blocks"
+        return "blocks", "blocks:cache" if "gzip" in workload else "ranges:unbuffered"
+
+    return [alone("slow", workload, *rivals(workload), storage="slow", runs=3)
+            for workload in LARGE_READS]
+
+
+def python() -> list[Case]:
+    rivals = {
+        "whole": ("h5py",),
+        "scatter": ("blocks", "points"),
+        "sparse": ("points:unbuffered", "points", "blocks"),
+        "cells": ("h5py:unbuffered", "h5py", "blocks"),
+        "shuffled": ("blocks", "all"),
+        "gzip-whole": ("h5py", "h5py:unbuffered"),
+        "gzip-scatter": ("blocks", "blocks:cache"),
+    }
+    return [alone("python", workload, *rivals[workload], python=True) for workload in rivals]
+
+
+def small_reads() -> list[Case]:
+    section = "small-reads"
+    return [
+        *(alone(section, workload, "ranges:cache", "ranges")
+          for workload in ("slices", "rows", "element")),
+        alone(section, "small-chunks-again", *baselines_of("small-chunks"), *LIMITS),
+        alone(section, "slices", "h5py:cache", "h5py", python=True),
+        alone(section, "rows", "h5py:cache", "h5py", python=True),
+        alone(section, "samples", "h5py:unbuffered", "h5py", python=True),
+    ]
+
+
+def codecs() -> list[Case]:
+    return [
+        alone("codecs", "frames", "direct", "ranges"),
+        *(alone("codecs", f"{codec}-{part}", "direct", "blocks")
+          for codec in ("zstd", "lz4", "lzf", "blosc") for part in ("whole", "scatter")),
+        alone("codecs", "planes", "pytables", "h5py:cache", python=True),
+    ]
+
+
+def layouts() -> list[Case]:
+    section = "layouts"
+    return [
+        alone(section, "snapshot", "h5py:cache", "+parts", python=True),
+        alone(section, "tile-column", "h5py", "h5py:unbuffered", python=True),
+        alone(section, "tile-elements", "h5py", "h5py:unbuffered", python=True),
+        alone(section, "many-sources", "files", python=True),
+        alone(section, "barcodes", "H5Dread"),
+        alone(section, "barcodes", "h5py", python=True),
     ]
 
 
 def growth() -> list[Case]:
-    alone, beside_blocks = Job(("h5reader",)), Job(("h5reader", "blocks"))
-    rows = (
-        ("scatter-1x", "scatter", "scatter", 1, "index", beside_blocks),
-        ("scatter-10x", "scatter, ten times the data", "scatter", 10, "index", beside_blocks),
-        ("gzip-scatter-1x", "gzip scatter", "gzip-scatter", 1, "chunk", beside_blocks),
-        ("gzip-scatter-10x", "gzip scatter, ten times the data", "gzip-scatter", 10, "chunk",
-         beside_blocks),
-        ("small-chunks-few", "small chunks, a tenth of the cells", "small-chunks-few", 1, "chunk",
-         alone),
-        ("small-chunks-short", "small chunks, a tenth of the data", "small-chunks", 0.1, "chunk",
-         alone),
-        ("small-chunks-1x", "small chunks", "small-chunks", 1, "chunk", alone),
-        ("small-chunks-many", "small chunks, ten times the cells", "small-chunks-many", 1, "chunk",
-         alone),
-        ("steps-short", "series, a tenth of the steps", "steps", 0.1, "step", alone),
-        ("steps", "series", "steps", 1, "step", alone),
-    )
-    return [
-        Case(name, "growth", title, workload, (job,), scale=scale, unit=unit,
-             runs=5 if job is beside_blocks else 3 if unit == "step" else None)
-        for name, title, workload, scale, unit, job in rows
-    ]
+    """Slices are 3 and 30 times their size elsewhere, so that the larger outgrows the cache."""
+    sizes = {"scatter": 1, "gzip-scatter": 1, "small-chunks": 0.1, "slices": 3, "steps": 0.03}
+    cases = [alone("growth", workload, scale=scale * factor, variant=f"{factor}x", runs=3)
+             for workload, scale in sizes.items() for factor in (1, 10)]
+    return cases + [Case("growth", "gzip-synapses", (Job((COLLECTIVE,), 16),), scale=factor,
+                         variant=f"{factor}x", runs=3) for factor in (1, 10)]
 
 
-def on_both_libraries(ranks: int, *others: str) -> tuple[Job, Job]:
-    """Open MPI fixes its MPI-IO library when the job starts, so h5reader runs beside each."""
-    return (Job((COLLECTIVE, *others, "collective"), ranks, "ompio"),
-            Job((COLLECTIVE, "collective"), ranks, "romio"))
+def on_ranks(section: str, workload: str, storage: str, *rivals: str,
+             on_both: tuple[str, ...] = (), **more: Any) -> Case:
+    """Open MPI fixes its MPI-IO library when the job starts, so there is a job for each."""
+    own = (auto_on(storage), COLLECTIVE)
+    jobs = (Job((*own, *rivals, "collective", *on_both), 16, "ompio"),
+            Job((*own, "collective", *on_both), 16, "romio"))
+    return Case(section, workload, jobs, storage, cap_seconds=60, **more)
 
 
 def many_ranks() -> list[Case]:
+    unbuffered = ("union:unbuffered", "ranges:unbuffered")
+    return [
+        on_ranks("ranks", "synapses", "cached", *unbuffered, "blocks", on_both=(PHDF5,), runs=7),
+        on_ranks("ranks", "synapses", "slow", "blocks", "union:unbuffered", runs=3),
+        on_ranks("ranks", "gzip-synapses", "cached", "ranges:cache", runs=1),
+        on_ranks("ranks", "gzip-synapses", "slow", "ranges:cache", runs=1),
+        on_ranks("ranks", "slabs", "cached", "ranges", runs=7),
+        on_ranks("ranks", "slabs", "slow", "ranges", runs=3),
+        on_ranks("ranks", "circuit", "cached", "union:unbuffered", runs=0),
+    ]
+
+
+def cluster() -> list[Case]:
+    section = "cluster"
+    return [
+        on_ranks(section, "synapses", "cluster", "blocks", "union:unbuffered", "+file:1",
+                 "+file:4", on_both=(PHDF5,), runs=3),
+        on_ranks(section, "circuit", "cluster", "union:unbuffered", "+file:4", runs=1),
+        *(alone(section, workload, *baselines_of(workload), *COLD_LIMITS, "+file:1",
+                storage="cluster", runs=3)
+          for workload in ("sparse", "cells")),
+    ]
+
+
+def sweep() -> list[Case]:
+    for_one = (SERIAL, AGGREGATING, *(
+        f"{AGGREGATING},max_gap={gap},concurrent_requests={count}"
+        for gap in ("4095", "128KiB", "4MiB") for count in (4, 16)))
+    for_many = (COLLECTIVE, *(f"{COLLECTIVE},aggregators={count}" for count in (2, 4, 8, 16)))
     cases = []
-    for storage, target in (("cached", 2), ("slow", 4)):
-        local = ("+exact", "h5reader") if storage == "cached" else ()
-        ompio, romio = on_both_libraries(16, "blocks", *local)
-        romio = replace(romio, readers=(*romio.readers, PHDF5))
-        slabs = Job((COLLECTIVE, "blocks"), 16)
-        cases += [
-            replace(case_of("ranks", "synapses", storage, ompio, romio), target=target,
-                    cap_seconds=3, runs=11 if storage == "cached" else None),
-            # Blocks would inflate every chunk on every rank; ranges inflate only those touched.
-            replace(case_of("ranks", "gzip-synapses", storage, *on_both_libraries(16, "ranges")),
-                    cap_seconds=10, runs=1),
-            replace(case_of("ranks", "slabs", storage, slabs), target=1, runs=11),
-            replace(case_of("ranks", "circuit", storage, *on_both_libraries(16)), target=target,
-                    cap_seconds=60, runs=0),
-        ]
-    return sorted(cases, key=lambda case: case.workload, reverse=True)
+    for storage in ("cached", "cold", "slow", "cluster"):
+        # Elsewhere these take many times as long, and nothing can cut them off.
+        independent = () if storage == "cluster" else (SERIAL, AGGREGATING)
+        cases += [alone("sweep", workload, *for_one, storage=storage, variant="sweep",
+                        runs=None if storage == "cached" else 3)
+                  for workload in ("sparse", "cells")]
+        cases.append(Case("sweep", "synapses",
+                          (Job((auto_on(storage), *for_many, *independent), 16),), storage,
+                          variant="sweep", runs=5 if storage == "cached" else 3, cap_seconds=60))
+    return cases
 
 
-def rank_counts() -> list[Case]:
-    """On ROMIO alone, which is the faster MPI-IO library for collective H5Dread."""
-    return [
-        replace(case_of("rank-counts", "synapses", storage,
-                        Job((COLLECTIVE, "blocks", "collective"), ranks, "romio"),
-                        suffix=f"{ranks}-ranks"), runs=1 if ranks == 64 else 2, cap_seconds=3)
-        for storage in ("cached", "slow")
-        for ranks in (2, 4, 16, 64)
-    ]
-
-
-def tuning() -> list[Case]:
-    options = ["overlap=false"] + [f"aggregators={count}" for count in (1, 2, 4, 8, 16)]
-    job = Job((COLLECTIVE, *(f"{COLLECTIVE},{option}" for option in options)), 16)
-    return [replace(case_of("tuning", "synapses", storage, job, suffix="tuning"), runs=3)
-            for storage in ("cached", "slow")]
-
-
-def model() -> list[Case]:
+def large_jobs() -> list[Case]:
     readers = (f"{COLLECTIVE},file_system=gpfs,block_size=4MiB",)
-    return [
-        case_of("model", "billion-edges", "cached",
-                Job(readers, planned_ranks=ranks, planned_nodes=ranks // 40), suffix=f"{ranks}")
-        for ranks in (1800, 7200, 28800, 115200)
-    ]
+    return [Case("large-jobs", "billion-edges", variant=f"{ranks}",
+                 jobs=(Job(readers, planned_ranks=ranks, planned_nodes=ranks // 40),))
+            for ranks in (1800, 28800)]
 
 
 def plan_checks() -> list[Case]:
     readers = (COLLECTIVE, f"{COLLECTIVE},aggregators=3,buffer_size=1MiB", SERIAL, AGGREGATING)
     jobs = (Job(readers, 16), Job(readers, planned_ranks=16))
     return [
-        replace(case_of("plan-check", workload, "cached", *(
-            replace(job, readers=job.readers[:count]) for job in jobs), suffix="plan"), runs=0)
+        Case("plan-check", workload,
+             tuple(replace(job, readers=job.readers[:count]) for job in jobs),
+             variant="plan", runs=0)
         for workload, count in (("synapses", 4), ("gzip-synapses", 2), ("slabs", 1))
     ]
 
 
-PYTHON = Case("h5py", "python", "Python", "h5py")
-
-CASES = (*one_process(), *growth(), *aggregating(), *many_ranks(), *rank_counts(), *tuning(),
-         *model(), *plan_checks(), PYTHON)
+CASES = (*one_process(), *slow_storage(), *python(), *small_reads(), *codecs(), *layouts(),
+         *many_ranks(), *cluster(), *sweep(), *growth(), *large_jobs(), *plan_checks())
+SECTIONS = tuple(dict.fromkeys(case.section for case in CASES))

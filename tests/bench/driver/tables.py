@@ -2,23 +2,25 @@
 
 from typing import Callable, Optional
 
-from cases import Case
+from cases import DESCRIPTIONS, Case
 from measure import Result
-from verdicts import Comparison, compare, conditions_of, fastest
+from readers import COLLECTIVE
+from report import Measured
+from verdicts import Comparison, compare, fastest
 
-Measured = list[tuple[Case, list[Result]]]
+STORAGES = {"cached": "Page cache", "cold": "Cold disk", "slow": "Model", "cluster": "Cluster"}
 
 
 def table(heads: list[str], rows: list[list[str]]) -> str:
-    """A head that ends in a colon marks a column of numbers."""
-    right = [head.endswith(":") for head in heads]
-    heads = [head.rstrip(":") for head in heads]
-    widths = [max(3, *map(len, column)) for column in zip(heads, *rows)]
-    rule = ["-" * (width - 1) + (":" if flush else "-") for width, flush in zip(widths, right)]
-    return "\n".join(
-        "| " + " | ".join(cell.rjust(width) if flush else cell.ljust(width)
-                          for cell, width, flush in zip(row, widths, right)) + " |"
-        for row in (heads, rule, *rows))
+    """A head that ends in a colon marks a column of numbers. Empty columns are left out."""
+    columns = [column for column in zip(heads, *rows) if any(column[1:])]
+    padded = []
+    for head, *cells in columns:
+        width = max(3, len(head.rstrip(":")), *map(len, cells))
+        pad, rule_end = (str.rjust, ":") if head.endswith(":") else (str.ljust, "-")
+        padded.append([pad(cell, width)
+                       for cell in (head.rstrip(":"), "-" * (width - 1) + rule_end, *cells)])
+    return "\n".join("| " + " | ".join(row) + " |" for row in zip(*padded))
 
 
 def figure(number: float) -> str:
@@ -35,121 +37,144 @@ def megabytes(count: int) -> str:
     return figure(count / 1e6)
 
 
-def ratio_text(comparison: Comparison) -> str:
-    if comparison.subject["capped"]:
+def ratio_text(comparison: Optional[Comparison]) -> str:
+    if comparison is None:
+        return ""
+    subject, baseline = comparison.subject, comparison.baseline
+    if subject.get("capped"):
         return "unknown"
-    return ("> " if comparison.baseline["capped"] else "") + f"{figure(comparison.ratio)}x"
+    return (("> " if baseline.get("capped") else "") + f"{figure(comparison.ratio)}x"
+            + ("" if subject["started"] == baseline["started"] else " (separate runs)"))
 
 
-def runs_text(result: Result) -> str:
-    note = ", capped" if result["capped"] else ", not cold" if result["stayed_cached"] else ""
-    return f"{len(result['runs'])}{note}"
+def title(case: Case) -> str:
+    return case.workload.replace("-", " ") + (", Python" if case.python else "")
 
 
-def details(measured: Measured) -> str:
-    rows = [[case.title if result is results[0] else "", result["label"], milliseconds(result),
-             runs_text(result), str(result["threads"]), f"{result['requests']:,}",
+def full_title(case: Case) -> str:
+    return title(case) + ("" if case.storage == "cached" else ", " + STORAGES[case.storage].lower())
+
+
+def every_reader(results: list[Result]) -> str:
+    def runs_text(result: Result) -> str:
+        return f"{len(result['runs'])}" + (", not cold" if result.get("stayed_cached") else "")
+
+    rows = [[result["label"], milliseconds(result), runs_text(result),
+             str(result.get("most", {}).get("threads") or ""),
+             str(result.get("most", {}).get("aggregators") or ""), f"{result['requests']:,}",
              megabytes(result["bytes"]), megabytes(result["peak_bytes"])]
-            for case, results in measured for result in results if not result["planned"]]
-    return table(["Workload", "Reader", "ms:", "Runs:", "Threads:", "Requests:", "MB read:",
+            for result in results if "requests" in result]
+    return table(["Reader", "ms:", "Runs:", "Threads:", "Aggregators:", "Requests:", "MB read:",
                   "Peak MB:"], rows)
 
 
+RATIO_HEADS = ["h5reader, ms:", "Best baseline", "ms:", "Ratio:", "`collective`:", "Limit, ms:"]
+
+
+def ratio_cells(results: list[Result]) -> list[str]:
+    comparison = compare(results)
+    baseline = comparison.baseline if comparison else None
+    return [milliseconds(comparison.subject if comparison else results[0]),
+            baseline["label"] if baseline else "", milliseconds(baseline), ratio_text(comparison),
+            ratio_text(compare(results, COLLECTIVE)), milliseconds(fastest(results, "limit"))]
+
+
 def ratios(measured: Measured) -> str:
-    heads = ["Workload", "h5reader, ms:", "Best baseline", "ms:", "Ratio:", "Target", "Limit, ms:"]
-    rows = []
+    return table(["Workload", *RATIO_HEADS],
+                 [[full_title(case), *ratio_cells(results)] for case, results in measured])
+
+
+def by_workload(measured: Measured) -> dict[str, Measured]:
+    groups: dict[str, Measured] = {}
     for case, results in measured:
-        row = [case.title, milliseconds(results[0]), "", "", "", ""]
-        if comparison := compare(results):
-            row[1:5] = [milliseconds(comparison.subject), comparison.baseline["label"],
-                        milliseconds(comparison.baseline), ratio_text(comparison)]
-            if case.target:
-                missed = comparison.ratio < case.target or comparison.subject["capped"]
-                row[5] = f"{case.target:g}x, " + ("**missed**" if missed else "met")
-        rows.append([*row, milliseconds(fastest(results, "limit"))])
-    used = [index for index in range(len(heads)) if any(row[index] for row in rows)]
-    return table([heads[index] for index in used], [[row[index] for index in used] for row in rows])
+        groups.setdefault(case.workload, []).append((case, results))
+    return groups
 
 
-def conditions(measured: Measured) -> str:
-    rows = [[case.title, condition.text, condition.found, "yes" if condition.holds else "**no**"]
-            for case, results in measured for condition in conditions_of(case, results)]
-    return table(["Workload", "Condition", "Found", "Holds"], rows) if rows else ""
+def workloads(measured: Measured) -> str:
+    """A row for each workload: its first case in full, and the ratios of the others."""
+    heads = ["Cold disk", "Model", "Python"]
+    rows = []
+    for workload, ((case, results), *others) in by_workload(measured).items():
+        more = {"Python" if other.python else STORAGES[other.storage]: ratio_text(compare(its))
+                for other, its in others}
+        rows.append([full_title(case), DESCRIPTIONS[workload], *ratio_cells(results),
+                     *(more.get(head, "") for head in heads)])
+    return table(["Workload", "Reads", *RATIO_HEADS, *(f"{head}:" for head in heads)], rows)
+
+
+def sweep(measured: Measured) -> str:
+    def cell(results: list[Result]) -> str:
+        best = min(results[1:] or results, key=lambda result: float(result["seconds"]))
+        return f"{results[0]['seconds'] / best['seconds']:.2f}"
+
+    rows = []
+    for workload, group in by_workload(measured).items():
+        cells = {case.storage: cell(results) for case, results in group}
+        rows.append([workload, *(cells.get(storage, "") for storage in STORAGES)])
+    return table(["Workload", *(f"{name}:" for name in STORAGES.values())], rows)
+
+
+UNITS = {"scatter": "indices", "gzip-scatter": "chunks", "small-chunks": "chunks",
+         "slices": "calls", "steps": "steps of a series", "gzip-synapses": "ranges a rank"}
 
 
 def growth(measured: Measured) -> str:
     rows = []
-    for case, results in measured:
-        own, comparison = results[0], compare(results)
-        rows.append([case.title, case.unit, f"{own['units']:,}", milliseconds(own),
-                     figure(own["seconds"] * 1e9 / own["units"]), megabytes(own["peak_bytes"]),
-                     ratio_text(comparison) if comparison else ""])
-    return table(["Workload", "Unit", "Units read:", "ms:", "ns a unit:", "Peak MB:",
-                  "Ratio to 4 MiB blocks:"], rows)
+    for workload, group in by_workload(measured).items():
+        sizes = [results[0] for _, results in group]
+        rows.append([title(group[0][0]),
+                     " to ".join(f"{size['units']:,}" for size in sizes) + f" {UNITS[workload]}",
+                     " to ".join(map(milliseconds, sizes)),
+                     " to ".join(megabytes(size["peak_bytes"]) for size in sizes)])
+    return table(["Workload", "Grows from", "ms:", "Peak MB:"], rows)
 
 
-def tuning(measured: Measured) -> str:
-    rows = [[case.title if result is results[0] else "",
-             result["reader"].partition(",")[2] or "the defaults",
-             str(result["most"]["aggregators"]), milliseconds(result), f"{result['requests']:,}",
-             megabytes(result["peak_bytes"])]
-            for case, results in measured for result in results]
-    return table(["Workload", "Options", "Aggregators:", "ms:", "Requests:", "Peak MB:"], rows)
+def large_jobs(measured: Measured) -> str:
+    rows = []
+    for case, (plan, *_) in measured:
+        job, total = case.jobs[0], plan["total"]
+        counts = (job.planned_ranks, job.planned_nodes, plan["most"].get("aggregators", 0),
+                  total["requests"], total.get("messages_sent", 0), plan["messages_received"])
+        sizes = (total["bytes_read"], total["bytes_wanted"], plan["peak_bytes"])
+        rows.append([*(f"{count:,}" for count in counts), *map(megabytes, sizes)])
+    return table(["Ranks:", "Nodes:", "Aggregators:", "Requests:", "Messages:",
+                  "Most to one rank:", "MB read:", "MB wanted:", "Most MB on a rank:"], rows)
 
 
-def model(measured: Measured) -> str:
-    plans = [results[0] for _, results in measured]
-    jobs = [case.jobs[0] for case, _ in measured]
-    figures: dict[str, Callable[[Result], str]] = {
-        "Aggregators": lambda plan: f"{plan['most']['aggregators']:,}",
-        "Job: requests": lambda plan: f"{plan['total']['requests']:,}",
-        "Job: MB read": lambda plan: megabytes(plan["total"]["bytes_read"]),
-        "Job: MB wanted": lambda plan: megabytes(plan["total"]["bytes_wanted"]),
-        "Job: messages": lambda plan: f"{plan['total']['messages_sent']:,}",
-        "Busiest rank: requests": lambda plan: f"{plan['most']['requests']:,}",
-        "Busiest rank: MB read": lambda plan: megabytes(plan["most"]["bytes_read"]),
-        "Busiest rank: messages sent": lambda plan: f"{plan['most']['messages_sent']:,}",
-        "Busiest rank: messages received": lambda plan: f"{plan['messages_received']:,}",
-        "Busiest rank: MB of memory": lambda plan: megabytes(plan["peak_bytes"]),
-        "Seconds to plan it all on one core": lambda plan: figure(plan["seconds"]),
-    }
-    return table(["Ranks", *(f"{job.planned_ranks:,}:" for job in jobs)],
-                 [["Nodes", *(f"{job.planned_nodes:,}" for job in jobs)],
-                  *([name, *map(text_of, plans)] for name, text_of in figures.items())])
-
-
-def python(measured: Measured) -> str:
-    rows = [[result["workload"], figure(result["h5reader_seconds"] * 1e3),
-             result["h5py_way"], figure(result["h5py_seconds"] * 1e3),
-             figure(result["h5py_seconds"] / result["h5reader_seconds"]) + "x"]
-            for _, results in measured for result in results]
-    return table(["Workload", "h5reader, ms:", "Best way in h5py", "ms:", "Ratio:"], rows)
+def losses(measured: Measured) -> str:
+    slower = [f"{full_title(case)} ({ratio_text(comparison)})" for case, results in measured
+              if (comparison := compare(results)) and round(comparison.ratio, 2) < 1]
+    return f"Slower than the best baseline in this run: {'; '.join(slower) or 'nothing'}."
 
 
 Renderer = Callable[[Measured], str]
 
-# For each section: its heading, its tables, and whether a table of every reader goes with them.
-SECTIONS: dict[str, tuple[str, tuple[Renderer, ...], bool]] = {
-    "one-process": ("One process", (ratios,), True),
-    "growth": ("Growth with the job", (growth,), True),
-    "aggregating": ("aggregating on slow storage (model)", (ratios, conditions), True),
-    "ranks": ("16 ranks", (ratios, conditions), True),
-    "rank-counts": ("Other rank counts", (ratios,), True),
-    "tuning": ("Overlap and aggregators", (tuning,), False),
-    "model": ("Large jobs (planned, not run)", (model,), False),
-    "plan-check": ("The plan beside a real run", (conditions,), False),
-    "python": ("Python", (python,), False),
+# What stands between the page's marks: the sections that each block shows, and how.
+BLOCKS: dict[str, tuple[tuple[str, ...], Renderer]] = {
+    "one-process": (("one-process", "slow", "python"), workloads),
+    "small-reads": (("small-reads",), workloads),
+    "formats": (("codecs", "layouts"), workloads),
+    "ranks": (("ranks",), workloads),
+    "cluster": (("cluster",), ratios),
+    "sweep": (("sweep",), sweep),
+    "growth": (("growth",), growth),
+    "large-jobs": (("large-jobs",), large_jobs),
 }
 
 
-def in_section(section: str, measured: Measured) -> Measured:
-    return [(case, results) for case, results in measured if case.section == section]
+def in_sections(sections: tuple[str, ...], measured: Measured) -> Measured:
+    return [(case, results) for case, results in measured if case.section in sections]
 
 
-def summary(section: str, measured: Measured) -> str:
-    own = in_section(section, measured)
-    return "\n\n".join(filter(None, (render(own) for render in SECTIONS[section][1])))
+def blocks(measured: Measured) -> dict[str, str]:
+    return {name: render(in_sections(sections, measured))
+            for name, (sections, render) in BLOCKS.items()}
 
 
-def has_details(section: str) -> bool:
-    return SECTIONS[section][2]
+def summary(measured: Measured) -> str:
+    """For the terminal, with a row for each case that has a baseline."""
+    compared = [(case, results) for case, results in measured if compare(results)]
+    others = [render(in_sections(sections, measured)) for sections, render in BLOCKS.values()
+              if render not in (workloads, ratios)]
+    return "\n\n".join(filter(None, (ratios(compared), *others)))

@@ -5,8 +5,9 @@
 
 enum {
     BLOCK_ELEMENTS = 4 * MIB / ELEMENT_BYTES,
-    RANGES_A_CLOCK_CHECK = 1024,
-    RANGES_A_LEAF = 4, /* so few are joined faster one by one than by halves */
+    RANGES_A_CLOCK_CHECK = 64,
+    RANGES_A_LEAF = 4,    /* so few are joined faster one by one than by halves */
+    CACHE_SLOTS = 100003, /* a prime, as HDF5 advises */
     RADIX_BITS = 11
 };
 
@@ -104,7 +105,7 @@ static hid_t select_few(hid_t space, const picks *wanted, size_t begin, size_t e
     return selected;
 }
 
-static hid_t join_and_close(hid_t left, hid_t right) {
+hid_t join_and_close(hid_t left, hid_t right) {
     hid_t joined = checked(H5Scombine_select(left, H5S_SELECT_OR, right));
     H5Sclose(left);
     H5Sclose(right);
@@ -194,8 +195,13 @@ static uint32_t *extract(const uint32_t *block, const picks *wanted, size_t firs
 static bool read_blocks(const plain_source *from, const picks *wanted, uint32_t *out) {
     hid_t space = checked(H5Dget_space(from->dataset));
     uint32_t *block = allocate(BLOCK_ELEMENTS, sizeof *block);
+    bool late = false;
     for (uint64_t row = 0; row < picked_rows(wanted); row++) {
         for (size_t first = 0; first < wanted->count;) {
+            late = now_seconds() > from->deadline;
+            if (late) {
+                break;
+            }
             size_t end = block_end(wanted, first);
             h5reader_range span = {pick_at(wanted, first).begin, pick_at(wanted, end - 1).end};
             bool alone = end == first + 1;
@@ -209,31 +215,40 @@ static bool read_blocks(const plain_source *from, const picks *wanted, uint32_t 
     }
     free(block);
     H5Sclose(space);
-    return true;
+    return !late;
 }
 
-baseline *find_baseline(const char *name) {
+bool uses_method(const char *reader, const char *method) {
+    const char *rest = after_prefix(reader, method);
+    return rest != NULL && (*rest == '\0' || *rest == ':');
+}
+
+baseline *find_baseline(const char *reader) {
     static const struct {
-        const char *name;
+        const char *method;
         baseline *read;
     } known[] = {{"ranges", read_ranges},
                  {"points", read_points},
                  {"union", read_union},
-                 {"blocks", read_blocks},
-                 {"+exact", read_ranges}};
+                 {"blocks", read_blocks}};
     for (size_t index = 0; index < LENGTH_OF(known); index++) {
-        if (is_named(name, known[index].name)) {
+        if (uses_method(reader, known[index].method)) {
             return known[index].read;
         }
     }
-    die("this workload has no reader named %s", name);
+    die("this workload has no reader named %s", reader);
 }
 
-hid_t open_for_baseline(const char *name, const char *path) {
+hid_t open_for_baseline(const char *reader, const char *path) {
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-    if (is_named(name, "+exact")) {
+    const char *tuning = reader + strcspn(reader, ":");
+    if (is_named(tuning, ":unbuffered")) {
         checked(H5Pset_sieve_buf_size(access, 0));
         checked(H5Pset_cache(access, 0, 0, 0, 0));
+    } else if (is_named(tuning, ":cache")) {
+        checked(H5Pset_cache(access, 0, CACHE_SLOTS, 1024 * MIB, 0));
+    } else if (*tuning != '\0') {
+        die("%s: a baseline is tuned by :unbuffered or :cache", reader);
     }
     hid_t file = checked(H5Fopen(path, H5F_ACC_RDONLY, access));
     H5Pclose(access);

@@ -14,11 +14,12 @@ typedef struct {
 /* False if it gave up at the deadline. */
 typedef bool baseline(const plain_source *from, const picks *wanted, uint32_t *out);
 
-/* "ranges", "points", "union", "blocks", or "+exact": ranges, with HDF5's buffering turned off. */
-baseline *find_baseline(const char *name);
-
-/* Opens a file with the access properties that the baseline of this name uses. */
-hid_t open_for_baseline(const char *name, const char *path);
+/* A baseline is named METHOD or METHOD:TUNING. The methods are "ranges", "points", "union" and
+ * "blocks". The tuning "unbuffered" turns off HDF5's sieve buffer and chunk cache, and "cache"
+ * gives it a chunk cache that holds the whole dataset. */
+bool uses_method(const char *reader, const char *method);
+baseline *find_baseline(const char *reader);
+hid_t open_for_baseline(const char *reader, const char *path);
 
 /* Sorts shuffled picks first, and puts the values back in the caller's order. */
 bool read_with(baseline *read, const plain_source *from, const picks *wanted, uint32_t *out);
@@ -26,5 +27,8 @@ bool read_with(baseline *read, const plain_source *from, const picks *wanted, ui
 /* A copy of `space` that selects the picks, or H5I_INVALID_HID at the deadline. With two axes and
  * no `row_count`, the picks are whole rows. */
 hid_t select_union(hid_t space, const picks *wanted, double deadline);
+
+/* The union of two selections, which it closes. */
+hid_t join_and_close(hid_t left, hid_t right);
 
 #endif

@@ -111,8 +111,8 @@ static hid_t open_in(hid_t file, const char *group, const char *name) {
 
 /* Reads in the stored type, since a conversion would make HDF5 read independently, and widens the
  * values into one member of each record. Closes the dataset. */
-static void read_into_records(hid_t dataset, const collective_rows *rows, size_t count,
-                              void *scratch, double *member, size_t stride) {
+static void read_into_records(hid_t dataset, const selected_rows *rows, size_t count, void *scratch,
+                              double *member, size_t stride) {
     hid_t type = checked(H5Dget_type(dataset));
     read_rows(dataset, rows, type, scratch);
 #define WIDEN(native, c_type)                                                \
@@ -156,7 +156,7 @@ static void pick_texts(const workload *work, hid_t file, const char *group, size
     H5Dclose(dataset);
 }
 
-static void read_texts(const workload *work, hid_t file, const collective_rows *rows) {
+static void read_texts(const workload *work, hid_t file, const selected_rows *rows) {
     size_t count = work->own_cells.count;
     uint64_t *places = allocate(count, sizeof *places);
     uint32_t *codes = allocate(count, sizeof *codes);
@@ -178,7 +178,7 @@ static void read_texts(const workload *work, hid_t file, const collective_rows *
 
 static void read_cells(const workload *work, hid_t file) {
     hid_t first = open_in(file, CELL_GROUP, cell_numbers[0]);
-    collective_rows rows = select_rows(first, &work->own_cells);
+    selected_rows rows = select_rows(first, &work->own_cells);
     H5Dclose(first);
     read_texts(work, file, &rows);
     void *scratch = allocate(work->own_cells.count, sizeof(double));
@@ -194,7 +194,7 @@ static void read_cells(const workload *work, hid_t file) {
 /* The ranges that these rows of an index table hold. */
 static picks follow_index(hid_t file, const char *name, const picks *wanted) {
     hid_t dataset = open_in(file, INDEX_GROUP, name);
-    collective_rows rows = select_rows(dataset, wanted);
+    selected_rows rows = select_rows(dataset, wanted);
     picks found = {.ranges = allocate(wanted->row_size, sizeof(h5reader_range))};
     read_rows(dataset, &rows, H5T_NATIVE_UINT64, found.ranges);
     for (size_t row = 0; row < wanted->row_size; row++) {
@@ -216,12 +216,13 @@ static picks find_afferent(hid_t file, const picks *cells) {
     return edges;
 }
 
-static void read_synapses(const workload *work, hid_t file) {
+static bool read_synapses(const workload *work, hid_t file, const trial *run) {
     picks edges = find_afferent(file, &work->own_cells);
     require(edges.row_size == work->synapse_count);
     void *scratch = allocate(edges.row_size, sizeof(uint64_t));
-    collective_rows rows = {0};
-    for (size_t column = 0; column < CIRCUIT_SYNAPSE_COLUMNS; column++) {
+    selected_rows rows = {0};
+    size_t column = 0;
+    for (; column < CIRCUIT_SYNAPSE_COLUMNS && !is_overdue(run); column++) {
         const char *group = column < ID_COLUMNS ? "/edges/synapses/" : "/edges/synapses/0/";
         hid_t dataset = open_in(file, group, circuit_synapse_columns[column]);
         if (column == 0) {
@@ -233,6 +234,7 @@ static void read_synapses(const workload *work, hid_t file) {
     close_rows(&rows);
     free(scratch);
     free_picks(&edges);
+    return column == CIRCUIT_SYNAPSE_COLUMNS;
 }
 
 static void load(void *context, trial *run) {
@@ -241,10 +243,9 @@ static void load(void *context, trial *run) {
         return;
     }
     const workload *work = context;
-    require(is_named(run->reader, "collective"));
-    hid_t file = open_collectively(work->path);
+    hid_t file = open_on_every_rank(run->reader, work->path);
     read_cells(work, file);
-    read_synapses(work, file);
+    run->gave_up = !read_synapses(work, file, run);
     H5Fclose(file);
 }
 
@@ -264,7 +265,9 @@ static uint64_t mix_doubles(uint64_t checksum, const double *values, size_t coun
 }
 
 static void consume_texts(void *context, trial *run) {
-    (void)run;
+    if (is_limit(run->reader)) {
+        return;
+    }
     workload *work = context;
     work->text_checksum = 0;
     for (size_t row = 0; row < work->own_cells.count; row++) {
@@ -299,7 +302,7 @@ static void write_file(const char *path, const void *context) {
 }
 
 static size_t count_synapses(const workload *work) {
-    h5reader *reader = h5reader_create_mpi(MPI_COMM_WORLD, NULL);
+    h5reader *reader = h5reader_create_mpi(MPI_COMM_WORLD, "backend=collective");
     h5reader_file *file = h5reader_open_file(reader, work->path);
     h5reader_population *edges = h5reader_open_edges(file, "synapses");
     h5reader_selection *own = select_picks(&work->own_cells);

@@ -15,9 +15,10 @@ typedef enum { STORAGE_CACHED, STORAGE_COLD, STORAGE_SLOW } storage_kind;
 typedef struct {
     const char *workload;
     const char *folder; /* caches the generated files */
+    const char *copies; /* NULL, or a folder on other storage: the files are read from there */
     double scale;       /* multiplies the size of the data */
     storage_kind storage;
-    int runs;           /* after the observed one; negative: as many as a short time allows */
+    int runs;           /* that are timed; negative: as many as a short time allows */
     double cap_seconds; /* after which a run that can be cut short is */
     int planned_ranks;
     int planned_nodes;
@@ -26,6 +27,9 @@ typedef struct {
 } settings;
 
 _Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Ends the process with the status that means "skipped", and prints the reason for the driver. */
+_Noreturn void skip_workload(const char *reason);
 
 void require_at(bool holds, const char *text, const char *file, int line);
 #define require(condition) require_at(condition, #condition, __FILE__, __LINE__)
@@ -48,5 +52,16 @@ static inline uint64_t least_of(uint64_t a, uint64_t b) {
 }
 
 bool is_named(const char *name, const char *wanted);
+
+/* What follows `prefix` in `text`; NULL if the text begins otherwise. */
+const char *after_prefix(const char *text, const char *prefix);
+
+size_t usable_cores(void);
+
+/* Divides `count` items into even shares, and calls `work` for each share on a thread of its own.
+ */
+void share_among_threads(size_t threads, size_t count,
+                         void (*work)(const void *context, size_t begin, size_t end),
+                         const void *context);
 
 #endif

@@ -14,10 +14,10 @@
 enum { FEWEST_ROUNDS = 3, MOST_ROUNDS = 21, POISON = 0xA5 };
 
 /* Rounds go on, within the bounds above, until they have taken this long. */
-#define ROUNDS_SECONDS 1.5
+#define ROUNDS_SECONDS 0.8
 
-/* A reader is not run again if it took this long, and this many times its rivals. */
-#define HOPELESS_SECONDS 0.2
+/* A reader that takes this long, and this many times its rivals, is cut off and not run again. */
+#define HOPELESS_SECONDS 0.05
 #define HOPELESS_RATIO 2.0
 
 typedef struct {
@@ -38,11 +38,11 @@ typedef struct {
 } entrant;
 
 const char *options_of(const char *reader) {
-    const char *prefix = "h5reader:";
-    if (strncmp(reader, prefix, strlen(prefix)) == 0) {
-        return reader + strlen(prefix);
-    }
-    return is_named(reader, "h5reader") ? "" : NULL;
+    return is_named(reader, "h5reader") ? "" : after_prefix(reader, "h5reader:");
+}
+
+bool is_limit(const char *reader) {
+    return reader[0] == '+';
 }
 
 void keep_statistics(trial *run, const h5reader_file *file) {
@@ -85,18 +85,34 @@ static h5reader_statistics over_ranks(h5reader_statistics own, void (*reduce)(ui
     return own;
 }
 
-static void time_read(const settings *with, const contest *held, trial *run, bool observed,
-                      outcome *result) {
+/* The limit "+file:N": N evenly spaced ranks each read their part of the whole file. */
+static void read_file_once(const char *path, const char *count) {
+    uint64_t ranks = (uint64_t)team_size();
+    uint64_t parts = least_of(strtoull(count, NULL, 10), ranks);
+    for (uint64_t part = 0; part < parts; part++) {
+        if (part * ranks / parts == (uint64_t)team_rank()) {
+            storage_read_part(path, part, parts);
+        }
+    }
+}
+
+static void time_read(const settings *with, const contest *held, trial *run, double cap_seconds,
+                      bool observed, outcome *result) {
     bool slow = with->storage == STORAGE_SLOW;
+    const char *file_readers = after_prefix(run->reader, "+file:");
     uint64_t resident = observed ? reset_peak_memory() : 0;
     team_wait();
-    run->deadline = now_seconds() + with->cap_seconds;
+    run->deadline = now_seconds() + cap_seconds;
     if (observed || slow) {
         storage_watch(slow ? run->deadline : 0);
     }
     /* The ranks share a clock, and leave a barrier at different times when they share cores. */
     uint64_t negated_start = INT64_MAX - now_nanoseconds();
-    held->read(held->context, run);
+    if (file_readers) {
+        read_file_once(held->path, file_readers);
+    } else {
+        held->read(held->context, run);
+    }
     uint64_t end = now_nanoseconds();
     storage_unwatch();
     uint64_t peak = observed ? memory_figure("VmHWM:") : 0;
@@ -105,12 +121,12 @@ static void time_read(const settings *with, const contest *held, trial *run, boo
     team_most(most, LENGTH_OF(most));
     result->seconds = (double)(most[1] - (INT64_MAX - most[0])) * 1e-9;
     result->peak_bytes = most[2];
-    result->capped = most[3] != 0 || (slow && result->seconds > with->cap_seconds);
+    result->capped = most[3] != 0 || (slow && result->seconds > cap_seconds);
     result->traffic = storage_take_traffic();
 }
 
 static outcome run_once(const settings *with, const contest *held, const char *reader,
-                        bool observed) {
+                        double cap_seconds, bool observed) {
     outcome result = {0};
     trial run = {.reader = reader, .options = options_of(reader)};
     memset(held->out, POISON, held->out_bytes);
@@ -118,13 +134,16 @@ static outcome run_once(const settings *with, const contest *held, const char *r
         held->open(held->context, &run);
     }
     if (with->storage == STORAGE_COLD) {
-        result.stayed_cached = !storage_empty_cache(held->path);
+        team_wait();
+        uint64_t stayed_cached = !storage_empty_cache(held->path);
+        team_most(&stayed_cached, 1);
+        result.stayed_cached = stayed_cached != 0;
     }
-    time_read(with, held, &run, observed, &result);
+    time_read(with, held, &run, cap_seconds, observed, &result);
     if (held->close) {
         held->close(held->context, &run);
     }
-    if (!run.gave_up && !run.no_values && !held->is_right(held->context)) {
+    if (!run.gave_up && !is_limit(reader) && !held->is_right(held->context)) {
         die("%s: %s read wrong values on rank %d", with->workload, reader, team_rank());
     }
     result.total = over_ranks(run.statistics, team_sum);
@@ -132,37 +151,52 @@ static outcome run_once(const settings *with, const contest *held, const char *r
     return result;
 }
 
-/* Readers that are only there for reference have a name that starts with a plus. */
 static bool is_baseline(const char *reader) {
-    return options_of(reader) == NULL && reader[0] != '+';
+    return options_of(reader) == NULL && !is_limit(reader);
 }
 
-/* The first reader is the one under test, so it is never hopeless. */
-static void mark_hopeless(entrant *entrants, size_t count) {
+/* The time past which a reader has lost to the first `count`, which have been observed. */
+static double hopeless_seconds(const entrant *entrants, size_t count, const char *reader) {
     double best_baseline = INFINITY;
     for (size_t index = 0; index < count; index++) {
         if (is_baseline(entrants[index].reader)) {
             best_baseline = fmin(best_baseline, entrants[index].observed.seconds);
         }
     }
-    double rival = fmax(best_baseline, entrants[0].observed.seconds);
-    double bound = fmax(HOPELESS_SECONDS, HOPELESS_RATIO * rival);
-    for (size_t index = 0; index < count; index++) {
-        const outcome *observed = &entrants[index].observed;
-        entrants[index].hopeless = observed->capped || observed->seconds > bound;
+    if (count == 0 || (isinf(best_baseline) && is_baseline(reader))) {
+        return INFINITY;
+    }
+    double rival = fmax(isinf(best_baseline) ? 0 : best_baseline, entrants[0].observed.seconds);
+    return fmax(HOPELESS_SECONDS, HOPELESS_RATIO * rival);
+}
+
+static void observe(const settings *with, const contest *held, entrant *entrants) {
+    for (size_t index = 0; index < with->reader_count; index++) {
+        entrant *next = &entrants[index];
+        double cap = fmin(with->cap_seconds, hopeless_seconds(entrants, index, next->reader));
+        next->observed = run_once(with, held, next->reader, cap, true);
+        if (with->storage != STORAGE_CACHED) {
+            next->seconds[next->run_count++] = next->observed.seconds;
+        }
+    }
+    for (size_t index = 0; index < with->reader_count; index++) {
+        entrant *next = &entrants[index];
+        next->hopeless =
+            next->observed.capped ||
+            next->observed.seconds > hopeless_seconds(entrants, with->reader_count, next->reader);
     }
 }
 
 static void run_rounds(const settings *with, const contest *held, entrant *entrants, int rounds) {
     double spent = 0;
-    for (int round = 0; round < rounds; round++) {
+    for (int round = (int)entrants[0].run_count; round < rounds; round++) {
         if (with->runs < 0 && round >= FEWEST_ROUNDS && spent > ROUNDS_SECONDS) {
             return;
         }
         for (size_t index = 0; index < with->reader_count; index++) {
             entrant *next = &entrants[index];
             if (!next->hopeless) {
-                outcome result = run_once(with, held, next->reader, false);
+                outcome result = run_once(with, held, next->reader, with->cap_seconds, false);
                 next->seconds[next->run_count++] = result.seconds;
                 next->observed.capped |= result.capped;
                 spent += result.seconds;
@@ -212,19 +246,20 @@ static void print_entrant(const contest *held, const entrant *done) {
 }
 
 void run_contest(const settings *with, const contest *held) {
+    if (with->reader_count == 0) {
+        return;
+    }
     storage_attach(held->path);
     if (team_rank() == 0 && with->storage != STORAGE_COLD) {
-        storage_fill_cache(held->path);
+        storage_read_part(held->path, 0, 1);
     }
     int rounds = with->runs >= 0 ? with->runs : MOST_ROUNDS;
     entrant *entrants = allocate(with->reader_count, sizeof *entrants);
     for (size_t index = 0; index < with->reader_count; index++) {
-        const char *reader = with->readers[index];
-        entrants[index] = (entrant){.reader = reader,
-                                    .observed = run_once(with, held, reader, true),
+        entrants[index] = (entrant){.reader = with->readers[index],
                                     .seconds = allocate((size_t)rounds, sizeof(double))};
     }
-    mark_hopeless(entrants, with->reader_count);
+    observe(with, held, entrants);
     run_rounds(with, held, entrants, rounds);
     for (size_t index = 0; index < with->reader_count; index++) {
         if (team_rank() == 0) {

@@ -1,7 +1,8 @@
 /* Runs the readers of one workload in turn, checks their values, and prints their figures as JSON.
  *
  * A reader is "h5reader", "h5reader:OPTIONS", or a name that the workload knows. The first run of
- * each is observed, for its requests and memory, and timed only if no other run follows. */
+ * each is observed, for its requests and memory.
+ * Observing slows a read from the page cache, so there it gives the time only if no run follows. */
 #ifndef BENCH_CONTEST_H
 #define BENCH_CONTEST_H
 
@@ -16,8 +17,7 @@ typedef struct {
     double deadline;     /* of now_seconds */
 
     /* Set by the workload. */
-    bool gave_up;   /* at the deadline, leaving the output unfinished */
-    bool no_values; /* it only moves bytes */
+    bool gave_up; /* at the deadline, leaving the output unfinished */
     h5reader_statistics statistics;
 } trial;
 
@@ -38,6 +38,9 @@ void run_contest(const settings *with, const contest *held);
 
 /* OPTIONS of "h5reader:OPTIONS", "" for "h5reader", and NULL for any other reader. */
 const char *options_of(const char *reader);
+
+/* A limit only moves bytes, and gives no values. Its name starts with a plus. */
+bool is_limit(const char *reader);
 
 void keep_statistics(trial *run, const h5reader_file *file);
 

@@ -4,12 +4,10 @@
 
 #include <fcntl.h>
 #include <libdeflate.h>
-#include <pthread.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { PAGE = 4 * KIB, BUFFER = MIB };
+enum { PAGE = 4 * KIB, BUFFER = MIB, MANY_THREADS = 16 };
 
 struct limit {
     int descriptor;
@@ -19,19 +17,6 @@ struct limit {
     size_t chunk_bytes; /* once inflated; 0 without compression */
     char *out;          /* where everything is wanted, so a buffer that stays in cache won't do */
 };
-
-typedef struct {
-    const limit *of;
-    size_t begin, end;
-    bool hinted;
-    pthread_t thread;
-} share;
-
-/* The chunk that was looked up last. */
-typedef struct {
-    uint64_t first;
-    h5reader_range bytes;
-} chunk_place;
 
 static void add_extent(limit *to, h5reader_range extent) {
     if (to->count == to->capacity) {
@@ -57,41 +42,44 @@ static void add_pages(limit *to, uint64_t begin, uint64_t end) {
 }
 
 /* H5Dget_chunk_info takes time linear in the chunks on each call; this watches HDF5 read one. */
-static chunk_place locate_chunk(hid_t dataset, hsize_t first) {
+h5reader_range locate_chunk(hid_t dataset, uint64_t first_row) {
+    hsize_t corner[H5S_MAX_RANK] = {first_row};
     hsize_t bytes = 0;
     uint32_t skipped_filters = 0;
-    checked(H5Dget_chunk_storage_size(dataset, &first, &bytes));
+    checked(H5Dget_chunk_storage_size(dataset, corner, &bytes));
     void *stored = allocate(bytes, 1);
     storage_watch(0);
 #if H5_VERSION_GE(2, 0, 0)
     size_t room = bytes;
-    checked(H5Dread_chunk2(dataset, H5P_DEFAULT, &first, &skipped_filters, stored, &room));
+    checked(H5Dread_chunk2(dataset, H5P_DEFAULT, corner, &skipped_filters, stored, &room));
 #else
-    checked(H5Dread_chunk(dataset, H5P_DEFAULT, &first, &skipped_filters, stored));
+    checked(H5Dread_chunk(dataset, H5P_DEFAULT, corner, &skipped_filters, stored));
 #endif
     storage_unwatch();
     uint64_t address = storage_last_offset();
     require(storage_take_traffic().bytes >= bytes);
     free(stored);
-    return (chunk_place){first, {address, address + bytes}};
+    return (h5reader_range){address, address + bytes};
 }
 
 static void add_chunked(limit *to, hid_t dataset, uint64_t chunk, const picks *wanted) {
-    chunk_place found = {.first = UINT64_MAX};
+    uint64_t located = UINT64_MAX;
+    h5reader_range found = {0};
     for (size_t place = 0; place < wanted->count; place++) {
         h5reader_range range = pick_at(wanted, place);
         while (range.begin < range.end) {
             uint64_t first = range.begin / chunk * chunk;
             uint64_t end = least_of(range.end, first + chunk);
-            if (first != found.first) {
+            if (first != located) {
+                located = first;
                 found = locate_chunk(dataset, first);
                 if (to->chunk_bytes > 0) {
-                    add_extent(to, found.bytes);
+                    add_extent(to, found);
                 }
             }
             if (to->chunk_bytes == 0) {
-                add_pages(to, found.bytes.begin + (range.begin - first) * ELEMENT_BYTES,
-                          found.bytes.begin + (end - first) * ELEMENT_BYTES);
+                add_pages(to, found.begin + (range.begin - first) * ELEMENT_BYTES,
+                          found.begin + (end - first) * ELEMENT_BYTES);
             }
             range.begin = end;
         }
@@ -113,7 +101,7 @@ limit *prepare_limit(const char *path, const table *of, const picks *wanted, voi
     uint64_t chunk = least_of(of->chunk, of->length);
     limit *prepared = allocate(1, sizeof *prepared);
     *prepared = (limit){.descriptor = open(path, O_RDONLY | O_CLOEXEC),
-                        .chunk_bytes = of->compressed ? chunk * ELEMENT_BYTES : 0};
+                        .chunk_bytes = of->codec ? chunk * ELEMENT_BYTES : 0};
     require(prepared->descriptor >= 0);
     hid_t file = checked(H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT));
     hid_t dataset = checked(H5Dopen2(file, column_names[0], H5P_DEFAULT));
@@ -142,18 +130,12 @@ void free_limit(limit *prepared) {
     }
 }
 
-static void *run_share(void *argument) {
-    const share *own = argument;
-    const limit *of = own->of;
+static void read_extents(const void *context, size_t begin, size_t end) {
+    const limit *of = context;
     char *buffer = NULL; /* aligned as the library aligns its own */
     require(posix_memalign((void **)&buffer, PAGE, BUFFER + of->chunk_bytes) == 0);
     struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-    for (size_t index = own->begin; own->hinted && index < own->end; index++) {
-        h5reader_range extent = of->extents[index];
-        posix_fadvise(of->descriptor, (off_t)extent.begin, (off_t)(extent.end - extent.begin),
-                      POSIX_FADV_WILLNEED);
-    }
-    for (size_t index = own->begin; index < own->end; index++) {
+    for (size_t index = begin; index < end; index++) {
         h5reader_range extent = of->extents[index];
         size_t bytes = extent.end - extent.begin;
         char *target = of->out ? of->out + (extent.begin - of->extents[0].begin) : buffer;
@@ -166,30 +148,18 @@ static void *run_share(void *argument) {
     }
     libdeflate_free_decompressor(inflater);
     free(buffer);
-    return NULL;
 }
 
-void run_limit(const limit *prepared, size_t threads, bool hinted) {
-    share *shares = allocate(threads, sizeof *shares);
-    for (size_t index = 0; index < threads; index++) {
-        shares[index] = (share){.of = prepared,
-                                .begin = prepared->count * index / threads,
-                                .end = prepared->count * (index + 1) / threads,
-                                .hinted = hinted};
-        if (index + 1 < threads) {
-            require(pthread_create(&shares[index].thread, NULL, run_share, &shares[index]) == 0);
-        } else {
-            run_share(&shares[index]);
-        }
+size_t run_limit(const limit *prepared, const char *reader) {
+    bool hinted = is_named(reader, "+bare-hinted");
+    for (size_t index = 0; hinted && index < prepared->count; index++) {
+        h5reader_range extent = prepared->extents[index];
+        posix_fadvise(prepared->descriptor, (off_t)extent.begin, (off_t)(extent.end - extent.begin),
+                      POSIX_FADV_WILLNEED);
     }
-    for (size_t index = 0; index + 1 < threads; index++) {
-        pthread_join(shares[index].thread, NULL);
-    }
-    free(shares);
-}
-
-size_t usable_cores(void) {
-    cpu_set_t cores;
-    require(sched_getaffinity(0, sizeof cores, &cores) == 0);
-    return (size_t)CPU_COUNT(&cores);
+    size_t threads = is_named(reader, "+bare-threads") ? usable_cores()
+                     : is_named(reader, "+bare-many")  ? MANY_THREADS
+                                                       : 1;
+    share_among_threads(threads, prepared->count, read_extents, prepared);
+    return threads;
 }

@@ -11,9 +11,11 @@ typedef struct limit limit;
 limit *prepare_limit(const char *path, const table *of, const picks *wanted, void *out);
 void free_limit(limit *prepared);
 
-/* With `hinted`, announces every page first. */
-void run_limit(const limit *prepared, size_t threads, bool hinted);
+/* The reader "+bare" has one thread, "+bare-threads" one a core and "+bare-many" 16. "+bare-hinted"
+ * announces every page first. Returns the threads used. */
+size_t run_limit(const limit *prepared, const char *reader);
 
-size_t usable_cores(void);
+/* The bytes of the file that hold the chunk which begins at this index of the first axis. */
+h5reader_range locate_chunk(hid_t dataset, uint64_t first_row);
 
 #endif

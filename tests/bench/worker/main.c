@@ -6,8 +6,9 @@
 #include <stdlib.h>
 
 static const char usage[] =
-    "usage: bench_worker [--data FOLDER] [--scale FACTOR] [--cold | --slow] [--runs N]\n"
-    "       [--cap SECONDS] [--plan-ranks N [--plan-nodes N]] WORKLOAD READER...";
+    "usage: bench_worker [--data FOLDER] [--copies FOLDER] [--scale FACTOR] [--cold | --slow]\n"
+    "       [--runs N] [--cap SECONDS] [--plan-ranks N [--plan-nodes N]] WORKLOAD [READER...]\n"
+    "With no reader, it only generates the files.";
 
 static double positive_number(const char *text) {
     char *end = NULL;
@@ -22,6 +23,9 @@ static void set_option(settings *with, int letter, const char *value) {
     switch (letter) {
     case 'd':
         with->folder = value;
+        break;
+    case 'o':
+        with->copies = value;
         break;
     case 'x':
         with->scale = positive_number(value);
@@ -51,6 +55,7 @@ static void set_option(settings *with, int letter, const char *value) {
 
 static settings parse_arguments(int count, char **arguments) {
     static const struct option options[] = {{"data", required_argument, NULL, 'd'},
+                                            {"copies", required_argument, NULL, 'o'},
                                             {"scale", required_argument, NULL, 'x'},
                                             {"cold", no_argument, NULL, 'c'},
                                             {"slow", no_argument, NULL, 's'},
@@ -63,7 +68,7 @@ static settings parse_arguments(int count, char **arguments) {
     for (int letter = 0; (letter = getopt_long(count, arguments, "", options, NULL)) != -1;) {
         set_option(&with, letter, optarg);
     }
-    if (count - optind < 2) {
+    if (count == optind) {
         die("%s", usage);
     }
     with.workload = arguments[optind];
@@ -78,7 +83,9 @@ int main(int argc, char **argv) {
         run_circuit(&with);
     } else if (is_named(with.workload, "steps")) {
         run_steps(&with);
-    } else if (!run_one_process(&with) && !run_many_ranks(&with)) {
+    } else if (is_named(with.workload, "barcodes")) {
+        run_barcodes(&with);
+    } else if (!run_one_process(&with) && !run_boxes(&with) && !run_many_ranks(&with)) {
         die("there is no workload named %s", with.workload);
     }
     team_stop();

@@ -8,7 +8,6 @@
 
 #include <h5reader/plan.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,9 +38,9 @@ static picks *deal_slabs(const table *of, size_t ranks) {
     return slabs;
 }
 
-static const table edges = {"edges", VALUES_SMALL_INTEGERS, 8, 0, 16000000, 0, false};
-static const table gzip_edges = {"gzip-edges", VALUES_SMALL_INTEGERS, 8, 0, 2000000, 16384, true};
-static const table sparse_edges = {"sparse-edges", VALUES_UNWRITTEN, 14, 0, 1000000000, 0, false};
+static const table edges = {"edges", VALUES_SMALL_INTEGERS, 8, 0, 16000000, 0, NULL};
+static const table gzip_edges = {"gzip-edges", VALUES_SMALL_INTEGERS, 8, 0, 2000000, 16384, "gzip"};
+static const table sparse_edges = {"sparse-edges", VALUES_UNWRITTEN, 14, 0, 1000000000, 0, NULL};
 
 typedef struct {
     const char *name;
@@ -89,39 +88,43 @@ static void read_with_h5reader(const workload *work, trial *run) {
     h5reader_destroy(reader);
 }
 
-static void read_collectively(const workload *work) {
-    hid_t file = open_collectively(work->path);
-    collective_rows rows = {0};
-    for (size_t column = 0; column < work->data.column_count; column++) {
+static bool read_unions(const workload *work, const trial *run) {
+    hid_t file = open_on_every_rank(run->reader, work->path);
+    selected_rows rows = {0};
+    size_t column = 0;
+    for (; column < work->data.column_count && !is_overdue(run); column++) {
         hid_t dataset = checked(H5Dopen2(file, column_names[column], H5P_DEFAULT));
         if (column == 0) {
             rows = select_rows(dataset, &work->wanted);
         }
-        read_rows(dataset, &rows, table_type(&work->data), column_out(work, column));
+        read_rows(dataset, &rows, value_type(work->data.values), column_out(work, column));
         H5Dclose(dataset);
     }
     close_rows(&rows);
     H5Fclose(file);
+    return column == work->data.column_count;
 }
 
-static void read_independently(const workload *work, const char *name) {
-    hid_t file = open_for_baseline(name, work->path);
-    for (size_t column = 0; column < work->data.column_count; column++) {
+static bool read_independently(const workload *work, const trial *run) {
+    hid_t file = open_for_baseline(run->reader, work->path);
+    bool finished = true;
+    for (size_t column = 0; column < work->data.column_count && finished; column++) {
         hid_t dataset = checked(H5Dopen2(file, column_names[column], H5P_DEFAULT));
-        plain_source from = {dataset, table_type(&work->data), INFINITY};
-        find_baseline(name)(&from, &work->wanted, column_out(work, column));
+        plain_source from = {dataset, value_type(work->data.values), run->deadline};
+        finished = find_baseline(run->reader)(&from, &work->wanted, column_out(work, column));
         H5Dclose(dataset);
     }
     H5Fclose(file);
+    return finished;
 }
 
 static void read_columns(void *context, trial *run) {
     if (run->options) {
         read_with_h5reader(context, run);
-    } else if (is_named(run->reader, "collective")) {
-        read_collectively(context);
+    } else if (is_named(run->reader, "collective") || uses_method(run->reader, "union")) {
+        run->gave_up = !read_unions(context, run);
     } else {
-        read_independently(context, run->reader);
+        run->gave_up = !read_independently(context, run);
     }
 }
 
@@ -139,7 +142,7 @@ static void measure(const settings *with, const recipe *made, const table *data)
     work.out_bytes = data->column_count * work.wanted.row_size * ELEMENT_BYTES;
     work.out = allocate(work.out_bytes, 1);
     run_contest(with, &(contest){.path = work.path,
-                                 .units = ranks,
+                                 .units = work.wanted.count * data->column_count,
                                  .context = &work,
                                  .out = work.out,
                                  .out_bytes = work.out_bytes,

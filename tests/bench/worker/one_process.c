@@ -1,10 +1,13 @@
 /* One dataset, read by one process. Each run opens it afresh, outside the timing, so that none
  * profits from what an earlier one left in HDF5's caches. */
 #include "baselines.h"
-#include "contest.h"
+#include "codecs.h"
+#include "direct_chunks.h"
 #include "limit.h"
+#include "opened.h"
 #include "workloads.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,13 +22,9 @@ typedef struct {
     uint32_t *expected;
     size_t out_bytes;
     limit *bare;
-
-    /* Open during one run. */
-    h5reader *reader;
-    h5reader_file *file;
-    h5reader_dataset *dataset;
-    hid_t plain_file;
-    hid_t plain_dataset;
+    direct_chunks *direct;
+    bool reads_twice;
+    opened_dataset opened;
 } workload;
 
 static picks pick_whole(const table *of) {
@@ -50,14 +49,6 @@ static picks pick_cells(const table *of) {
     return pick_regularly(of->length, CELL, CELL_SPACING);
 }
 
-static picks pick_few_cells(const table *of) {
-    return pick_regularly(of->length, CELL, (uint64_t)CELL_SPACING * 10);
-}
-
-static picks pick_many_cells(const table *of) {
-    return pick_regularly(of->length, CELL, CELL_SPACING / 10);
-}
-
 static picks pick_report(const table *of) {
     picks chosen = keep_hand(deal_blocks(of->length, REPORT_BLOCK, 50, 1), 1, 0);
     chosen.row_count = of->row_count / REPORT_ROW_STEP;
@@ -65,35 +56,40 @@ static picks pick_report(const table *of) {
     return chosen;
 }
 
-static const table floats = {"floats", VALUES_UNIFORM_FLOATS, 1, 0, 64000000, 0, false};
-static const table gzip = {"gzip", VALUES_NORMAL_FLOATS, 1, 0, 16000000, 16384, true};
-static const table report = {"report", VALUES_UNIFORM_FLOATS, 1, 500, 100000, 0, false};
-static const table small_chunks = {"small-chunks", VALUES_UNIFORM_FLOATS, 1, 0, 100000000, 1000,
-                                   false};
+static const table floats = {"floats", VALUES_UNIFORM_FLOATS, 1, 0, 64000000, 0, NULL};
+static const table gzip = {"gzip", VALUES_NORMAL_FLOATS, 1, 0, 16000000, 16384, "gzip"};
+static const table report = {"report", VALUES_UNIFORM_FLOATS, 1, 500, 100000, 0, NULL};
+static const table small_chunks = {
+    "small-chunks", VALUES_UNIFORM_FLOATS, 1, 0, 100000000, 1000, NULL};
 
-static const struct {
+typedef struct {
     const char *name;
     const table *data;
     picks (*pick)(const table *of);
-} known[] = {
-    {"whole", &floats, pick_whole},
-    {"scatter", &floats, pick_scatter},
-    {"sparse", &floats, pick_sparse},
-    {"cells", &floats, pick_cells},
-    {"shuffled", &floats, pick_shuffled},
-    {"gzip-whole", &gzip, pick_whole},
-    {"gzip-scatter", &gzip, pick_scatter},
-    {"report", &report, pick_report},
-    {"small-chunks", &small_chunks, pick_cells},
-    {"small-chunks-few", &small_chunks, pick_few_cells},
-    {"small-chunks-many", &small_chunks, pick_many_cells},
-};
+    const char *codec; /* in place of the table's */
+    bool reads_twice;  /* and only the second read is timed */
+} recipe;
 
-/* "+bare" has one thread, "+bare-threads" one a core, and "+bare-hinted" announces its pages. */
-static bool is_limit(const char *reader) {
-    return is_named(reader, "+bare") || is_named(reader, "+bare-threads") ||
-           is_named(reader, "+bare-hinted");
-}
+static const recipe known[] = {
+    {"whole", &floats, .pick = pick_whole},
+    {"scatter", &floats, .pick = pick_scatter},
+    {"sparse", &floats, .pick = pick_sparse},
+    {"cells", &floats, .pick = pick_cells},
+    {"shuffled", &floats, .pick = pick_shuffled},
+    {"gzip-whole", &gzip, .pick = pick_whole},
+    {"gzip-scatter", &gzip, .pick = pick_scatter},
+    {"zstd-whole", &gzip, pick_whole, .codec = "zstd"},
+    {"zstd-scatter", &gzip, pick_scatter, .codec = "zstd"},
+    {"lz4-whole", &gzip, pick_whole, .codec = "lz4"},
+    {"lz4-scatter", &gzip, pick_scatter, .codec = "lz4"},
+    {"lzf-whole", &gzip, pick_whole, .codec = "lzf"},
+    {"lzf-scatter", &gzip, pick_scatter, .codec = "lzf"},
+    {"blosc-whole", &gzip, pick_whole, .codec = "blosc"},
+    {"blosc-scatter", &gzip, pick_scatter, .codec = "blosc"},
+    {"report", &report, .pick = pick_report},
+    {"small-chunks", &small_chunks, .pick = pick_cells},
+    {"small-chunks-again", &small_chunks, pick_cells, .reads_twice = true},
+};
 
 static void prepare_bare(workload *work) {
     picks ascending = work->wanted.shuffled ? pick_scatter(&work->data) : work->wanted;
@@ -103,49 +99,42 @@ static void prepare_bare(workload *work) {
     }
 }
 
-static void open_dataset(void *context, trial *run) {
-    workload *work = context;
-    if (run->options) {
-        work->reader = h5reader_create(run->options);
-        work->file = h5reader_open_file(work->reader, work->path);
-        work->dataset = h5reader_open_dataset(work->file, column_names[0]);
-        require(work->dataset != NULL);
-    } else if (!is_limit(run->reader)) {
-        work->plain_file = open_for_baseline(run->reader, work->path);
-        work->plain_dataset = checked(H5Dopen2(work->plain_file, column_names[0], H5P_DEFAULT));
-    } else if (work->bare == NULL) {
-        prepare_bare(work);
-    }
-}
-
 static void read_dataset(void *context, trial *run) {
     workload *work = context;
     if (run->options) {
         h5reader_selection *selection = select_picks(&work->wanted);
-        require(h5reader_read_selection(work->dataset, selection, H5READER_FLOAT32, work->out,
-                                        work->out_bytes) == H5READER_OK);
+        require(h5reader_read_selection(work->opened.dataset, selection, H5READER_FLOAT32,
+                                        work->out, work->out_bytes) == H5READER_OK);
         h5reader_selection_free(selection);
-    } else if (!is_limit(run->reader)) {
-        plain_source from = {work->plain_dataset, table_type(&work->data), run->deadline};
-        run->gave_up = !read_with(find_baseline(run->reader), &from, &work->wanted, work->out);
+    } else if (is_limit(run->reader)) {
+        run->statistics.threads = run_limit(work->bare, run->reader);
+    } else if (is_named(run->reader, "direct")) {
+        run->statistics.threads = read_direct_chunks(work->direct, &work->wanted, work->out);
     } else {
-        run->no_values = true;
-        run->statistics.threads = is_named(run->reader, "+bare-threads") ? usable_cores() : 1;
-        run_limit(work->bare, run->statistics.threads, is_named(run->reader, "+bare-hinted"));
+        plain_source from = {work->opened.plain_dataset, value_type(work->data.values),
+                             run->deadline};
+        run->gave_up = !read_with(find_baseline(run->reader), &from, &work->wanted, work->out);
     }
 }
 
-static void close_dataset(void *context, trial *run) {
+static void begin_run(void *context, trial *run) {
     workload *work = context;
-    if (run->options) {
-        keep_statistics(run, work->file);
-        h5reader_close_dataset(work->dataset);
-        h5reader_close_file(work->file);
-        h5reader_destroy(work->reader);
-    } else if (!is_limit(run->reader)) {
-        H5Dclose(work->plain_dataset);
-        H5Fclose(work->plain_file);
+    work->opened = open_for_run(work->path, run);
+    if (is_limit(run->reader) && work->bare == NULL) {
+        prepare_bare(work);
+    } else if (is_named(run->reader, "direct") && work->direct == NULL) {
+        work->direct = find_direct_chunks(work->path, work->opened.plain_dataset, work->data.codec);
     }
+    if (work->reads_twice) {
+        run->deadline = INFINITY;
+        read_dataset(work, run);
+        memset(work->out, 0, work->out_bytes);
+    }
+}
+
+static void end_run(void *context, trial *run) {
+    const workload *work = context;
+    close_after_run(&work->opened, run);
 }
 
 static bool is_right(void *context) {
@@ -166,17 +155,22 @@ static uint64_t chunks_touched(uint64_t chunk, const picks *wanted) {
     return touched;
 }
 
-static void measure(const settings *with, const table *data, picks (*pick)(const table *of)) {
-    workload work = {.data = *data};
+static void measure(const settings *with, const recipe *made) {
+    const table *data = made->data;
+    workload work = {.data = *data, .reads_twice = made->reads_twice};
+    if (made->codec) {
+        work.data.name = work.data.codec = made->codec;
+        register_codec(made->codec);
+    }
     work.data.length = scaled(with, data->length);
     char cold_name[64];
-    if (with->storage == STORAGE_COLD) {
+    if (with->storage == STORAGE_COLD && with->copies == NULL) {
         /* Its own file: one refilled by scattered reads is cached in smaller, slower pages. */
-        snprintf(cold_name, sizeof cold_name, "%s-cold", data->name);
+        snprintf(cold_name, sizeof cold_name, "%s-cold", work.data.name);
         work.data.name = cold_name;
     }
     work.path = table_file(with, &work.data);
-    work.wanted = pick(&work.data);
+    work.wanted = made->pick(&work.data);
     work.expected = expected_values(&work.data, &work.wanted);
     work.out_bytes = picked_elements(&work.wanted) * ELEMENT_BYTES;
     work.out = allocate(work.out_bytes, 1);
@@ -186,10 +180,11 @@ static void measure(const settings *with, const table *data, picks (*pick)(const
                                  .context = &work,
                                  .out = work.out,
                                  .out_bytes = work.out_bytes,
-                                 .open = open_dataset,
+                                 .open = begin_run,
                                  .read = read_dataset,
-                                 .close = close_dataset,
+                                 .close = end_run,
                                  .is_right = is_right});
+    free_direct_chunks(work.direct);
     free_limit(work.bare);
     free(work.out);
     free(work.expected);
@@ -200,7 +195,7 @@ static void measure(const settings *with, const table *data, picks (*pick)(const
 bool run_one_process(const settings *with) {
     for (size_t index = 0; index < LENGTH_OF(known); index++) {
         if (is_named(with->workload, known[index].name)) {
-            measure(with, known[index].data, known[index].pick);
+            measure(with, &known[index]);
             return true;
         }
     }

@@ -10,8 +10,14 @@ static void use_mpi_io(hid_t access) {
     checked(H5Pset_all_coll_metadata_ops(access, true));
 }
 
-static void transfer_collectively(hid_t transfer) {
-    checked(H5Pset_dxpl_mpio(transfer, H5FD_MPIO_COLLECTIVE));
+static void match_transfer_to_file(hid_t transfer, hid_t dataset) {
+    hid_t file = checked(H5Iget_file_id(dataset));
+    hid_t access = checked(H5Fget_access_plist(file));
+    if (H5Pget_driver(access) == H5FD_MPIO) {
+        checked(H5Pset_dxpl_mpio(transfer, H5FD_MPIO_COLLECTIVE));
+    }
+    H5Pclose(access);
+    H5Fclose(file);
 }
 #else
 static void use_mpi_io(hid_t access) {
@@ -19,12 +25,23 @@ static void use_mpi_io(hid_t access) {
     die("collective H5Dread needs parallel HDF5");
 }
 
-static void transfer_collectively(hid_t transfer) {
+static void match_transfer_to_file(hid_t transfer, hid_t dataset) {
+    (void)dataset;
     (void)transfer;
 }
 #endif
 
-hid_t open_collectively(const char *path) {
+bool is_overdue(const trial *run) {
+    return !is_named(run->reader, "collective") && now_seconds() > run->deadline;
+}
+
+hid_t open_on_every_rank(const char *reader, const char *path) {
+    if (uses_method(reader, "union")) {
+        return open_for_baseline(reader, path);
+    }
+    if (!is_named(reader, "collective")) {
+        die("this workload has no reader named %s", reader);
+    }
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     use_mpi_io(access);
     hid_t file = checked(H5Fopen(path, H5F_ACC_RDONLY, access));
@@ -32,24 +49,27 @@ hid_t open_collectively(const char *path) {
     return file;
 }
 
-collective_rows select_rows(hid_t dataset, const picks *rows) {
+selected_rows select_rows(hid_t dataset, const picks *rows) {
     hid_t whole = checked(H5Dget_space(dataset));
     hsize_t shape[2];
     int axis_count = (int)checked(H5Sget_simple_extent_dims(whole, shape, NULL));
     shape[0] = rows->row_size;
-    collective_rows selected = {.transfer = H5Pcreate(H5P_DATASET_XFER),
-                                .space = select_union(whole, rows, INFINITY),
-                                .memory = checked(H5Screate_simple(axis_count, shape, NULL))};
-    transfer_collectively(selected.transfer);
+    selected_rows selected = {.transfer = H5Pcreate(H5P_DATASET_XFER),
+                              .space = select_union(whole, rows, INFINITY),
+                              .memory = checked(H5Screate_simple(axis_count, shape, NULL))};
+    match_transfer_to_file(selected.transfer, dataset);
     H5Sclose(whole);
     return selected;
 }
 
-void read_rows(hid_t dataset, const collective_rows *rows, hid_t type, void *out) {
+void read_rows(hid_t dataset, const selected_rows *rows, hid_t type, void *out) {
     checked(H5Dread(dataset, type, rows->memory, rows->space, rows->transfer, out));
 }
 
-void close_rows(const collective_rows *rows) {
+void close_rows(const selected_rows *rows) {
+    if (rows->space == 0) {
+        return;
+    }
     H5Pclose(rows->transfer);
     H5Sclose(rows->space);
     H5Sclose(rows->memory);

@@ -125,7 +125,7 @@ static uint32_t *expect_row(const table *from, const picks *of, size_t column, u
     for (size_t place = 0; place < of->count; place++) {
         h5reader_range range = pick_at(of, place);
         for (uint64_t index = range.begin; index < range.end; index++) {
-            *out++ = table_value(from, column, row * from->length + index);
+            *out++ = value_at(from->values, column, row * from->length + index);
         }
     }
     return out;

@@ -34,7 +34,7 @@ typedef struct {
 } job_state;
 
 static job_state *job;
-static struct stat watched_file;
+static struct statx watched_file;
 static atomic_bool watching;
 static _Atomic uint64_t slow_until_nanoseconds;
 
@@ -54,7 +54,7 @@ static job_state *share_state(void) {
 }
 
 void storage_attach(const char *path) {
-    require(stat(path, &watched_file) == 0);
+    require(statx(AT_FDCWD, path, 0, STATX_INO, &watched_file) == 0);
     job = share_state();
 }
 
@@ -133,10 +133,14 @@ static void sleep_until(uint64_t nanoseconds) {
     }
 }
 
+/* Unlike fstat, this never asks a file server. */
 static bool is_watched(int descriptor) {
-    struct stat file;
-    return watching && fstat(descriptor, &file) == 0 && file.st_ino == watched_file.st_ino &&
-           file.st_dev == watched_file.st_dev;
+    struct statx file;
+    return watching &&
+           statx(descriptor, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO, &file) == 0 &&
+           file.stx_ino == watched_file.stx_ino &&
+           file.stx_dev_major == watched_file.stx_dev_major &&
+           file.stx_dev_minor == watched_file.stx_dev_minor;
 }
 
 static uint64_t bytes_of(const struct iovec *parts, int count) {
@@ -213,11 +217,14 @@ ALIAS(preadv64v2, preadv2);
 ALIAS(preadv64, preadv);
 ALIAS(pread64, pread);
 
-void storage_fill_cache(const char *path) {
+void storage_read_part(const char *path, uint64_t part, uint64_t part_count) {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     require(descriptor >= 0);
+    uint64_t blocks = (uint64_t)lseek(descriptor, 0, SEEK_END) / MIB + 1;
     char *buffer = allocate(MIB, 1);
-    while (watched_read(descriptor, buffer, MIB) > 0) {
+    for (uint64_t block = blocks * part / part_count; block < blocks * (part + 1) / part_count;
+         block++) {
+        checked(watched_pread(descriptor, buffer, MIB, (off_t)(block * MIB)));
     }
     free(buffer);
     close(descriptor);

@@ -18,8 +18,8 @@ typedef struct {
  * machine. */
 void storage_attach(const char *path);
 
-/* Logs this process's requests, at the cost of an fstat each, and delays them as the model says
- * until the time `slow_until` (of now_seconds; 0: not at all). */
+/* Logs this process's requests, at the cost of a system call each, and delays them as the model
+ * says until the time `slow_until` (of now_seconds; 0: not at all). */
 void storage_watch(double slow_until);
 void storage_unwatch(void);
 
@@ -29,7 +29,8 @@ uint64_t storage_last_offset(void);
 /* Collective. Empties the job's log, and gives rank 0 its sums. */
 storage_traffic storage_take_traffic(void);
 
-void storage_fill_cache(const char *path);
+/* Reads one of so many equal parts of the file from end to end, and drops the bytes. */
+void storage_read_part(const char *path, uint64_t part, uint64_t part_count);
 
 /* False if the file stays in memory, as on tmpfs. */
 bool storage_empty_cache(const char *path);

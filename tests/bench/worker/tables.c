@@ -1,5 +1,6 @@
 #include "tables.h"
 
+#include "codecs.h"
 #include "random.h"
 #include "team.h"
 
@@ -9,15 +10,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sendfile.h>
 #include <unistd.h>
 
-enum { GZIP_LEVEL = 4, CHUNKS_A_WRITE = 256 };
+enum { CHUNKS_A_WRITE = 256 };
 
 const char *const column_names[MOST_COLUMNS] = {"0", "1", "2", "3",  "4",  "5",  "6",
                                                 "7", "8", "9", "10", "11", "12", "13"};
 
-hid_t table_type(const table *of) {
-    return of->values == VALUES_SMALL_INTEGERS ? H5T_NATIVE_UINT32 : H5T_NATIVE_FLOAT;
+hid_t value_type(value_kind values) {
+    return values == VALUES_SMALL_INTEGERS || values == VALUES_COUNTS ? H5T_NATIVE_UINT32
+                                                                      : H5T_NATIVE_FLOAT;
 }
 
 static float normal_value(uint64_t bits) {
@@ -26,13 +29,28 @@ static float normal_value(uint64_t bits) {
     return rintf(radius * cosf(angle) * 100) / 100;
 }
 
-uint32_t table_value(const table *of, size_t column, uint64_t place) {
+static uint32_t poisson_value(uint64_t bits) {
+    const double mean = 0.3;
+    double left = (double)(bits >> 40U) * 0x1p-24;
+    double probability = exp(-mean);
+    uint32_t count = 0;
+    while (left >= probability) {
+        left -= probability;
+        probability *= mean / ++count;
+    }
+    return count;
+}
+
+uint32_t value_at(value_kind values, size_t column, uint64_t place) {
     uint64_t bits = random_next(&(test_random){place * MOST_COLUMNS + column});
-    if (of->values == VALUES_SMALL_INTEGERS) {
+    if (values == VALUES_COUNTS) {
+        return poisson_value(bits);
+    }
+    if (values == VALUES_SMALL_INTEGERS) {
         return (uint32_t)(bits & 0xFFFFFU);
     }
     float value =
-        of->values == VALUES_NORMAL_FLOATS ? normal_value(bits) : (float)(bits >> 40U) * 0x1p-24F;
+        values == VALUES_NORMAL_FLOATS ? normal_value(bits) : (float)(bits >> 40U) * 0x1p-24F;
     uint32_t stored = 0;
     memcpy(&stored, &value, sizeof stored);
     return stored;
@@ -45,9 +63,8 @@ static hid_t creation_properties(const table *of) {
     if (of->chunk) {
         checked(H5Pset_chunk(creation, 1, (hsize_t[]){least_of(of->chunk, of->length)}));
     }
-    if (of->compressed) {
-        checked(H5Pset_shuffle(creation));
-        checked(H5Pset_deflate(creation, GZIP_LEVEL));
+    if (of->codec) {
+        add_codec(creation, of->codec, least_of(of->chunk, of->length) * ELEMENT_BYTES);
     }
     return creation;
 }
@@ -61,12 +78,12 @@ static void write_values(const table *of, size_t column, hid_t dataset, hid_t sp
             hsize_t start[] = {row, begin};
             hsize_t count[] = {1, least_of(step, of->length - begin)};
             for (uint64_t index = 0; index < count[1]; index++) {
-                values[index] = table_value(of, column, row * of->length + begin + index);
+                values[index] = value_at(of->values, column, row * of->length + begin + index);
             }
             hid_t memory = H5Screate_simple(2 - skipped, count + skipped, NULL);
             checked(H5Sselect_hyperslab(space, H5S_SELECT_SET, start + skipped, NULL,
                                         count + skipped, NULL));
-            checked(H5Dwrite(dataset, table_type(of), memory, space, H5P_DEFAULT, values));
+            checked(H5Dwrite(dataset, value_type(of->values), memory, space, H5P_DEFAULT, values));
             H5Sclose(memory);
         }
     }
@@ -81,8 +98,8 @@ static void write_table(const char *path, const void *context) {
     int skipped = of->row_count == 0;
     hid_t space = H5Screate_simple(2 - skipped, shape + skipped, NULL);
     for (size_t column = 0; column < of->column_count; column++) {
-        hid_t dataset = checked(H5Dcreate2(file, column_names[column], table_type(of), space,
-                                           H5P_DEFAULT, creation, H5P_DEFAULT));
+        hid_t dataset = checked(H5Dcreate2(file, column_names[column], value_type(of->values),
+                                           space, H5P_DEFAULT, creation, H5P_DEFAULT));
         if (of->values != VALUES_UNWRITTEN) {
             write_values(of, column, dataset, space);
         }
@@ -100,10 +117,20 @@ static void flush_to_disk(const char *path) {
     close(descriptor);
 }
 
-char *cached_file(const settings *with, const char *name, uint64_t size,
-                  void (*write)(const char *path, const void *context), const void *context) {
+static void copy_file(const char *path, const void *original) {
+    int from = open(original, O_RDONLY | O_CLOEXEC);
+    int to = creat(path, 0644);
+    require(from >= 0 && to >= 0);
+    while (checked(sendfile(to, from, NULL, 64 * MIB)) > 0) {
+    }
+    require(close(to) == 0);
+    close(from);
+}
+
+static char *file_in(const char *folder, const char *name, uint64_t size,
+                     void (*write)(const char *path, const void *context), const void *context) {
     char *path = NULL;
-    require(asprintf(&path, "%s/%s-%" PRIu64 ".h5", with->folder, name, size) > 0);
+    require(asprintf(&path, "%s/%s-%" PRIu64 ".h5", folder, name, size) > 0);
     if (team_rank() == 0 && access(path, F_OK) != 0) {
         char *draft = NULL;
         require(asprintf(&draft, "%s.%d.draft", path, (int)getpid()) > 0);
@@ -114,6 +141,17 @@ char *cached_file(const settings *with, const char *name, uint64_t size,
     }
     team_wait();
     return path;
+}
+
+char *cached_file(const settings *with, const char *name, uint64_t size,
+                  void (*write)(const char *path, const void *context), const void *context) {
+    char *original = file_in(with->folder, name, size, write, context);
+    if (with->copies == NULL) {
+        return original;
+    }
+    char *copy = file_in(with->copies, name, size, copy_file, original);
+    free(original);
+    return copy;
 }
 
 char *table_file(const settings *with, const table *of) {

@@ -13,6 +13,7 @@ typedef enum {
     VALUES_UNIFORM_FLOATS,
     VALUES_NORMAL_FLOATS, /* rounded to two decimals */
     VALUES_SMALL_INTEGERS,
+    VALUES_COUNTS,   /* Poisson, with a mean of 0.3 */
     VALUES_UNWRITTEN /* a sparse file */
 } value_kind;
 
@@ -23,17 +24,18 @@ typedef struct {
     uint64_t row_count; /* 0: one axis */
     uint64_t length;    /* of the last axis */
     uint64_t chunk;     /* elements; 0: contiguous */
-    bool compressed;    /* shuffle, then gzip 4 */
+    const char *codec;  /* NULL, or a name that add_codec knows */
 } table;
 
 extern const char *const column_names[MOST_COLUMNS];
 
-hid_t table_type(const table *of);
+hid_t value_type(value_kind values);
 
 /* The bits of the element at a row-major place. */
-uint32_t table_value(const table *of, size_t column, uint64_t place);
+uint32_t value_at(value_kind values, size_t column, uint64_t place);
 
-/* Collective. The path, to free, of FOLDER/NAME-SIZE.h5, which `write` makes if it is missing. */
+/* Collective. The path, to free, of FOLDER/NAME-SIZE.h5, which `write` makes if it is missing.
+ * With `copies`, the path of its copy there. */
 char *cached_file(const settings *with, const char *name, uint64_t size,
                   void (*write)(const char *path, const void *context), const void *context);
 

@@ -6,8 +6,10 @@
 
 /* False if `with->workload` is not one of theirs. */
 bool run_one_process(const settings *with);
+bool run_boxes(const settings *with);
 bool run_many_ranks(const settings *with);
 
+void run_barcodes(const settings *with);
 void run_circuit(const settings *with);
 void run_steps(const settings *with);
 
