@@ -2,13 +2,13 @@
 
 #include "api/delegate.h"
 #include "api/metadata.h"
+#include "api/shared_file.h"
 #include "base/spelling.h"
 
 #include <stdio.h>
 
-/* Named `parent`, or "parent<separator>child". */
-static h5reader_status create_dataset(h5reader_file *file, const char *parent, char separator,
-                                      const char *child, h5reader_dataset **created) {
+h5reader_status dataset_create(h5reader_file *file, const char *parent, char separator,
+                               const char *child, h5reader_dataset **created) {
     h5reader_dataset *d = allocate_zeroed(1, sizeof *d);
     TRY(allocated(d));
     *created = d;
@@ -23,7 +23,7 @@ static h5reader_status create_dataset(h5reader_file *file, const char *parent, c
     return H5READER_OK;
 }
 
-static void adopt_description(h5reader_dataset *d) {
+void dataset_adopt_description(h5reader_dataset *d) {
     d->stored.info.name = d->name;
     d->info = d->stored.info;
     d->part = (element_part){d->stored.type, 0};
@@ -60,13 +60,25 @@ typedef struct {
     metadata_call *call;
 } opening;
 
+static bool is_in_linked_file(const h5reader_dataset *d) {
+    return d->stored.storage != NULL && d->stored.storage != d->file->storage;
+}
+
+/* Ranks that disagreed on any of this would plan different collective reads. */
+static uint64_t hash_description(uint64_t hash, const h5reader_dataset *d) {
+    hash = hash_bytes(hash, d->info.shape, d->info.axis_count * sizeof *d->info.shape);
+    hash = hash_text(hash_text(hash, d->info.element->name), d->info.layout);
+    return hash_number(hash, is_in_linked_file(d));
+}
+
 static h5reader_status open_each(h5reader_file *file, void *context) {
     const opening *o = context;
     for (size_t i = 0; i < o->count; i++) {
         o->call->object = o->names[i];
-        TRY(create_dataset(file, o->names[i], '/', NULL, &o->datasets[i]));
+        TRY(dataset_create(file, o->names[i], '/', NULL, &o->datasets[i]));
         TRY(stored_open_dataset(&o->datasets[i]->stored, &file->hdf5, o->names[i]));
-        adopt_description(o->datasets[i]);
+        dataset_adopt_description(o->datasets[i]);
+        o->call->findings = hash_description(o->call->findings, o->datasets[i]);
     }
     return H5READER_OK;
 }
@@ -107,6 +119,11 @@ h5reader_status h5reader_open_datasets(h5reader_file *file, const char *const *n
         }
     }
     h5reader_status status = call_on_metadata(file, &call);
+    for (size_t i = 0; i < count && status == H5READER_OK; i++) {
+        if (is_in_linked_file(datasets[i])) {
+            status = agree_on_contents(file, datasets[i]->stored.storage);
+        }
+    }
     if (status == H5READER_OK) {
         status = tell_backends(file, datasets, count);
     }
@@ -129,9 +146,9 @@ typedef struct {
 
 static h5reader_status open_value(h5reader_file *file, void *context) {
     value_opening *o = context;
-    TRY(create_dataset(file, o->object, '@', o->name, &o->dataset));
+    TRY(dataset_create(file, o->object, '@', o->name, &o->dataset));
     TRY(stored_open_value(&o->dataset->stored, &file->hdf5, o->object, o->name));
-    adopt_description(o->dataset);
+    dataset_adopt_description(o->dataset);
     return H5READER_OK;
 }
 
@@ -141,9 +158,12 @@ h5reader_dataset *dataset_open_value(h5reader_file *file, const char *object, co
         return NULL;
     }
     value_opening o = {object != NULL && object[0] == '\0' ? "/" : object, name, NULL};
-    metadata_call call = {open_value, &o, o.object,
+    metadata_call call = {open_value,
+                          &o,
+                          o.object,
                           hash_text(call_signature(file, "value", o.object), name),
-                          check_name(o.object, "the object's path")};
+                          check_name(o.object, "the object's path"),
+                          0};
     h5reader_status status = call_on_metadata(file, &call);
     return kept_if(o.dataset, status);
 }
@@ -175,7 +195,7 @@ static h5reader_status create_field(h5reader_dataset *parent, const char *field,
     const value_type *t = parent->part.type;
     size_t index = 0;
     TRY(find_field(t, field, &index));
-    TRY(create_dataset(parent->file, parent->name, '.', field, created));
+    TRY(dataset_create(parent->file, parent->name, '.', field, created));
     h5reader_dataset *d = *created;
     atomic_fetch_add(&parent->whole->references, 1);
     d->whole = parent->whole;

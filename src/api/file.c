@@ -1,6 +1,8 @@
 #include "api/delegate.h"
 #include "api/metadata.h"
+#include "api/shared_file.h"
 #include "api/statistics.h"
+#include "storage/multi_file.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -9,7 +11,7 @@
 typedef struct {
     file_system where;
     char backend[BACKEND_NAME_CAPACITY];
-} verdict;
+} backend_choice;
 
 static h5reader_status create_file(h5reader *reader, const char *path, h5reader_file **created) {
     uint64_t number = atomic_fetch_add(&reader->files_opened, 1);
@@ -26,49 +28,74 @@ static h5reader_status create_file(h5reader *reader, const char *path, h5reader_
     file->meter.trace = reader->settings.trace;
     file->meter.rank = group_rank(reader->group);
     file->meter.path = file->path;
-    file->hdf5 = (hdf5_file){.owner = watch_new_owner(),
+    file->hdf5 = (hdf5_file){.owner = scope_new_owner(),
                              .meter = &file->meter,
+                             .swmr = reader->settings.swmr,
                              .fills_missing_sources =
                                  reader->settings.missing_sources == MISSING_SOURCES_FILL};
     return allocated(file->path);
 }
 
-static h5reader_status choose_backend(h5reader_file *file, uint64_t kind, verdict *v) {
+static h5reader_status choose_backend(h5reader_file *file, uint64_t kind, backend_choice *choice) {
     const h5reader *reader = file->reader;
     const option_set *o = &reader->settings;
     int ranks = group_size(reader->group);
     if (group_rank(reader->group) == 0) {
-        v->where = file_system_detect(file->storage == NULL ? file->path : "", kind, o->block_size);
-        file_site site = site_of(file->path, v->where, o, ranks);
+        choice->where =
+            file_system_detect(file->storage == NULL ? file->path : "", kind, o->block_size);
+        file_site site = site_of(file->path, choice->where, o, ranks);
         bool automatic = strcmp(o->backend, "auto") == 0;
-        memcpy(v->backend, automatic ? registry_auction(reader, &site)->name : o->backend,
-               sizeof v->backend);
+        memcpy(choice->backend, automatic ? registry_auction(reader, &site)->name : o->backend,
+               sizeof choice->backend);
     }
-    TRY(group_broadcast(reader->group, v, sizeof *v));
-    file->site = site_of(file->path, v->where, o, ranks);
+    TRY(group_broadcast(reader->group, choice, sizeof *choice));
+    file->site = site_of(file->path, choice->where, o, ranks);
     return H5READER_OK;
 }
 
-/* The file is opened here only if the backend leaves the library's driver in charge. */
-static h5reader_status prepare_access(h5reader_file *file, const backend_entry *entry,
-                                      h5reader_hid *access) {
+/* `*is_ours` tells whether the backend left the library's driver in charge. */
+static h5reader_status prepare_access(const h5reader_file *file, const backend_entry *entry,
+                                      h5reader_hid *access, bool *is_ours) {
     h5reader_lock_hdf5();
     *access = driver_file_access();
     h5reader_status status = *access < 0
                                  ? hdf5_fail(H5READER_ERROR_MEMORY, "HDF5 cannot set up its driver")
                                  : backend_set_file_access(entry, *access);
-    bool is_ours = status == H5READER_OK && driver_is_in_charge(*access);
+    *is_ours = status == H5READER_OK && driver_is_in_charge(*access);
     h5reader_unlock_hdf5();
-    if (file->storage != NULL && status == H5READER_OK && !is_ours) {
+    if (file->storage != NULL && status == H5READER_OK && !*is_ours) {
         return FAIL(H5READER_ERROR_UNSUPPORTED,
                     "backend '%s' has its own file driver, which cannot read a source",
                     entry->name);
     }
-    return is_ours && file->storage == NULL ? storage_open(file->path, &file->storage) : status;
+    return status;
 }
 
 static h5reader_status open_in_hdf5(h5reader_file *file, void *access) {
-    return hdf5_file_open(&file->hdf5, file->path, *(h5reader_hid *)access);
+    h5reader_status status = hdf5_file_open(&file->hdf5, file->path, *(h5reader_hid *)access);
+    /* A failed read is the cause, and is not tried again. */
+    TRY(current_scope()->first_failure.status);
+    TRY(explain_multi_file(file->path, file->storage, status));
+    return file->hdf5.swmr ? hdf5_file_hold_extents(&file->hdf5) : H5READER_OK;
+}
+
+/* Collective. `status` is that of finding the backend. */
+static h5reader_status open_for_backend(h5reader_file *file, const backend_entry *entry,
+                                        h5reader_status status) {
+    h5reader_hid access = 0;
+    bool is_ours = false;
+    if (status == H5READER_OK) {
+        status = prepare_access(file, entry, &access, &is_ours);
+    }
+    status = agree_naming_file(file, status, is_ours ? 0 : hash_text(HASH_SEED, file->path));
+    if (status == H5READER_OK && is_ours) {
+        status = open_on_all_ranks(file);
+    }
+    if (status == H5READER_OK) {
+        status = call_on_metadata(file, &(metadata_call){.run = open_in_hdf5, .context = &access});
+    }
+    hdf5_release(access);
+    return status;
 }
 
 static void log_choice(const h5reader_file *file) {
@@ -81,20 +108,12 @@ static void log_choice(const h5reader_file *file) {
 
 static h5reader_status open_created(h5reader_file *file, uint64_t kind) {
     const h5reader *reader = file->reader;
-    verdict v = {0};
-    TRY(choose_backend(file, kind, &v));
+    backend_choice choice = {0};
+    TRY(choose_backend(file, kind, &choice));
     const backend_entry *entry = NULL;
-    h5reader_hid access = 0;
-    metadata_call call = {.run = open_in_hdf5, .context = &access};
-    call.status = registry_resolve(reader, v.backend, &entry, &file->fallback_reason);
-    if (call.status == H5READER_OK) {
-        call.status = prepare_access(file, entry, &access);
-    }
-    call.signature =
-        file->storage != NULL ? storage_signature(file->storage) : hash_text(HASH_SEED, file->path);
-    h5reader_status status = call_on_metadata(file, &call);
-    hdf5_release(access);
-    TRY(status);
+    h5reader_status status =
+        registry_resolve(reader, choice.backend, &entry, &file->fallback_reason);
+    TRY(open_for_backend(file, entry, status));
     file->is_open = true;
     if (strcmp(reader->settings.backend, "auto") == 0) {
         file->fallback_reason = reader->absence;

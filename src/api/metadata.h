@@ -12,6 +12,7 @@ typedef struct {
     const char *object;     /* for the message; may be NULL */
     uint64_t signature;     /* of the call and its arguments */
     h5reader_status status; /* of this rank's preparations */
+    uint64_t findings;      /* a hash that `run` may set, and that must be equal on all ranks */
 } metadata_call;
 
 h5reader_status call_on_metadata(h5reader_file *file, const metadata_call *call);

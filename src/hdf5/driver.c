@@ -1,100 +1,99 @@
 #include "hdf5/driver.h"
 
 #include "base/arithmetic.h"
-#include "hdf5/page_cache.h"
+#include "hdf5/driver_reads.h"
+#include "storage/writer_lock.h"
 
 #include <hdf5.h>
 #if H5_VERSION_GE(1, 13, 0)
 #include <H5FDdevelop.h>
 #endif
 
+/* What H5Fget_vfd_handle gives. HDF5 takes it for a pointer to a descriptor. */
+typedef struct {
+    int descriptor;
+    storage *storage;
+} file_handle;
+
 typedef struct {
     H5FD_t base;
-    storage *storage;
-    uint64_t owner, signature;
+    file_handle handle;
+    uint64_t key[4]; /* equal for files that HDF5 may share */
     haddr_t end_of_addresses;
     bool is_behind_link;
+    bool may_change; /* under a SWMR writer, so that a page must not be kept */
     page_cache metadata;
 } driver_file;
 
-static _Thread_local watch *current;
 static hid_t driver_id = H5I_INVALID_HID;
 
-uint64_t watch_new_owner(void) {
-    static _Atomic uint64_t owners;
-    return atomic_fetch_add(&owners, 1) + 1;
-}
-
-void watch_begin(watch *w, meter *m, uint64_t owner) {
-    memset(w, 0, offsetof(watch, trouble));
-    w->meter = m;
-    w->owner = owner;
-    w->outer = current;
-    w->trouble.status = H5READER_OK;
-    current = w;
-}
-
-h5reader_status watch_end(watch *w, h5reader_status status) {
-    current = w->outer;
-    return w->trouble.status != H5READER_OK ? failure_raise(&w->trouble) : status;
-}
-
-static herr_t outcome(h5reader_status status) {
-    if (current != NULL) {
-        failure_keep_first(&current->trouble, status);
-    }
-    return status == H5READER_OK ? 0 : -1;
+static storage *storage_of(const H5FD_t *file) {
+    return ((const driver_file *)file)->handle.storage;
 }
 
 /* HDF5 tries several places for a linked file, so its absence from one is no failure. */
-static storage *open_storage(const char *name) {
+static storage *open_linked(const char *name) {
     storage *opened = NULL;
-    if (current != NULL && current->next_open != NULL) {
-        opened = storage_retain(current->next_open);
-        current->next_open = NULL;
-        return opened;
-    }
     failure earlier = *last_failure();
+    const driver_scope *scope = current_scope();
+    bool is_probed = scope != NULL && scope->journal != NULL && scope->journal->replaying;
     h5reader_status status = storage_open(name, &opened);
+    if (status == H5READER_OK && !is_probed && is_locked_by_writer(opened) &&
+        !is_written_by_this_process(opened)) {
+        status = fail_locked_by_writer();
+        storage_release(opened);
+        opened = NULL;
+    }
     if (status == H5READER_ERROR_MEMORY || status == H5READER_ERROR_IO) {
-        outcome(FAIL(status, "linked file %s: %s", name, h5reader_error_message()));
+        scope_note(FAIL(status, "linked file %s: %s", name, h5reader_error_message()));
     }
     *last_failure() = earlier;
     return opened;
 }
 
+static storage *open_storage(const char *name) {
+    driver_scope *scope = current_scope();
+    if (scope == NULL || scope->next_open == NULL) {
+        return open_linked(name);
+    }
+    storage *given = storage_retain(scope->next_open);
+    scope->next_open = NULL;
+    return given;
+}
+
 static H5FD_t *open_file(const char *name, unsigned flags, hid_t access, haddr_t largest) {
-    (void)flags;
     (void)access;
     (void)largest;
     storage *opened = open_storage(name);
     driver_file *file = opened != NULL ? allocate_zeroed(1, sizeof *file) : NULL;
     if (file == NULL) {
-        outcome(opened != NULL ? H5READER_ERROR_MEMORY : H5READER_OK);
+        scope_note(opened != NULL ? H5READER_ERROR_MEMORY : H5READER_OK);
         storage_release(opened);
         return NULL;
     }
-    file->storage = opened;
-    file->owner = current != NULL ? current->owner : 0;
-    file->signature = storage_signature(opened);
+    const file_version *version = storage_version(opened);
+    file->handle = (file_handle){storage_descriptor(opened), opened};
+    file->key[0] = current_scope() != NULL ? current_scope()->owner : 0;
+    if (version != NULL) {
+        file->key[1] = version->device;
+        file->key[2] = version->inode;
+    } else {
+        file->key[3] = opened->serial;
+    }
     file->is_behind_link = storage_is_behind_link(opened, name);
+    file->may_change = (flags & H5F_ACC_SWMR_READ) != 0;
     return &file->base;
 }
 
-static herr_t close_file(H5FD_t *base) {
-    storage_release(((driver_file *)base)->storage);
-    free(base);
+static herr_t close_file(H5FD_t *file) {
+    storage_release(storage_of(file));
+    free(file);
     return 0;
 }
 
 static int compare_files(const H5FD_t *first, const H5FD_t *second) {
     const driver_file *a = (const driver_file *)first;
-    const driver_file *b = (const driver_file *)second;
-    const uint64_t left[] = {a->owner, a->storage->device, a->storage->inode,
-                             storage_is_file(a->storage) ? 0 : a->storage->serial};
-    const uint64_t right[] = {b->owner, b->storage->device, b->storage->inode,
-                              storage_is_file(b->storage) ? 0 : b->storage->serial};
-    return memcmp(left, right, sizeof left);
+    return memcmp(a->key, ((const driver_file *)second)->key, sizeof a->key);
 }
 
 /* No sieve buffer: HDF5 keeps one as valid after failing to fill it, and then returns its contents.
@@ -103,7 +102,7 @@ static int compare_files(const H5FD_t *first, const H5FD_t *second) {
  * then needs the name to exist, which a file that is opened again may have lost. */
 static herr_t query_features(const H5FD_t *file, unsigned long *features) {
     bool is_behind_link = file != NULL && ((const driver_file *)file)->is_behind_link;
-    *features = is_behind_link ? H5FD_FEAT_POSIX_COMPAT_HANDLE : 0;
+    *features = H5FD_FEAT_SUPPORTS_SWMR_IO | (is_behind_link ? H5FD_FEAT_POSIX_COMPAT_HANDLE : 0);
     return 0;
 }
 
@@ -120,73 +119,29 @@ static herr_t set_end_of_addresses(H5FD_t *file, H5FD_mem_t kind, haddr_t end) {
 
 static haddr_t get_end_of_file(const H5FD_t *file, H5FD_mem_t kind) {
     (void)kind;
-    return ((const driver_file *)file)->storage->size;
+    return storage_of(file)->size;
 }
 
 static herr_t get_handle(H5FD_t *file, hid_t access, void **handle) {
     (void)access;
-    *handle = ((driver_file *)file)->storage;
+    *handle = &((driver_file *)file)->handle;
     return 0;
-}
-
-typedef struct {
-    const storage *storage;
-    meter *meter;
-    bool is_metadata;
-} counted_source;
-
-static h5reader_status read_counted(void *context, uint64_t offset, uint64_t bytes, void *out) {
-    const counted_source *from = context;
-    if (from->is_metadata) {
-        meter_add(from->meter, STATISTIC(metadata_requests), 1);
-        meter_add(from->meter, STATISTIC(metadata_bytes), bytes);
-    } else {
-        meter_request(from->meter, offset, bytes);
-    }
-    size_t outer = meter_enter(from->meter, STATISTIC(io_nanoseconds));
-    h5reader_status status = storage_read(from->storage, offset, bytes, out);
-    meter_leave(from->meter, outer);
-    return status;
-}
-
-static h5reader_status read_watched(watch *w, driver_file *file, bool is_data, uint64_t offset,
-                                    uint64_t bytes, void *out) {
-    journal_key key = {file->signature, offset, bytes};
-    if (is_data) {
-        w->data_reads++;
-        w->last_data = (h5reader_range){offset, offset + bytes};
-    }
-    bool answered = is_data && w->locating;
-    if (!answered && w->journal != NULL && w->journal->replaying) {
-        TRY(journal_replay(w->journal, key, out, &answered));
-    }
-    if (answered) {
-        return H5READER_OK;
-    }
-    counted_source from = {file->storage, w->meter, !is_data || w->all_metadata};
-    h5reader_status status = is_data ? read_counted(&from, offset, bytes, out)
-                                     : page_cache_read(&file->metadata, file->storage->size,
-                                                       (h5reader_range){offset, offset + bytes},
-                                                       out, read_counted, &from);
-    if (status == H5READER_OK && w->journal != NULL && !w->journal->replaying) {
-        return journal_record(w->journal, key, out);
-    }
-    return status;
 }
 
 static herr_t read_file(H5FD_t *base, H5FD_mem_t kind, hid_t transfer, haddr_t offset, size_t bytes,
                         void *out) {
     (void)transfer;
     driver_file *file = (driver_file *)base;
+    const storage *s = storage_of(base);
     if (kind == H5FD_MEM_SUPER) {
         /* The search for the superblock looks past the end of a short file. */
         memset(out, 0, bytes);
-        bytes = smaller(bytes, file->storage->size - smaller(offset, file->storage->size));
+        bytes = smaller(bytes, s->size - smaller(offset, s->size));
     }
-    if (current == NULL) {
-        return outcome(storage_read(file->storage, offset, bytes, out));
-    }
-    return outcome(read_watched(current, file, kind == H5FD_MEM_DRAW, offset, bytes, out));
+    h5reader_status status =
+        driver_read(s, file->may_change ? NULL : &file->metadata, kind == H5FD_MEM_DRAW,
+                    (h5reader_extent){offset, bytes, out});
+    return scope_note(status) == H5READER_OK ? 0 : -1;
 }
 
 static herr_t refuse_write(H5FD_t *file, H5FD_mem_t kind, hid_t transfer, haddr_t offset,
@@ -236,13 +191,41 @@ static const H5FD_class_t driver_class = {
     .fl_map = H5FD_FLMAP_DICHOTOMY,
 };
 
+/* HDF5_VOL_CONNECTOR could name a connector that reads later, on a thread that has no scope. */
+#if H5_VERSION_GE(1, 12, 0)
+static herr_t use_native_connector(hid_t access) {
+    return H5Pset_vol(access, H5VL_NATIVE, NULL);
+}
+
+static bool has_native_connector(hid_t access) {
+    hid_t connector = H5I_INVALID_HID;
+    int order = 1;
+    if (H5Pget_vol_id(access, &connector) >= 0) {
+        H5VLcmp_connector_cls(&order, connector, H5VL_NATIVE);
+        H5VLclose(connector);
+    }
+    return order == 0;
+}
+#else
+static herr_t use_native_connector(hid_t access) {
+    (void)access;
+    return 0;
+}
+
+static bool has_native_connector(hid_t access) {
+    (void)access;
+    return true;
+}
+#endif
+
 h5reader_hid driver_file_access(void) {
     if (driver_id < 0) {
         driver_id = H5FDregister(&driver_class);
     }
     hid_t access = driver_id < 0 ? H5I_INVALID_HID : H5Pcreate(H5P_FILE_ACCESS);
-    if (access >= 0 && (H5Pset_driver(access, driver_id, NULL) < 0 ||
-                        H5Pset_page_buffer_size(access, 0, 0, 0) < 0)) {
+    if (access >= 0 &&
+        (H5Pset_driver(access, driver_id, NULL) < 0 ||
+         H5Pset_page_buffer_size(access, 0, 0, 0) < 0 || use_native_connector(access) < 0)) {
         H5Pclose(access);
         return H5I_INVALID_HID;
     }
@@ -251,7 +234,7 @@ h5reader_hid driver_file_access(void) {
 
 bool driver_is_in_charge(h5reader_hid file_access) {
     size_t page_buffer = 0;
-    return H5Pget_driver(file_access) == driver_id &&
+    return H5Pget_driver(file_access) == driver_id && has_native_connector(file_access) &&
            H5Pget_page_buffer_size(file_access, &page_buffer, NULL, NULL) >= 0 && page_buffer == 0;
 }
 
@@ -262,5 +245,5 @@ storage *driver_storage_of(h5reader_hid object) {
         handle = NULL;
     }
     hdf5_close(file);
-    return handle;
+    return handle != NULL ? ((file_handle *)handle)->storage : NULL;
 }

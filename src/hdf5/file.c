@@ -3,18 +3,30 @@
 #include <hdf5.h>
 #include <string.h>
 
-static h5reader_status open_id(const char *path, hid_t file_access, hid_t *opened) {
-    hid_t id = H5Fopen(path, H5F_ACC_RDONLY, file_access);
+static bool failure_says(const char *text) {
+    return strstr(h5reader_error_message(), text) != NULL;
+}
+
+static h5reader_status open_id(const char *path, hid_t file_access, bool swmr, hid_t *opened) {
+    hid_t id = H5Fopen(path, H5F_ACC_RDONLY | (swmr ? H5F_ACC_SWMR_READ : 0), file_access);
     if (id >= 0) {
         *opened = id;
         return H5READER_OK;
     }
     h5reader_status status = hdf5_fail(H5READER_ERROR_FORMAT, "HDF5 cannot open it");
-    if (strstr(h5reader_error_message(), "signature not found") != NULL) {
+    if (failure_says("signature not found")) {
         return FAIL(status, "not an HDF5 file");
     }
-    if (strstr(h5reader_error_message(), "truncated file") != NULL) {
+    if (failure_says("truncated file")) {
         return FAIL(H5READER_ERROR_IO, "the file is truncated: it is shorter than its header says");
+    }
+    if (failure_says("already open for")) {
+        return FAIL(
+            status, "it is flagged as already open for writing; %s",
+            swmr
+                ? "that writer is not in SWMR mode, and if it has died, h5clear -s removes the flag"
+                : "if the writer uses SWMR, set swmr=true, and if it has died, h5clear -s removes "
+                  "the flag");
     }
     return status;
 }
@@ -22,13 +34,41 @@ static h5reader_status open_id(const char *path, hid_t file_access, hid_t *opene
 h5reader_status hdf5_file_open(hdf5_file *file, const char *path, h5reader_hid file_access) {
     file->generation = hdf5_generation();
     file->has_own_driver = driver_is_in_charge(file_access);
-    return open_id(path, file_access, &file->id);
+    file->held_datasets = (buffer){0};
+    file->paths = (path_table){0};
+    return open_id(path, file_access, file->swmr, &file->id);
+}
+
+static bool can_grow(hid_t dataset) {
+    hsize_t shape[H5S_MAX_RANK];
+    hsize_t limits[H5S_MAX_RANK];
+    hid_t space = H5Dget_space(dataset);
+    int axes = H5Sget_simple_extent_dims(space, shape, limits);
+    hdf5_close(space);
+    return axes > 0 && memcmp(shape, limits, (size_t)axes * sizeof *shape) != 0;
+}
+
+static herr_t hold_dataset(hid_t root, const char *name, const H5L_info_t *link, void *held) {
+    hid_t dataset =
+        link->type == H5L_TYPE_HARD ? H5Dopen2(root, name, H5P_DEFAULT) : H5I_INVALID_HID;
+    bool is_wanted = dataset >= 0 && can_grow(dataset);
+    if (is_wanted && scope_note(buffer_append(held, &dataset, sizeof dataset)) == H5READER_OK) {
+        return 0;
+    }
+    hdf5_close(dataset);
+    return is_wanted ? -1 : 0;
+}
+
+h5reader_status hdf5_file_hold_extents(hdf5_file *file) {
+    return H5Lvisit(file->id, H5_INDEX_NAME, H5_ITER_NATIVE, hold_dataset, &file->held_datasets) < 0
+               ? hdf5_fail(H5READER_ERROR_FORMAT, "HDF5 cannot list its datasets")
+               : H5READER_OK;
 }
 
 h5reader_status hdf5_file_reopen(hdf5_file *file, const char *path) {
     hid_t old = file->id;
     hid_t access = H5Fget_access_plist(old);
-    h5reader_status status = open_id(path, access, &file->id);
+    h5reader_status status = open_id(path, access, file->swmr, &file->id);
     hdf5_close(access);
     hdf5_close(status == H5READER_OK ? old : H5I_INVALID_HID);
     return status;
@@ -36,8 +76,14 @@ h5reader_status hdf5_file_reopen(hdf5_file *file, const char *path) {
 
 void hdf5_file_close(hdf5_file *file) {
     if (file->generation == hdf5_generation()) {
+        const hid_t *held = file->held_datasets.data;
+        for (size_t i = 0; i < file->held_datasets.size / sizeof *held; i++) {
+            hdf5_release(held[i]);
+        }
         hdf5_release(file->id);
     }
+    buffer_free(&file->held_datasets);
+    path_table_free(&file->paths);
     file->id = 0;
 }
 

@@ -60,15 +60,7 @@ h5reader_status journal_replay(journal *j, journal_key key, void *out, bool *fou
     if (j->index == NULL) {
         TRY(make_index(j));
     }
-    size_t low = 0;
-    for (size_t high = j->index_count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (j->index[middle].key < index_key(key)) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
+    size_t low = first_with_key(j->index, j->index_count, index_key(key));
     for (; !*found && low < j->index_count && j->index[low].key == index_key(key); low++) {
         *found = replay_at(j, j->index[low].value, key, out);
     }

@@ -15,7 +15,7 @@ typedef struct {
 } journal;
 
 typedef struct {
-    uint64_t file; /* its signature, since links lead to other files */
+    uint64_t file; /* its identity, since links lead to other files */
     uint64_t offset, bytes;
 } journal_key;
 

@@ -90,6 +90,12 @@ static herr_t note_deepest(unsigned level, const H5E_error2_t *error, void *reas
 h5reader_status hdf5_fail(h5reader_status status, const char *what) {
     char reason[REASON_CAPACITY] = "HDF5 gives no reason";
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note_deepest, reason);
+    if (strstr(reason, "version") != NULL) {
+        return FAIL(
+            status,
+            "%s: %s; either a newer HDF5 than this one, %s, wrote the file, or it is damaged", what,
+            reason, hdf5_version());
+    }
     return FAIL(status, "%s: %s", what, reason);
 }
 

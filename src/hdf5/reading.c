@@ -6,17 +6,18 @@
 
 #include <hdf5.h>
 
-static h5reader_status begin(const stored_dataset *d, watch *w) {
+static h5reader_status begin(const stored_dataset *d, driver_scope *scope) {
     TRY(hdf5_check_alive(d->file->generation));
     h5reader_lock_hdf5();
-    watch_begin(w, d->file->meter, d->file->owner);
+    scope_begin(scope, d->file->meter, d->file->owner);
     return H5READER_OK;
 }
 
-static h5reader_status finish(watch *w, h5reader_status status) {
-    status = watch_end(w, status);
+static h5reader_status finish(const stored_dataset *d, driver_scope *scope,
+                              h5reader_status status) {
+    status = scope_end(scope, status);
     h5reader_unlock_hdf5();
-    return status;
+    return storage_explain(d->storage, status);
 }
 
 /* Into the corner of an array of `memory_shape`, or of the box's own shape if that is NULL. */
@@ -61,11 +62,11 @@ h5reader_status read_units(stored_dataset *d, h5reader_range units, void *out) {
     const geometry *g = &d->geometry;
     /* HDF5 leaves the buffer alone where there is neither data nor a fill value. */
     memset(out, 0, (units.end - units.begin) * g->unit_bytes);
-    watch w;
-    TRY(begin(d, &w));
+    driver_scope scope;
+    TRY(begin(d, &scope));
     if (g->chunked) {
         box b = box_at_chunk(g, units.begin, true);
-        return finish(&w, read_box(d, &b, g->chunk_shape, out));
+        return finish(d, &scope, read_box(d, &b, g->chunk_shape, out));
     }
     h5reader_status status = external_check_holds(d, units);
     for (unsigned char *next = out; units.begin < units.end && status == H5READER_OK;) {
@@ -75,7 +76,7 @@ h5reader_status read_units(stored_dataset *d, h5reader_range units, void *out) {
         units.begin += elements;
         next += elements * g->element_bytes;
     }
-    return finish(&w, status);
+    return finish(d, &scope, status);
 }
 
 void release_units(const stored_dataset *d, h5reader_range units, void *out) {
@@ -89,13 +90,13 @@ void release_units(const stored_dataset *d, h5reader_range units, void *out) {
 }
 
 /* An element that HDF5 produces without reading the file is the fill value. */
-static h5reader_status read_fill_value(stored_dataset *d, watch *w, uint64_t chunk) {
+static h5reader_status read_fill_value(stored_dataset *d, driver_scope *scope, uint64_t chunk) {
     unsigned char *value = allocate_zeroed(1, d->geometry.element_bytes);
     TRY(allocated(value));
     box b = box_at_chunk(&d->geometry, chunk, false);
-    uint64_t earlier_reads = w->data_reads;
+    uint64_t earlier_reads = scope->data_reads;
     h5reader_status status = read_box(d, &b, NULL, value);
-    if (status == H5READER_OK && w->data_reads != earlier_reads) {
+    if (status == H5READER_OK && scope->data_reads != earlier_reads) {
         status = FAIL(H5READER_ERROR_FORMAT, "HDF5 cannot say where its data lies");
     }
     if (status == H5READER_OK && d->values == NULL) {
@@ -107,18 +108,18 @@ static h5reader_status read_fill_value(stored_dataset *d, watch *w, uint64_t chu
 }
 
 h5reader_status load_fill_value(stored_dataset *d) {
-    watch w;
-    TRY(begin(d, &w));
-    return finish(&w, d->values != NULL ? H5READER_OK : read_fill_value(d, &w, 0));
+    driver_scope scope;
+    TRY(begin(d, &scope));
+    return finish(d, &scope, d->values != NULL ? H5READER_OK : read_fill_value(d, &scope, 0));
 }
 
 /* H5Dread_chunk fails alike for a missing chunk and a damaged index. The first failure of a kind is
  * put to H5Dread, which tells them apart. */
-static h5reader_status confirm_missing(stored_dataset *d, watch *w, uint64_t chunk) {
+static h5reader_status confirm_missing(stored_dataset *d, driver_scope *scope, uint64_t chunk) {
     uint64_t signature = hdf5_failure_signature();
-    TRY(w->trouble.status);
+    TRY(scope->first_failure.status);
     if (signature != d->missing_signature) {
-        TRY(read_fill_value(d, w, chunk));
+        TRY(read_fill_value(d, scope, chunk));
         d->missing_signature = signature;
     }
     return H5READER_OK;
@@ -126,7 +127,8 @@ static h5reader_status confirm_missing(stored_dataset *d, watch *w, uint64_t chu
 
 /* The H5Dget_chunk_info calls take time linear in the dataset, and can give another chunk's
  * address. So H5Dread_chunk is asked instead, and the driver notes its request without reading. */
-static h5reader_status locate_chunk(stored_dataset *d, watch *w, chunk_location *location) {
+static h5reader_status locate_chunk(stored_dataset *d, driver_scope *scope,
+                                    chunk_location *location) {
     const geometry *g = &d->geometry;
     uint64_t origin[H5READER_MAX_AXES];
     hsize_t coordinates[H5S_MAX_RANK];
@@ -136,33 +138,38 @@ static h5reader_status locate_chunk(stored_dataset *d, watch *w, chunk_location 
         coordinates[k] = origin[k];
         at_edge |= origin[k] + g->chunk_shape[k] > g->shape[k];
     }
-    uint64_t earlier_reads = w->data_reads;
+    uint64_t earlier_reads = scope->data_reads;
     uint32_t skipped = 0;
     char untouched = 0;
-    w->locating = true;
+    scope->locating = true;
 #if H5_VERSION_GE(2, 0, 0)
     size_t room = SIZE_MAX;
     herr_t result = H5Dread_chunk2(d->id, H5P_DEFAULT, coordinates, &skipped, &untouched, &room);
 #else
     herr_t result = H5Dread_chunk(d->id, H5P_DEFAULT, coordinates, &skipped, &untouched);
 #endif
-    w->locating = false;
-    if (result < 0 || w->data_reads != earlier_reads + 1) {
+    scope->locating = false;
+    if (result < 0) {
         location->offset = location->bytes = 0;
-        return confirm_missing(d, w, location->chunk);
+        return confirm_missing(d, scope, location->chunk);
     }
-    location->offset = w->last_data.begin;
-    location->bytes = w->last_data.end - w->last_data.begin;
+    /* A zeroed entry has no bytes, or lies where the superblock does. */
+    if (scope->data_reads != earlier_reads + 1 || scope->last_data.begin == scope->last_data.end ||
+        scope->last_data.begin == 0) {
+        return FAIL(H5READER_ERROR_FORMAT, "its index of chunks is damaged");
+    }
+    location->offset = scope->last_data.begin;
+    location->bytes = scope->last_data.end - scope->last_data.begin;
     location->skipped_filters = at_edge && d->unfiltered_edge_chunks ? UINT32_MAX : skipped;
     return H5READER_OK;
 }
 
 h5reader_status locate_chunks(stored_dataset *d, chunk_location *locations, size_t count) {
-    watch w;
-    TRY(begin(d, &w));
+    driver_scope scope;
+    TRY(begin(d, &scope));
     h5reader_status status = H5READER_OK;
     for (size_t i = 0; i < count && status == H5READER_OK; i++) {
-        status = locate_chunk(d, &w, &locations[i]);
+        status = locate_chunk(d, &scope, &locations[i]);
     }
-    return finish(&w, status);
+    return finish(d, &scope, status);
 }

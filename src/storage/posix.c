@@ -7,11 +7,23 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
+/* Where the kernel will not say whether a read would wait, one that takes longer than this did. The
+ * page cache answers in about a microsecond, and a server or a disk in fifty or more. */
+enum { WARM_NANOSECONDS = 30000, WARM_BYTES_PER_NANOSECOND = 4, SLOW_READS_WHEN_COLD = 2 };
+
 typedef struct {
-    int descriptor;
+    atomic_int descriptor; /* -1 until a deferred file is first read */
+    file_version version;
+    file_holder holder; /* who has a deferred file open */
+    char *name;         /* as it was given, made absolute */
+    char *path;         /* of a deferred file: with its symbolic links resolved */
+    atomic_bool cannot_probe;
+    atomic_uint slow_reads; /* in a row */
 } posix_file;
 
 static h5reader_status system_failure(const char *action) {
@@ -25,14 +37,94 @@ static h5reader_status read_failure(uint64_t offset, uint64_t bytes) {
                 offset, strerror(errno));
 }
 
-static h5reader_status posix_size(void *context, uint64_t *bytes) {
+static uint64_t nanoseconds_of(struct timespec time) {
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+static file_version version_of(const struct stat *facts) {
+    return (file_version){facts->st_dev, facts->st_ino, (uint64_t)facts->st_size,
+                          nanoseconds_of(facts->st_mtim), nanoseconds_of(facts->st_ctim)};
+}
+
+/* Leaves the device out, since each node numbers a shared file system in its own way. */
+static uint64_t identity_of(const file_version *v) {
+    return hash_number(hash_number(hash_number(HASH_SEED, v->inode), v->size), v->modified);
+}
+
+static bool leads_to(const char *path, const file_version *v) {
     struct stat facts;
-    if (fstat(((const posix_file *)context)->descriptor, &facts) != 0) {
-        return system_failure("examine");
+    return stat(path, &facts) == 0 && facts.st_dev == v->device && facts.st_ino == v->inode;
+}
+
+static h5reader_status open_regular(const char *path, int *opened, file_version *version) {
+    /* Without O_NONBLOCK, opening a pipe would wait for a writer. With it, opening a file under a
+     * write lease does not wait for the lease's holder. */
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    for (int retried = EWOULDBLOCK; descriptor < 0 && errno == retried; retried = EINTR) {
+        descriptor = open(path, O_RDONLY | O_CLOEXEC);
     }
-    if (!S_ISREG(facts.st_mode)) {
-        return FAIL(H5READER_ERROR_FORMAT, "it is %s, not an HDF5 file",
-                    S_ISDIR(facts.st_mode) ? "a directory" : "a pipe or a device");
+    if (descriptor < 0) {
+        return system_failure("open");
+    }
+    (void)fcntl(descriptor, F_SETFL, 0);
+    struct stat facts;
+    h5reader_status status =
+        fstat(descriptor, &facts) == 0 ? H5READER_OK : system_failure("examine");
+    if (status == H5READER_OK && !S_ISREG(facts.st_mode)) {
+        status = FAIL(H5READER_ERROR_FORMAT, "it is %s, not an HDF5 file",
+                      S_ISDIR(facts.st_mode) ? "a directory" : "a pipe or a device");
+    }
+    if (status != H5READER_OK) {
+        close(descriptor);
+        return status;
+    }
+    *opened = descriptor;
+    *version = version_of(&facts);
+    return H5READER_OK;
+}
+
+/* If the name has since been removed or given to another file, the holder's descriptor still leads
+ * to the right one. */
+static h5reader_status open_deferred(const posix_file *file, int *opened) {
+    file_version found;
+    h5reader_status status = open_regular(file->name, opened, &found);
+    if (status == H5READER_OK && identity_of(&found) == identity_of(&file->version)) {
+        return H5READER_OK;
+    }
+    if (status == H5READER_OK) {
+        close(*opened);
+    } else if (status != H5READER_ERROR_NOT_FOUND && leads_to(file->name, &file->version)) {
+        return status;
+    }
+    char alias[DESCRIPTOR_ALIAS_CAPACITY];
+    foreign_descriptor_alias(file->holder.process, file->holder.descriptor, alias);
+    if (!leads_to(alias, &file->version)) {
+        return FAIL(H5READER_ERROR_IO,
+                    "the file was changed, replaced or removed after it was opened");
+    }
+    return open_regular(alias, opened, &found);
+}
+
+static h5reader_status ensure_open(posix_file *file) {
+    int none = -1;
+    int opened = -1;
+    if (atomic_load(&file->descriptor) < 0) {
+        failure earlier = *last_failure();
+        TRY(open_deferred(file, &opened));
+        *last_failure() = earlier;
+        if (!atomic_compare_exchange_strong(&file->descriptor, &none, opened)) {
+            close(opened);
+        }
+    }
+    return H5READER_OK;
+}
+
+static h5reader_status posix_size(void *context, uint64_t *bytes) {
+    posix_file *file = context;
+    struct stat facts;
+    TRY(ensure_open(file));
+    if (fstat(file->descriptor, &facts) != 0) {
+        return system_failure("examine");
     }
     *bytes = (uint64_t)facts.st_size;
     return H5READER_OK;
@@ -55,16 +147,23 @@ static h5reader_status read_fully(int descriptor, h5reader_extent e) {
 
 static h5reader_status posix_read(void *context, const h5reader_extent *extents, size_t count,
                                   uint64_t *bytes_read) {
+    posix_file *file = context;
+    TRY(ensure_open(file));
     for (size_t i = 0; i < count; i++) {
-        TRY(read_fully(((const posix_file *)context)->descriptor, extents[i]));
+        TRY(read_fully(file->descriptor, extents[i]));
         *bytes_read += extents[i].bytes;
     }
     return H5READER_OK;
 }
 
 static void posix_close(void *context) {
-    close(((const posix_file *)context)->descriptor);
-    free(context);
+    posix_file *file = context;
+    if (file->descriptor >= 0) {
+        close(file->descriptor);
+    }
+    free(file->name);
+    free(file->path);
+    free(file);
 }
 
 static const h5reader_source posix_source = {.struct_size = sizeof posix_source,
@@ -73,81 +172,157 @@ static const h5reader_source posix_source = {.struct_size = sizeof posix_source,
                                              .close = posix_close,
                                              .thread_safe = true};
 
-h5reader_status storage_open(const char *path, storage **opened) {
-    /* Without O_NONBLOCK, opening a pipe would wait for a writer. */
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0) {
-        return system_failure("open");
+static posix_file *file_of(const storage *s) {
+    return s->source.read == posix_read ? s->context : NULL;
+}
+
+void absolute_name(const char *path, char name[PATH_MAX]) {
+    char folder[PATH_MAX];
+    if (path[0] == '/' || getcwd(folder, sizeof folder) == NULL ||
+        snprintf(name, PATH_MAX, "%s/%s", folder, path) >= PATH_MAX) {
+        (void)snprintf(name, PATH_MAX, "%s", path);
     }
-    (void)fcntl(descriptor, F_SETFL, 0);
-    struct stat facts;
-    posix_file *file = allocate(1, sizeof *file);
-    if (file == NULL || fstat(descriptor, &facts) != 0) {
-        h5reader_status status = file == NULL ? H5READER_ERROR_MEMORY : system_failure("examine");
-        close(descriptor);
-        free(file);
-        return status;
+}
+
+/* Opens `path` now, unless `held` describes it. */
+static h5reader_status create_file(posix_file *file, const char *path, const held_file *held) {
+    char name[PATH_MAX];
+    absolute_name(path, name);
+    file->name = copy_text(name, strlen(name));
+    TRY(allocated(file->name));
+    if (held != NULL) {
+        file->version = held->version;
+        file->holder = held->holder;
+        file->path = copy_text(held->path, strlen(held->path));
+        return allocated(file->path);
     }
+    int descriptor = -1;
+    TRY(open_regular(path, &descriptor, &file->version));
     file->descriptor = descriptor;
-    TRY(storage_from_source(&posix_source, file, opened));
-    (*opened)->descriptor = descriptor;
-    (*opened)->device = facts.st_dev;
-    (*opened)->inode = facts.st_ino;
     return H5READER_OK;
 }
 
+h5reader_status storage_open_deferred(const char *path, const held_file *held, storage **opened) {
+    posix_file *file = allocate(1, sizeof *file);
+    TRY(allocated(file));
+    *file = (posix_file){.descriptor = -1};
+    h5reader_status status = create_file(file, path, held);
+    if (status != H5READER_OK) {
+        posix_close(file);
+        return status;
+    }
+    TRY(storage_create(&posix_source, file, opened));
+    (*opened)->size = file->version.size;
+    (*opened)->identity = identity_of(&file->version);
+    return H5READER_OK;
+}
+
+h5reader_status storage_open(const char *path, storage **opened) {
+    return storage_open_deferred(path, NULL, opened);
+}
+
+void storage_describe_held(const storage *s, held_file *held) {
+    held->version = file_of(s)->version;
+    held->holder = (file_holder){getpid(), file_of(s)->descriptor};
+    storage_path(s, held->path);
+}
+
 bool storage_is_file(const storage *s) {
-    return s->source.read == posix_read;
+    return file_of(s) != NULL;
+}
+
+bool storage_is_deferred(const storage *s) {
+    return file_of(s) != NULL && file_of(s)->path != NULL;
+}
+
+h5reader_status storage_ensure_open(const storage *s) {
+    return storage_is_file(s) ? ensure_open(file_of(s)) : H5READER_OK;
+}
+
+int storage_descriptor(const storage *s) {
+    return storage_is_file(s) ? file_of(s)->descriptor : -1;
+}
+
+const file_version *storage_version(const storage *s) {
+    return storage_is_file(s) ? &file_of(s)->version : NULL;
 }
 
 void storage_alias(const storage *s, char alias[STORAGE_ALIAS_CAPACITY]) {
-    descriptor_alias(s->descriptor, alias);
+    (void)storage_ensure_open(s);
+    descriptor_alias(storage_descriptor(s), alias);
 }
 
 void storage_path(const storage *s, char path[PATH_MAX]) {
-    descriptor_path(s->descriptor, path);
+    if (storage_is_deferred(s)) {
+        (void)snprintf(path, PATH_MAX, "%s", file_of(s)->path);
+    } else {
+        descriptor_path(storage_descriptor(s), path);
+    }
 }
 
 bool storage_is_at(const storage *s, const char *path) {
-    struct stat facts;
-    return storage_is_file(s) && stat(path, &facts) == 0 && facts.st_dev == s->device &&
-           facts.st_ino == s->inode;
+    return storage_is_file(s) && leads_to(path, storage_version(s));
 }
 
 bool storage_is_behind_link(const storage *s, const char *path) {
     char first = 0;
-    return readlink(path, &first, 1) > 0 && storage_is_at(s, path);
+    return !storage_is_deferred(s) && readlink(path, &first, 1) > 0 && storage_is_at(s, path);
 }
 
-uint64_t storage_signature(const storage *s) {
-    char path[PATH_MAX];
-    storage_path(s, path);
-    return hash_number(hash_number(hash_text(HASH_SEED, path), s->identity), s->size);
+/* A file that was moved away and back has a new time of change. */
+bool storage_was_replaced(const storage *s) {
+    const posix_file *file = file_of(s);
+    struct stat facts;
+    return file != NULL && (stat(file->name, &facts) != 0 || facts.st_ino != file->version.inode ||
+                            version_of(&facts).changed != file->version.changed);
+}
+
+static uint64_t nanoseconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return nanoseconds_of(now);
+}
+
+/* One slow read may only have lost its core. */
+static h5reader_status read_timed(storage *s, h5reader_extent e, bool *was_cold) {
+    posix_file *file = file_of(s);
+    uint64_t start = nanoseconds_now();
+    TRY(storage_read_extents(s, &e, 1));
+    if (nanoseconds_now() - start > WARM_NANOSECONDS + e.bytes / WARM_BYTES_PER_NANOSECOND) {
+        *was_cold = atomic_fetch_add(&file->slow_reads, 1) + 1 >= SLOW_READS_WHEN_COLD;
+    } else if (atomic_load(&file->slow_reads) > 0) {
+        atomic_store(&file->slow_reads, 0);
+    }
+    return H5READER_OK;
 }
 
 h5reader_status storage_read_probing(storage *s, uint64_t offset, uint64_t bytes, void *out,
                                      bool *was_cold) {
-    uint64_t done = 0;
+    posix_file *file = file_of(s);
     *was_cold = false;
-    if (storage_is_file(s) && !atomic_load_explicit(&s->cannot_probe, memory_order_relaxed) &&
-        offset < INT64_MAX) {
+    if (file == NULL || file->descriptor < 0 || offset >= INT64_MAX) {
+        return storage_read(s, offset, bytes, out);
+    }
+    if (!atomic_load_explicit(&file->cannot_probe, memory_order_relaxed)) {
         size_t asked = smaller(bytes, GIB);
-        ssize_t got = read_without_waiting(s->descriptor, out, asked, (off_t)offset);
-        if (got < 0 && errno == EIO) {
+        ssize_t got = read_without_waiting(file->descriptor, out, asked, (off_t)offset);
+        if (got >= 0 || errno == EAGAIN) {
+            uint64_t done = got > 0 ? (uint64_t)got : 0;
+            *was_cold = done < asked;
+            return done == bytes ? H5READER_OK
+                                 : storage_read(s, offset + done, bytes - done, (char *)out + done);
+        }
+        if (errno == EIO) {
             return read_failure(offset, bytes);
         }
-        if (got < 0 && errno != EAGAIN) {
-            atomic_store(&s->cannot_probe, true);
-        } else {
-            done = got > 0 ? (uint64_t)got : 0;
-            *was_cold = done < asked;
-        }
+        atomic_store(&file->cannot_probe, true);
     }
-    return storage_read(s, offset + done, bytes - done, (char *)out + done);
+    return read_timed(s, (h5reader_extent){offset, bytes, out}, was_cold);
 }
 
 void storage_announce(const storage *s, uint64_t offset, uint64_t bytes) {
-    if (storage_is_file(s)) {
-        (void)posix_fadvise(s->descriptor, (off_t)offset, (off_t)bytes, POSIX_FADV_WILLNEED);
+    int descriptor = storage_descriptor(s);
+    if (descriptor >= 0) {
+        (void)posix_fadvise(descriptor, (off_t)offset, (off_t)bytes, POSIX_FADV_WILLNEED);
     }
 }

@@ -75,25 +75,34 @@ static h5reader_status examine_source(storage *s) {
         return FAIL(H5READER_ERROR_LIMIT, "the source gives its size as %" PRIu64 " bytes",
                     s->size);
     }
-    return s->source.identity != NULL ? ask_source(s, s->source.identity, &s->identity)
-                                      : H5READER_OK;
+    if (s->source.identity != NULL) {
+        TRY(ask_source(s, s->source.identity, &s->identity));
+        s->identity = hash_number(hash_number(HASH_SEED, s->identity), s->size);
+    }
+    return H5READER_OK;
 }
 
-h5reader_status storage_from_source(const h5reader_source *source, void *context,
-                                    storage **opened) {
+h5reader_status storage_create(const h5reader_source *source, void *context, storage **created) {
     static _Atomic uint64_t serials;
     storage *s = allocate(1, sizeof *s);
     if (s == NULL) {
         source_discard(source, context);
         return H5READER_ERROR_MEMORY;
     }
-    *s = (storage){.descriptor = -1,
-                   .references = 1,
+    *s = (storage){.references = 1,
                    .serial = atomic_fetch_add(&serials, 1) + 1,
                    .source = complete_table(source),
                    .context = context,
                    .mutex = PTHREAD_MUTEX_INITIALIZER,
                    .mutex_generation = fork_generation()};
+    *created = s;
+    return H5READER_OK;
+}
+
+h5reader_status storage_from_source(const h5reader_source *source, void *context,
+                                    storage **opened) {
+    storage *s = NULL;
+    TRY(storage_create(source, context, &s));
     h5reader_status status = examine_source(s);
     if (status != H5READER_OK) {
         storage_release(s);
@@ -120,10 +129,28 @@ h5reader_status storage_fail_truncated(uint64_t end) {
                 "short read: the file is truncated, and ends before byte %" PRIu64, end);
 }
 
+h5reader_status storage_size_now(const storage *s, uint64_t *size) {
+    return ask_source(s, s->source.size, size);
+}
+
 h5reader_status storage_check_holds(const storage *s, uint64_t end) {
     uint64_t size = 0;
-    TRY(ask_source(s, s->source.size, &size));
+    TRY(storage_size_now(s, &size));
     return size >= end ? H5READER_OK : storage_fail_truncated(end);
+}
+
+h5reader_status storage_explain(const storage *s, h5reader_status status) {
+    if (status != H5READER_ERROR_FORMAT || s == NULL) {
+        return status;
+    }
+    failure found = *last_failure();
+    uint64_t size = 0;
+    if (storage_size_now(s, &size) != H5READER_OK || size <= s->size) {
+        *last_failure() = found;
+        return status;
+    }
+    return FAIL(status, "the file has grown since it was opened, so open it again (%s)",
+                found.message);
 }
 
 h5reader_status storage_read_extents(const storage *s, const h5reader_extent *extents,

@@ -9,4 +9,17 @@ function(add_files_test name)
   endif()
 endfunction()
 
-add_files_test(user_sources)
+add_files_test(user_sources RANKS 3)
+add_files_test(writers)
+add_files_test(references RANKS 2)
+add_files_test(zeroed_sectors RANKS 2)
+add_files_test(unusual_opens)
+add_files_test(cold_reads)
+
+h5reader_add_test(files_other_connector COMMAND files_unusual_opens ARGS "*connector*" ENVIRONMENT
+                  "HDF5_VOL_CONNECTOR=pass_through under_vol=0$<SEMICOLON>under_info={}")
+
+if(H5READER_HAVE_MPI)
+  h5reader_add_mpi_test(files_one_version SOURCES one_version.c RANKS 4 NODES 2)
+  h5reader_add_mpi_test(files_open_counts SOURCES open_counts.c RANKS 6)
+endif()

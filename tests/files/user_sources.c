@@ -105,7 +105,7 @@ static void a_failing_source_is_an_error_on_all_ranks(const char *backend) {
                                            [GIVES_LESS] = "the source gave",
                                            [GIVES_MORE] = "the source gave"};
     image sample = load_sample();
-    h5reader *reader = test_reader("backend=%s,aggregators=%d", backend, test_rank_count());
+    h5reader *reader = test_reader("backend=%s,aggregators=1,owner_read_size=1GiB", backend);
     for (behaviour fault = FAILS; fault <= GIVES_MORE; fault++) {
         sample.reads = test_rank() == 0 ? fault : SOUND;
         assert_refused(h5reader_open_source(reader, "tape", &table, &sample), H5READER_ERROR_IO,

@@ -1,0 +1,29 @@
+/* Object references. Old and new ones alike are read as the 8-byte address of the object that they
+ * name. All of these calls need the lock. */
+#ifndef H5READER_HDF5_REFERENCES_H
+#define H5READER_HDF5_REFERENCES_H
+
+#include "base/memory.h"
+#include "hdf5/library.h"
+
+/* Whether the type is H5T_STD_REF, the reference of HDF5 1.12 and later. */
+bool is_new_reference(h5reader_hid type);
+
+/* A new memory type to read those as, alone or as a member; negative on failure. */
+h5reader_hid new_reference_memory_type(void);
+
+/* The path of each object of one HDF5 file, by address. Zero-initialised, it is empty. */
+typedef struct {
+    unsigned long file_number; /* HDF5's */
+    buffer entries;            /* `keyed`: an address, and where its path starts in `paths` */
+    buffer paths;
+} path_table;
+
+/* Fills the table for the file that holds `object`, unless it is for that file already. */
+h5reader_status path_table_load(path_table *table, h5reader_hid object);
+
+/* The path, to free; "" for a null reference. */
+h5reader_status path_table_find(const path_table *table, uint64_t reference, char **path);
+void path_table_free(path_table *table);
+
+#endif
