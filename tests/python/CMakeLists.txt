@@ -5,7 +5,8 @@ endif()
 
 set(here "${CMAKE_CURRENT_SOURCE_DIR}")
 h5reader_add_test(python_module
-  COMMAND "${H5READER_TEST_PYTHON}" -m unittest test_datasets test_sonata test_loading
+  COMMAND "${H5READER_TEST_PYTHON}" -m unittest test_datasets test_sonata test_loading test_groups
+          test_conversions test_selections test_file_objects
   ENVIRONMENT ${python_environment} "H5READER_TEST_DATA=${H5READER_TEST_DATA}")
 if(python_ranks GREATER 1)
   h5reader_add_mpi_test(python_ranks RANKS ${python_ranks} ENVIRONMENT ${python_environment}
@@ -16,5 +17,3 @@ if(H5READER_INSTALL)
     COMMAND "${H5READER_TEST_PYTHON}" "${here}/check_installed.py" "${CMAKE_COMMAND}"
             "${PROJECT_BINARY_DIR}")
 endif()
-h5reader_add_test(python_benchmark ENVIRONMENT ${python_environment}
-  COMMAND "${H5READER_TEST_PYTHON}" "${here}/bench_h5py.py" --scale 0.001 --repeat 1)

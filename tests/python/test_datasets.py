@@ -62,6 +62,17 @@ class Reading(unittest.TestCase):
         self.assert_same(np.asarray(vector), VECTOR)
         self.assertEqual(list(vector), VECTOR.tolist())
 
+    def test_a_row_or_a_slice_alone_is_what_it_is_in_a_tuple(self):
+        keys = 0, -1, np.uint8(1), np.int8(-2), slice(None), slice(1, 9), slice(1, 1), slice(-1, 0)
+        for name in "vector twin group/cube flags complex halves triples colours".split():
+            dataset = self.file[name]
+            for key in keys:
+                with self.subTest(name=name, key=key):
+                    self.assertIs(type(dataset[key]), type(dataset[key, ]))
+                    self.assert_same(dataset[key], dataset[key, ])
+            for key in len(dataset), -len(dataset) - 1, np.uint64(2**64 - 1):
+                self.assertRaises(h5reader.BoundsError, dataset.__getitem__, key)
+
     def test_selections_serve_many_reads(self):
         selection = h5reader.Selection.from_ranges([(8, 10), (0, 2), (9, 10)])
         self.assertEqual(list(copy.deepcopy(selection)), [8, 9, 0, 1, 9])

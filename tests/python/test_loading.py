@@ -1,10 +1,17 @@
 """What a fresh interpreter sees when it imports the module."""
 
+import ast
+import graphlib
 import os
 import subprocess
 import sys
 import unittest
+from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
 
+import h5reader
+from h5reader._options import family_and_handle
 from samples import VECTOR, manual_blocks, manual_folder, sample
 
 
@@ -27,6 +34,28 @@ class Loading(unittest.TestCase):
                   "delay = file[delay.name]\n")
         done = run(first + reopen + "".join(others) + "print(len(synapses['delay']))")
         self.assertEqual((done.stdout, done.stderr), ("30000\n", ""))
+
+    def test_the_module_has_no_circle_of_imports(self):
+        imports = {
+            path.stem: {name for node in ast.walk(ast.parse(path.read_bytes()))
+                        if isinstance(node, ast.ImportFrom) and node.level
+                        for name in ([node.module] if node.module else
+                                     [alias.name for alias in node.names])}
+            for path in Path(h5reader.__file__).parent.glob("*.py")}
+        self.assertEqual(list(graphlib.TopologicalSorter(imports).static_order())[-1], "__init__")
+
+    def test_each_vendor_s_communicator_is_given_with_its_family(self):
+        open_mpi, mpich, other = 2, 3, 4
+        comm = SimpleNamespace(py2f=lambda: 7, toint=lambda: 257)
+        for vendor, abi, expected in (
+                ("Open MPI", -1, (open_mpi, 7)), ("Cray MPICH", -1, (mpich, 7)),
+                ("MVAPICH2", -1, (mpich, 7)), ("Intel MPI", -1, (mpich, 7)),
+                ("Microsoft MPI", -1, (other, 7)), ("MPICH", 1, (other, 257))):
+            mpi = SimpleNamespace(Comm=SimpleNamespace, Is_initialized=lambda: True,
+                                  Is_finalized=lambda: False, get_vendor=lambda: (vendor, (1, 0)),
+                                  Get_abi_version=lambda: (abi, 0))
+            with self.subTest(vendor), mock.patch.dict(sys.modules, {"mpi4py.MPI": mpi}):
+                self.assertEqual(family_and_handle(comm), expected)
 
     def test_a_missing_library_is_an_import_error_that_names_it(self):
         done = run("import h5reader", H5READER_LIBRARY="/absent/libh5reader.so")

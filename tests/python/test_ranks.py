@@ -1,6 +1,7 @@
 """Run on three ranks by `python -m mpi4py`, which aborts the job when one of them fails."""
 
 import gc
+import io
 import unittest
 from unittest import mock
 
@@ -17,6 +18,64 @@ WORLD = MPI.COMM_WORLD
 RANK = WORLD.rank
 SAMPLE, CIRCUIT = WORLD.bcast((sample(), circuit()) if RANK == 0 else None)
 CLOSERS = "destroy", "close_file", "close_dataset", "close_population"
+
+
+class Unusable:
+    """No use of it succeeds."""
+
+    def __bool__(self):
+        raise RuntimeError("no truth value")
+
+    def __str__(self):
+        raise RuntimeError("no text")
+
+
+def bad_values(argument):
+    names = [None, 5, "a\0b", "\ud800", Unusable()]
+    return {"name": names, "known": names + ["", "nothing"], "flag": [Unusable()],
+            "path": names + ["absent.h5", io.StringIO(), io.BytesIO(b"not HDF5")],
+            "names": [None, "vector", {"vector"}, [None], [[]], ["nothing"], []],
+            "options": [5, "a\0b", Unusable()], "value": ["1,2", Unusable()], "mode": ["w", None],
+            "key": [1000, [1.5], (0, 0), Unusable()],
+            "dtype": ["nonsense", 5, "S1"], "out": [5, np.zeros(77), {}]}[argument.rstrip("2")]
+
+
+def collective_calls(file):
+    """Each with good arguments, under the names of bad_values."""
+    reader, group, vector = file.reader, file["group"], file["vector"]
+    return [
+        (lambda options, value: h5reader.Reader(options, WORLD, threads=value),
+         {"options": "", "value": 1}),
+        (lambda *flags: h5reader.make_collective_reader(WORLD, *flags),
+         {"flag": True, "flag2": True}),
+        (reader.open, {"path": SAMPLE}),
+        (lambda mode: h5reader.File(SAMPLE, mode, reader=reader), {"mode": "r"}),
+        (file.__getitem__, {"known": "vector"}),
+        (file.__getitem__, {"known": "group"}),
+        (group.__getitem__, {"known": "cube"}),
+        (file.get, {"name": "vector"}),
+        (file.__contains__, {"name": "vector"}),
+        (file.kind, {"name": "vector"}),
+        (file.open_datasets, {"names": ["vector"]}),
+        (file.read_many, {"names": ["vector"]}),
+        (lambda path, flag: file.members(path, recursive=flag), {"known": "group", "flag": True}),
+        (file.attributes, {"known": "vector"}),
+        (lambda path, name, dtype: file.attribute(path, name, dtype=dtype),
+         {"known": "vector", "known2": "unit", "dtype": None}),
+        (vector.attrs.__getitem__, {"known": "unit"}),
+        (vector.attrs.__contains__, {"name": "unit"}),
+        (file["records"].field, {"known": "x"})]
+
+
+def collective_reads(file):
+    words = file["words"]
+    return [
+        (words.__getitem__, {"key": 0}),
+        (words.__array__, {"dtype": None}),
+        (lambda key, dtype, out: words.read(key, dtype=dtype, out=out),
+         {"key": [0], "dtype": None, "out": None}),
+        (lambda key, dtype, out: file.read_many(["words"], key, dtype=dtype, out=out),
+         {"key": [0], "dtype": None, "out": None})]
 
 
 class Ranks(unittest.TestCase):
@@ -55,6 +114,31 @@ class Ranks(unittest.TestCase):
                     (TypeError, lambda rows: edges.read("delay", rows), [0], "%s")):
                 self.assertRaisesRegex(kind, "rank 1", action, bad if RANK == 1 else good)
                 self.assertEqual(vector[RANK], VECTOR[RANK])
+
+    def test_each_call_with_each_argument_bad_on_one_rank_raises_on_all(self):
+        for transfer in True, False:
+            with h5reader.make_collective_reader(WORLD, True, transfer) as reader:
+                file = reader.open(SAMPLE)
+                for call, arguments in collective_calls(file) + collective_reads(file) * transfer:
+                    self.sweep(call, arguments)
+                self.assertEqual(file["vector"][RANK], VECTOR[RANK])
+
+    def sweep(self, call, arguments):
+        for name, good in arguments.items():
+            for turn, bad in enumerate(bad_values(name)):
+                try:
+                    call(*{**arguments, name: bad if RANK == turn % 3 else good}.values())
+                    outcome = None
+                except h5reader.Error as error:
+                    outcome = error.status, str(error)
+                outcomes = WORLD.allgather(outcome)
+                self.assertTrue(outcome and outcomes == [outcome] * 3, (call, name, bad, outcomes))
+
+    def test_each_rank_opens_its_own_file_object(self):
+        image = SAMPLE.read_bytes()
+        with h5reader.make_collective_reader(WORLD, True, True) as reader:
+            for stream in io.BytesIO(image), io.BufferedReader(io.BytesIO(image)):
+                assert_array_equal(reader.open(stream)["group"]["cube"][RANK::3], CUBE[RANK::3])
 
     def test_independent_reads_need_no_other_rank(self):
         with h5reader.make_collective_reader(WORLD, True, False) as reader:

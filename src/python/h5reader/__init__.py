@@ -5,20 +5,20 @@
 """
 
 from . import sonata
-from ._dataset import Dataset
+from ._attributes import Attributes
 from ._errors import (ArgumentError, BoundsError, ConversionError, Error, MismatchError,
                       NotFoundError, OutOfMemoryError, ReadError, Status, UnsupportedError,
                       WrongTypeError)
-from ._file import File
-from ._reader import (BuildInfo, Reader, build_info, make_aggregating_reader,
-                      make_collective_reader, make_default_reader)
+from ._file import Dataset, File, Group, Reader
+from ._reader import (BuildInfo, build_info, make_aggregating_reader, make_collective_reader,
+                      make_default_reader)
 from ._selection import Selection
 
 __version__ = build_info().version
 
 __all__ = [
-    "ArgumentError", "BoundsError", "BuildInfo", "ConversionError", "Dataset", "Error", "File",
-    "MismatchError", "NotFoundError", "OutOfMemoryError", "ReadError", "Reader", "Selection",
-    "Status", "UnsupportedError", "WrongTypeError", "build_info", "make_aggregating_reader",
-    "make_collective_reader", "make_default_reader", "sonata",
+    "ArgumentError", "Attributes", "BoundsError", "BuildInfo", "ConversionError", "Dataset",
+    "Error", "File", "Group", "MismatchError", "NotFoundError", "OutOfMemoryError", "ReadError",
+    "Reader", "Selection", "Status", "UnsupportedError", "WrongTypeError", "build_info",
+    "make_aggregating_reader", "make_collective_reader", "make_default_reader", "sonata",
 ]

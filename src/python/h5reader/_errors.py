@@ -23,6 +23,7 @@ class Status(enum.IntEnum):
     MPI = 12
     MISMATCH = 13
     LIMIT = 14
+    INTERRUPTED = 15
 
 
 class Error(Exception):

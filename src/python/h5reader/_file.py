@@ -1,23 +1,23 @@
-"""Open files."""
+"""Readers, files, groups and datasets. Each leads to the others, so they share a module."""
 
 from __future__ import annotations
 
 import ctypes
-from typing import TYPE_CHECKING, Any, Callable, ContextManager, Iterable, Iterator, Mapping
+import posixpath
+from typing import (Any, Callable, ContextManager, ItemsView, Iterable, Iterator, Mapping,
+                    ValuesView)
 
 from numpy.typing import DTypeLike, NDArray
 
-from ._dataset import Dataset, read_batch
-from ._errors import Status, failure
-from ._handle import Closable, Handle, one_outcome
-from ._library import Statistics, check, decode, decode_optional, encode, lib
+from ._array import Array, read_batch
+from ._attributes import Attributes, listing
+from ._errors import Status, WrongTypeError, failure
+from ._handle import Closable, Handle
+from ._library import KINDS, Statistics, check, decode, decode_optional, encode, lib
+from ._options import create_reader
 from ._selection import Index
+from ._source import source_of
 from ._types import member
-
-if TYPE_CHECKING:
-    from ._reader import Reader
-
-_KINDS = (None, "group", "dataset", "attribute", "other")
 
 
 def _as_dict(statistics: Statistics) -> dict[str, int]:
@@ -25,48 +25,130 @@ def _as_dict(statistics: Statistics) -> dict[str, int]:
 
 
 def name_list(names: Iterable[str]) -> list[str]:
-    if isinstance(names, (str, set, frozenset)):  # a set's order differs from rank to rank
+    # A set's order differs from rank to rank.
+    if isinstance(names, (str, bytes, set, frozenset)) or not isinstance(names, Iterable):
         raise failure(Status.TYPE, f"expected a list of names, not a {type(names).__name__}")
     return list(dict.fromkeys(names))
 
 
-class File(Closable):
-    """What Reader.open returns."""
+def require_file(file: object) -> File:
+    """For an argument that users are likely to give as a path or as an h5py object."""
+    if not isinstance(file, File):
+        raise failure(Status.TYPE, f"expected an h5reader.File, not {file!r}; pass "
+                                   "reader.open(path) or h5reader.File(path)")
+    return file
 
-    def __init__(self, reader: Reader, pointer: int, path: str):
-        self._handle = Handle(pointer, lib.h5reader_close_file, path, parent=reader._handle)
-        self.reader = reader
-        self.path = path
-        self.backend = decode(lib.h5reader_backend_name(pointer))
-        self.fallback_reason = decode_optional(lib.h5reader_fallback_reason(pointer))
 
-    def __getitem__(self, name: str) -> Dataset:
-        """Collective. Opens a dataset by its path."""
-        pointer = lib.h5reader_open_dataset(self._handle.pointer, encode(name))
-        return self._adopt_dataset(pointer, (name,))
+class Reader(Closable):
+    """Opens files with a backend. Options come as "key=value,..." or as keywords.
+
+    With an mpi4py communicator, creating it and the calls marked "collective" are made by every
+    rank in the same order, and it must be closed explicitly or by `with`.
+    """
+
+    def __init__(self, options: str = "", comm: Any = None, **more_options: object):
+        self._handle = create_reader(options, more_options, comm)
+        self.rank: int = lib.h5reader_rank(self._handle.pointer)
+        self.rank_count: int = lib.h5reader_rank_count(self._handle.pointer)
+
+    def open(self, path: Any) -> File:
+        """Collective. `path` may also be a binary file object, with seek and read or readinto."""
+        return File(path, reader=self)
+
+    def __repr__(self) -> str:
+        return f"<h5reader.Reader: rank {self.rank} of {self.rank_count}>"
+
+
+class Dataset(Array):
+    """Indexes like a NumPy array, except that each axis is selected on its own.
+
+    A string names a field. The dataset stays open for as long as its file does.
+    """
+
+    def __init__(self, file: File, pointer: int, path: tuple[str, ...]):
+        super().__init__(file._handle.adopt(pointer, lib.h5reader_close_dataset, file.path, path),
+                         path[0])
+        self._path = path  # the dataset's name, then any fields
+        self.file = file
+
+    def field(self, name: str) -> Dataset:
+        """Collective. One field of a compound, as a dataset."""
+        with self._handle.preparing_call():
+            encoded = encode(name)
+        pointer = lib.h5reader_open_field(self._handle.pointer, encoded)
+        return Dataset(self.file, pointer, self._path + (name,))
+
+    @property
+    def attrs(self) -> Attributes:
+        return Attributes(self.file._handle, self.name)
+
+    def attributes(self) -> dict[str, Any]:
+        """Collective. All of the dataset's attributes."""
+        return dict(self.attrs)
+
+    def __repr__(self) -> str:
+        return f"<h5reader.Dataset {self.name!r}: shape {self.shape}, {self.stored_type}>"
+
+    def _item(self, key: Any) -> Any:
+        return self.field(key)[...] if isinstance(key, str) else super()._item(key)
+
+
+class Group(Mapping[str, Any]):
+    """A read-only mapping from names to datasets and groups, as in h5py.
+
+    Paths start from this group unless they start with "/". Every use of it is collective.
+    """
+
+    _handle: Handle
+
+    def __init__(self, file: File, path: str):
+        self._file = file
+        self._handle = file._handle
+        self.name = "/" + "/".join(part for part in path.split("/") if part not in ("", "."))
+
+    @property
+    def file(self) -> File:
+        return self._file
+
+    @property
+    def attrs(self) -> Attributes:
+        return Attributes(self._handle, self.name)
+
+    def __getitem__(self, name: str) -> Any:
+        """The Dataset or Group at a path."""
+        path = self._agreed_path(name)
+        try:
+            return Dataset(self.file, lib.h5reader_open_dataset(self._handle.pointer, encode(path)),
+                           (path,))
+        except WrongTypeError:
+            if self.kind(name) != "group":
+                raise
+        return Group(self.file, path)
 
     def open_datasets(self, names: Iterable[str]) -> dict[str, Dataset]:
-        """Collective. Opens them all for the communication of one."""
-        names = name_list(names)
-        encoded = (ctypes.c_char_p * len(names))(*map(encode, names))
-        pointers = (ctypes.c_void_p * len(names))()
+        """Opens them all for the communication of one."""
+        with self._handle.preparing_call():
+            paths = {name: self._path_of(name) for name in name_list(names)}
+        encoded = (ctypes.c_char_p * len(paths))(*map(encode, paths.values()))
+        pointers = (ctypes.c_void_p * len(paths))()
         self._handle.check(
-            lib.h5reader_open_datasets(self._handle.pointer, encoded, len(names), pointers))
-        return {name: self._adopt_dataset(pointer, (name,))
-                for name, pointer in zip(names, pointers)}
+            lib.h5reader_open_datasets(self._handle.pointer, encoded, len(paths), pointers))
+        return {name: Dataset(self.file, pointer, (path,))
+                for (name, path), pointer in zip(paths.items(), pointers)}
 
     def read_many(self, names: Iterable[str] | Mapping[str, Any], key: Any = ..., *,
                   dtype: DTypeLike = None, out: Any = None) -> dict[str, NDArray[Any]]:
-        """Collective. Reads datasets in one batch, all at `key` or each at its key in a mapping.
+        """Reads datasets in one batch, all at `key` or each at its key in a mapping.
 
         `out` maps the names to arrays, or is a structured array with a field for each.
         """
+        keys = names if isinstance(names, Mapping) and not isinstance(names, Group) else {}
         datasets = self.open_datasets(names)
-        keys = {name: names[name] if isinstance(names, Mapping) else key for name in datasets}
         # One selection for all that it fits, so that ranks exchange it once.
         indexes: dict[tuple[int, tuple[int, ...]], Index] = {}
         requests = []
-        with self._preparing():
+        with self._handle.preparing_read():
+            keys = {name: keys.get(name, key) for name in datasets}
             for name, dataset in datasets.items():
                 same = (id(keys[name]), dataset.shape)
                 if same not in indexes:
@@ -75,39 +157,132 @@ class File(Closable):
         return dict(zip(datasets, read_batch(self._handle, requests)))
 
     def kind(self, path: str) -> str | None:
-        """Collective. "group", "dataset" or "other"; None if there is no such object."""
+        """One of "group", "dataset" and "other"; None if there is no such object."""
+        encoded = encode(self._agreed_path(path))
         kind = ctypes.c_int()
-        self._handle.check(lib.h5reader_find_object(self._handle.pointer, encode(path), kind))
-        return _KINDS[kind.value]
+        self._handle.check(lib.h5reader_find_object(self._handle.pointer, encoded, kind))
+        return KINDS[kind.value]
 
-    def __contains__(self, path: str) -> bool:
+    def members(self, group: str = ".", *, recursive: bool = False) -> dict[str, str | None]:
+        """The names in a group, or the paths below it, each with its kind."""
+        with self._handle.preparing_call():
+            path = self._path_of(group)
+            function = lib.h5reader_list_tree if recursive else lib.h5reader_list_group
+        return listing(self._handle, function, path)
+
+    def items(self) -> ItemsView[str, Any]:
+        """A link that leads nowhere, or a named type, has the value None."""
+        return ItemsView(_Members(self))
+
+    def values(self) -> ValuesView[Any]:
+        return ValuesView(_Members(self))
+
+    def visit(self, function: Callable[[str], Any]) -> Any:
+        """Calls `function` with each path below, until it returns something other than None."""
+        results = (function(path) for path, kind in self.members(recursive=True).items()
+                   if kind != "other")
+        return next((result for result in results if result is not None), None)
+
+    def visititems(self, function: Callable[[str, Any], Any]) -> Any:
+        """Like visit, with the dataset or group as a second argument."""
+        return self.visit(lambda path: function(path, self[path]))
+
+    def attribute(self, path: str, name: str, *, dtype: DTypeLike = None) -> Any:
+        """An attribute of the object at `path`."""
+        return Attributes(self._handle, self._agreed_path(path)).read(name, dtype=dtype)
+
+    def attributes(self, path: str = ".") -> dict[str, Any]:
+        """All attributes of the object at `path`."""
+        return dict(Attributes(self._handle, self._agreed_path(path)))
+
+    def __contains__(self, path: Any) -> bool:
         return self.kind(path) is not None
-
-    def members(self, group: str = "/", *, recursive: bool = False) -> dict[str, str | None]:
-        """Collective. The names in a group, or the paths below it, each with its kind."""
-        return self._list(lib.h5reader_list_tree if recursive else lib.h5reader_list_group, group)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.members())
 
-    def attribute(self, path: str, name: str, *, dtype: DTypeLike = None) -> Any:
-        """Collective. An attribute of the object at `path`."""
-        pointer = lib.h5reader_open_attribute(self._handle.pointer, encode(path), encode(name))
-        handle = Handle(self._handle.created(pointer), lib.h5reader_close_dataset, name,
-                        parent=self._handle)
-        try:
-            values = Dataset(self, handle, (f"{path}@{name}",)).read(dtype=dtype)
-        finally:
-            handle.close()
-        return values[()] if values.ndim == 0 else values
+    def __len__(self) -> int:
+        return len(self.members())
 
-    def attributes(self, path: str = "/") -> dict[str, Any]:
-        """Collective. All attributes of the object at `path`."""
-        return {name: self.attribute(path, name)
-                for name in self._list(lib.h5reader_list_attributes, path)}
+    # Mapping's own versions of the next three would read the whole group.
+    def __bool__(self) -> bool:
+        return True
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Group) and (self._handle, self.name) == (other._handle, other.name)
+
+    def __hash__(self) -> int:
+        return hash((self._handle, self.name))
+
+    def __repr__(self) -> str:
+        return f"<h5reader.Group {self.name!r} of {self.file.path!r}>"
+
+    def _path_of(self, name: str) -> str:
+        path = decode(encode(name))
+        if path == ".":
+            return self.name
+        return path if self is self.file else posixpath.join(self.name, path)
+
+    def _agreed_path(self, name: str) -> str:
+        with self._handle.preparing_call():
+            return self._path_of(name)
+
+
+class _Members(Mapping[str, Any]):
+    """One listing of a group, whose members are opened as they are asked for."""
+
+    def __init__(self, group: Group):
+        self._group = group
+        self._kinds = group.members()
+
+    def __getitem__(self, name: str) -> Any:
+        return None if self._kinds[name] == "other" else self._group[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._kinds)
+
+    def __len__(self) -> int:
+        return len(self._kinds)
+
+
+class File(Group, Closable):
+    """An open file, and its root group. Without a `reader`, it has one with the default options."""
+
+    path: str
+
+    def __init__(self, path: Any, mode: str = "r", *, reader: Reader | None = None):
+        if not isinstance(reader, (Reader, type(None))):
+            raise failure(Status.TYPE, f"reader must be an h5reader.Reader, not {reader!r}")
+        reader = reader or Reader()
+        with reader._handle.preparing_call():
+            if mode != "r":
+                raise failure(Status.ARGUMENT, f"h5reader only reads; use mode 'r', not {mode!r}")
+            source = source_of(path)
+        self._attach(reader, source.open(reader._handle.pointer), source.name)
+        self._handle.kept = source
+
+    @classmethod
+    def _owning(cls, reader: Reader, pointer: int, path: str) -> File:
+        """For a file that the library has opened."""
+        file = cls.__new__(cls)
+        file._attach(reader, pointer, path)
+        return file
+
+    def _attach(self, reader: Reader, pointer: int, path: str) -> None:
+        self._handle = Handle(reader._handle.created(pointer), lib.h5reader_close_file, path,
+                              parent=reader._handle)
+        self.name = "/"
+        self.reader = reader
+        self.path = self.filename = path
+        self.backend = decode(lib.h5reader_backend_name(pointer))
+        self.fallback_reason = decode_optional(lib.h5reader_fallback_reason(pointer))
+
+    @property
+    def file(self) -> File:
+        return self  # as a member, it would keep the file open until the next garbage collection
 
     def statistics(self) -> dict[str, int]:
-        """This rank's work on the file, with the names of h5reader_statistics."""
+        """Local. This rank's work on the file, with the names of h5reader_statistics."""
         own = Statistics()
         check(lib.h5reader_file_statistics(self._handle.pointer, own, ctypes.sizeof(own)))
         return _as_dict(own)
@@ -128,17 +303,4 @@ class File(Closable):
         return f"<h5reader.File {self.path!r}: {self.backend}>"
 
     def _preparing(self) -> ContextManager[None]:
-        return one_outcome(self.reader._handle)
-
-    def _adopt_dataset(self, pointer: int, path: tuple[str, ...]) -> Dataset:
-        handle = self._handle.adopt(pointer, lib.h5reader_close_dataset, self.path, path)
-        return Dataset(self, handle, path)
-
-    def _list(self, function: Callable[[int, bytes], Any], path: str) -> dict[str, str | None]:
-        pointer = self._handle.created(function(self._handle.pointer, encode(path)))
-        listing = pointer.contents
-        try:
-            return {decode(listing.names[i]): _KINDS[listing.kinds[i]]
-                    for i in range(listing.count)}
-        finally:
-            lib.h5reader_listing_free(pointer)
+        return self._handle.preparing_read()

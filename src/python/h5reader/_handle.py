@@ -9,12 +9,16 @@ from __future__ import annotations
 
 import warnings
 import weakref
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from types import TracebackType
-from typing import Any, Callable, Hashable, Iterator, MutableMapping, NoReturn, TypeVar
+from typing import (Any, Callable, ContextManager, Hashable, Iterator, MutableMapping, NoReturn,
+                    TypeVar)
 
-from ._errors import Error, Status, failure, status_of
-from ._library import last_failure, lib
+from ._callbacks import take_interruption
+from ._errors import Status, failure, status_of
+from ._library import fail, last_failure, lib
+
+_ALONE = nullcontext()
 
 
 class Handle:
@@ -26,6 +30,7 @@ class Handle:
         self._release = release
         self._what = what
         self._parent = parent
+        self.kept: object = None  # what the library uses until this is closed
         self._key = object() if key is None else key
         self.collective: bool = parent.collective if parent else collective
         self.reads_together: bool = (parent.reads_together if parent
@@ -56,11 +61,36 @@ class Handle:
             raise self._failure(read)
         return pointer
 
-    def _failure(self, read: bool) -> Error:
+    def _failure(self, read: bool) -> BaseException:
         error = last_failure()
         if self.reads_together or not read:
             self.shared_errors.add(error)
-        return error
+        return take_interruption() or error
+
+    def preparing_call(self) -> ContextManager[None]:
+        """Surrounds a rank's own work for a collective call, such as checking the arguments.
+
+        An exception on one rank is then raised on all, where they would wait for that rank.
+        """
+        return self._one_outcome() if self.collective else _ALONE
+
+    def preparing_read(self) -> ContextManager[None]:
+        """The same for a read, which is local with collective_transfer=false."""
+        return self._one_outcome() if self.reads_together else _ALONE
+
+    @contextmanager
+    def _one_outcome(self) -> Iterator[None]:
+        reader = self
+        while reader._parent:
+            reader = reader._parent
+        try:
+            yield
+        except Exception as error:
+            if error in self.shared_errors:
+                raise
+            lib.h5reader_agree(reader.pointer, fail(status_of(error), str(error)), None)
+            raise self._failure(read=False) from error
+        self.check(lib.h5reader_agree(reader.pointer, Status.OK, None))
 
     def adopt(self, pointer: int, release: Callable[[int], None], what: str,
               key: Hashable) -> Handle:
@@ -80,6 +110,7 @@ class Handle:
         pointer, self._pointer = self._pointer, 0
         if pointer:
             self._release(pointer)
+            self.kept = None
             if self._parent:
                 self._parent._children.pop(self._key, None)
 
@@ -114,18 +145,3 @@ class Closable:
         # A rank that leaves alone would wait here for the others, and never show its traceback.
         if error is None or not self._handle.collective or error in self._handle.shared_errors:
             self.close()
-
-
-@contextmanager
-def one_outcome(reader: Handle) -> Iterator[None]:
-    """Surrounds a rank's preparation for a read, so that its exception reaches the other ranks."""
-    if not reader.reads_together:
-        yield
-        return
-    try:
-        yield
-    except Exception as error:
-        message = str(error).encode("utf-8", "replace").replace(b"%", b"%%")
-        lib.h5reader_agree(reader.pointer, lib.h5reader_fail(status_of(error), message), None)
-        raise reader._failure(read=True) from error
-    reader.check(lib.h5reader_agree(reader.pointer, Status.OK, None))

@@ -6,7 +6,7 @@ import ctypes
 import os
 from ctypes import POINTER, c_bool, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 from ._errors import Error, Status, failure
 
@@ -28,6 +28,10 @@ except OSError as error:
 STATUS = c_int
 TYPE_STRING = 10
 TYPE_NATIVE = 11
+KINDS = (None, "group", "dataset", "attribute", "other")
+
+# A C-contiguous array as a pointer argument, in a fifth of the time that array.ctypes takes.
+buffer_of: Callable[[Any], Any] = (ctypes.c_char * 0).from_buffer
 
 
 def fields(*groups: tuple[str, Any]) -> list[tuple[str, Any]]:
@@ -68,7 +72,7 @@ class Statistics(ctypes.Structure):
         requests bytes_read bytes_wanted metadata_requests metadata_bytes collective_reads
         independent_reads chunks_decoded read_ahead_hints threads aggregators rounds
         collective_calls messages_sent selection_bytes_sent data_bytes_sent plan_nanoseconds
-        io_nanoseconds decode_nanoseconds exchange_nanoseconds""", c_uint64))
+        io_nanoseconds decode_nanoseconds exchange_nanoseconds cache_hits hdf5_reads""", c_uint64))
 
 
 class Build(ctypes.Structure):
@@ -101,15 +105,21 @@ declare("backend_name fallback_reason independent_reason", c_char_p, c_void_p)
 declare("find_object", STATUS, c_void_p, c_char_p, POINTER(c_int))
 declare("list_group list_tree list_attributes", POINTER(Listing), c_void_p, c_char_p)
 declare("describe", POINTER(DatasetInfo), c_void_p)
+declare("dataset_file", c_void_p, c_void_p)
 declare("select_all", c_void_p)
 declare("select_ranges select_indices select_product", c_void_p, c_void_p, c_size_t)
 declare("select_strided", c_void_p, c_uint64, c_uint64, c_uint64)
 declare("selection_size", c_uint64, c_void_p)
 declare("selection_indices", STATUS, c_void_p, c_uint64, c_void_p, c_size_t)
+declare("selection_ranges", STATUS, c_void_p, c_void_p, c_size_t, POINTER(c_size_t))
+declare("set_union set_intersection set_difference", c_void_p, c_void_p, c_void_p)
+declare("sets_equal", STATUS, c_void_p, c_void_p, POINTER(c_bool))
+declare("read_selection", STATUS, c_void_p, c_void_p, c_int, c_void_p, c_size_t)
 declare("read_size", STATUS, c_void_p, c_void_p, POINTER(c_uint64))
 declare("read_many", STATUS, c_void_p, POINTER(Read), c_size_t)
 declare("free_strings", None, c_void_p, c_size_t)
 declare("free_values", None, c_void_p, c_void_p, c_size_t)
+declare("trim_strings", None, POINTER(TypeInfo), c_void_p, c_size_t, c_size_t)
 declare("file_statistics", STATUS, c_void_p, POINTER(Statistics), c_size_t)
 declare("job_statistics", STATUS, c_void_p, *[POINTER(Statistics)] * 3, c_size_t)
 
@@ -130,6 +140,11 @@ def encode(text: str | bytes) -> bytes:
     if b"\0" in encoded:
         raise failure(Status.ARGUMENT, f"{text!r} holds a NUL character")
     return encoded
+
+
+def fail(status: Status, message: str) -> int:
+    """Makes this the library's last failure on this thread, and returns the status."""
+    return int(lib.h5reader_fail(status, message.encode("utf-8", "replace").replace(b"%", b"%%")))
 
 
 def last_failure() -> Error:

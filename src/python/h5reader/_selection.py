@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import ctypes
 import operator
-from typing import Any, Iterator, NamedTuple
+import warnings
+from typing import Any, Callable, Iterator, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from ._casts import cast_exactly
 from ._errors import Status, failure
 from ._library import check, created, lib
 
@@ -41,32 +43,63 @@ def _unsigned(array: NDArray[Any]) -> NDArray[np.uint64]:
     return np.require(array, np.uint64, ["C", "A"])
 
 
+class HasRanges(Protocol):
+    """Another library's selection, such as libsonata's."""
+
+    @property
+    def ranges(self) -> Any: ...
+
+
+def _has_ranges(key: Any) -> bool:
+    return hasattr(key, "ranges") and not isinstance(key, Selection)
+
+
+def _is_pairs(indices: Any) -> bool:
+    if isinstance(indices, (list, tuple)):
+        return bool(indices) and not isinstance(indices[0], range) and np.shape(indices[0]) == (2,)
+    return getattr(indices, "shape", ())[1:] == (2,)
+
+
+def _select_ranges(ranges: Any) -> Any:
+    if isinstance(ranges, (list, tuple)):
+        ranges = [_ends(each) if isinstance(each, range) else each for each in ranges]
+    array = _unsigned(_integers(ranges))
+    if array.size and (array.ndim != 2 or array.shape[1] != 2):
+        raise failure(Status.ARGUMENT, f"ranges must have shape (n, 2), not {array.shape}")
+    return lib.h5reader_select_ranges(array.ctypes.data, array.size // 2)
+
+
+def _select(indices: Any) -> Any:
+    if isinstance(indices, range) and indices and indices.step > 0 and indices.start >= 0:
+        if indices[-1] >= _NO_EXTENT:
+            raise failure(Status.BOUNDS, f"{indices} passes 64 bits")
+        step = min(indices.step, indices[-1] + 1)
+        return lib.h5reader_select_strided(indices.start, indices[-1] + 1, step)
+    if _has_ranges(indices):
+        return _select_ranges(indices.ranges() if callable(indices.ranges) else indices.ranges)
+    array = _unsigned(_integers(_expanded(indices)))
+    return lib.h5reader_select_indices(array.ctypes.data, array.size)
+
+
 class Selection:
-    """Indices on one axis, in any order and with repeats, prepared once for any number of reads."""
+    """Indices on one axis, in any order and with repeats, prepared once for any number of reads.
+
+    `|`, `&`, `-` and `==` treat selections as sets, so they ignore order and repeats.
+    """
 
     _pointer = 0
     _free = lib.h5reader_selection_free
 
-    def __init__(self, indices: ArrayLike | range):
-        if isinstance(indices, range) and indices and indices.step > 0 and indices.start >= 0:
-            if indices[-1] >= _NO_EXTENT:
-                raise failure(Status.BOUNDS, f"{indices} passes 64 bits")
-            step = min(indices.step, indices[-1] + 1)
-            pointer = lib.h5reader_select_strided(indices.start, indices[-1] + 1, step)
-        else:
-            array = _unsigned(_integers(_expanded(indices)))
-            pointer = lib.h5reader_select_indices(array.ctypes.data, array.size)
-        self._pointer = created(pointer)
+    def __init__(self, indices: ArrayLike | range | HasRanges):
+        if _is_pairs(indices):
+            warnings.warn("Selection takes these pairs as single ids; for half-open (begin, end) "
+                          "ranges, use Selection.from_ranges", stacklevel=2)
+        self._pointer = created(_select(indices))
 
     @classmethod
     def from_ranges(cls, ranges: ArrayLike) -> Selection:
         """From half-open (begin, end) pairs, or Python's ranges."""
-        if isinstance(ranges, (list, tuple)):
-            ranges = [_ends(each) if isinstance(each, range) else each for each in ranges]
-        array = _unsigned(_integers(ranges))
-        if array.size and (array.ndim != 2 or array.shape[1] != 2):
-            raise failure(Status.ARGUMENT, f"ranges must have shape (n, 2), not {array.shape}")
-        return cls._owning(lib.h5reader_select_ranges(array.ctypes.data, array.size // 2))
+        return cls._owning(_select_ranges(ranges))
 
     @classmethod
     def _owning(cls, pointer: int | None) -> Selection:
@@ -80,8 +113,42 @@ class Selection:
                                              out.nbytes))
         return out
 
+    def ranges(self) -> NDArray[np.uint64]:
+        """The fewest ascending half-open ranges that hold the indices, as an array of [n, 2]."""
+        count = ctypes.c_size_t()
+        check(lib.h5reader_selection_ranges(self._pointer, None, 0, count))
+        out = np.empty((count.value, 2), np.uint64)
+        check(lib.h5reader_selection_ranges(self._pointer, out.ctypes.data, out.nbytes, count))
+        return out
+
     def __array__(self, dtype: DTypeLike = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.asarray(self.indices(), dtype)
+        wanted = np.dtype(np.uint64 if dtype is None else dtype)
+        return cast_exactly(self.indices(), wanted, "the selection")
+
+    def __or__(self, other: Selection) -> Selection:
+        return self._combine(lib.h5reader_set_union, other)
+
+    def __and__(self, other: Selection) -> Selection:
+        return self._combine(lib.h5reader_set_intersection, other)
+
+    def __sub__(self, other: Selection) -> Selection:
+        return self._combine(lib.h5reader_set_difference, other)
+
+    def _combine(self, function: Callable[[int, int], int], other: object) -> Selection:
+        if not isinstance(other, Selection):
+            raise failure(Status.TYPE, "a Selection combines with another, not with a "
+                                       f"{type(other).__name__}; wrap it in h5reader.Selection()")
+        return Selection._owning(function(self._pointer, other._pointer))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Selection):
+            return NotImplemented
+        equal = ctypes.c_bool()
+        check(lib.h5reader_sets_equal(self._pointer, other._pointer, equal))
+        return equal.value
+
+    def __hash__(self) -> int:
+        return hash(self.ranges().tobytes())
 
     def __iter__(self) -> Iterator[int]:
         return iter(self.indices().tolist())
@@ -142,7 +209,7 @@ def _index_array(key: Any, extent: int, name: str) -> Index:
         _check_inside(name, int(array.min()), extent)
         array = array.astype(np.int64)
         array[array < 0] += extent
-    return Index(Selection(array), array.shape)
+    return Index(Selection(array.reshape(-1)), array.shape)
 
 
 def _check_inside(name: str, index: int, extent: int) -> None:
@@ -156,7 +223,7 @@ def index_axis(key: Any, extent: int, name: str) -> Index:
     elif isinstance(key, range) and key:  # before it is written out
         _check_inside(name, key[0], extent)
         _check_inside(name, key[-1], extent)
-    if isinstance(key, range) and key.step > 0 and key.start >= 0:
+    if (isinstance(key, range) and key.step > 0 and key.start >= 0) or _has_ranges(key):
         key = Selection(key)
     if isinstance(key, Selection):
         return Index(key, (len(key),))

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import ctypes
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from ._casts import cast_exactly
 from ._errors import Status, failure
 from ._library import TYPE_NATIVE, TYPE_STRING, TypeInfo, decode, lib
 
@@ -18,6 +20,7 @@ NUMBERS = [np.dtype(name) for name in "i1 i2 i4 i8 u1 u2 u4 u8 f4 f8".split()]
 _POINTER = np.dtype(np.uintp)
 _OBJECT = np.dtype(object)
 _SEQUENCE = np.dtype([("length", _POINTER), ("values", _POINTER)])
+_STRINGS_AT_ONCE = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -29,9 +32,12 @@ class Form:
     raw: np.dtype[Any]
     dtype: np.dtype[Any]
     parts: dict[str, Form] = field(default_factory=dict)  # fields; "" for an array's elements
+    stored: TypeInfo | None = None  # of a dataset's whole element, while the dataset is open
 
     def convert(self, raw: NDArray[Any]) -> NDArray[Any]:
         """Copies what `raw` points to into Python objects."""
+        if self.kind == STRING and self.dtype.kind == "S":
+            return raw if raw.dtype.kind == "S" else np.array(_bytes(raw), "S").reshape(raw.shape)
         if not self.dtype.hasobject:
             return raw
         if self.kind == ARRAY:
@@ -41,7 +47,7 @@ class Form:
             for name, part in self.parts.items():
                 out[name] = part.convert(raw[name])
         elif self.kind == STRING:
-            out.reshape(-1)[:] = _strings(raw)
+            _decode_strings(raw.reshape(-1), out.reshape(-1))
         else:
             flat = out.reshape(-1)
             for i, (length, address) in enumerate(raw.ravel().tolist()):
@@ -49,11 +55,20 @@ class Form:
         return out
 
 
-def _strings(raw: NDArray[Any]) -> list[str]:
+def _bytes(raw: NDArray[Any]) -> list[bytes]:
     if raw.dtype.kind == "S":
-        return [decode(text) for text in raw.ravel().tolist()]
-    pointers = (ctypes.c_char_p * raw.size).from_buffer_copy(raw.tobytes())
-    return [decode(text or b"") for text in pointers[:]]
+        return list(raw.ravel().tolist())
+    texts: list[Any] = (ctypes.c_char_p * raw.size).from_buffer_copy(raw.tobytes())[:]
+    return texts if raw.all() else [text or b"" for text in texts]
+
+
+def _decode_strings(raw: NDArray[Any], out: NDArray[Any]) -> None:
+    for start in range(0, len(raw), _STRINGS_AT_ONCE):
+        part = slice(start, start + _STRINGS_AT_ONCE)
+        texts = _bytes(raw[part])
+        strings = decode(b"\0".join(texts)).split("\0")  # far faster than one at a time
+        has_inner_nul = len(strings) != len(texts)
+        out[part] = [decode(text) for text in texts] if has_inner_nul else strings
 
 
 def copy_from(address: int, count: int, dtype: DTypeLike) -> NDArray[Any]:
@@ -75,7 +90,7 @@ def requested_form(dtype: DTypeLike) -> Form:
         return plain_form(TYPE_STRING)
     if wanted not in NUMBERS:
         raise failure(Status.TYPE, f"cannot convert to {wanted}; there are int8 to int64, uint8 to "
-                                   "uint64, float32, float64 and str")
+                                   "uint64, float32, float64, str and, for strings, S")
     return plain_form(NUMBERS.index(wanted))
 
 
@@ -129,9 +144,9 @@ def _native_form(info: TypeInfo) -> Form:
 
 def natural_form(info: TypeInfo) -> Form:
     long_double = info.type_class == FLOAT and info.native_bytes > 8
-    if info.type == TYPE_NATIVE or info.type_class == ENUM or long_double:
-        return _native_form(info)
-    return plain_form(info.type)
+    fixed_string = info.type_class == STRING and not info.holds_pointers
+    native = info.type == TYPE_NATIVE or info.type_class == ENUM or long_double or fixed_string
+    return replace(_native_form(info) if native else plain_form(info.type), stored=info)
 
 
 class Target:
@@ -144,29 +159,43 @@ class Target:
                  out: NDArray[Any] | None = None):
         self.form = form
         self._out = out
+        self._name = name
+        self._count = math.prod(shape)
         if out is not None:
             _check_out(out, form, shape, name)
-        direct = out is not None and not form.dtype.hasobject
-        self._raw = out if out is not None and direct else np.empty(shape, form.raw)
+        self._direct = form.raw == form.dtype
+        self._raw = out if out is not None and self._direct else np.empty(shape, form.raw)
         self.address: int = self._raw.ctypes.data
         self.stride, self.nbytes = _row_layout(self._raw, row_axes, name)
 
-    def result(self, dataset: int | None = None) -> NDArray[Any]:
-        """Once, after a read that succeeded: the values, with the library's memory freed."""
-        if not self.form.dtype.hasobject:
+    def values(self) -> NDArray[Any]:
+        """After a read that succeeded: what the caller gets."""
+        form = self.form
+        if form.code == TYPE_NATIVE and form.stored:
+            lib.h5reader_trim_strings(form.stored, self.address, self._count, self.stride)
+        if self._direct:
             return self._raw
-        count = self._raw.nbytes // self.form.raw.itemsize
-        try:
-            values = self.form.convert(self._raw)
-        finally:
-            if self.form.code == TYPE_STRING:
-                lib.h5reader_free_strings(self.address, count)
-            else:
-                lib.h5reader_free_values(dataset, self.address, count)
+        values = form.convert(self._raw)
+        if form.dtype.kind == "S" and form.dtype.itemsize:
+            values = cast_exactly(values, form.dtype, self._name)
         if self._out is None:
             return values
         self._out[...] = values
         return self._out
+
+    def free(self, dataset: int | None = None) -> None:
+        """After a read that succeeded: frees the strings and sequences that the library made."""
+        if self.form.code == TYPE_STRING:
+            lib.h5reader_free_strings(self.address, self._count)
+        elif self.form.dtype.hasobject:
+            lib.h5reader_free_values(dataset, self.address, self._count)
+
+    def result(self) -> NDArray[Any]:
+        """values(), then free(), for a read of numbers or strings."""
+        try:
+            return self.values()
+        finally:
+            self.free()
 
 
 def _check_out(out: NDArray[Any], form: Form, shape: tuple[int, ...], name: str) -> None:
@@ -191,8 +220,14 @@ def _row_layout(array: NDArray[Any], row_axes: int, name: str) -> tuple[int, int
 def choose_form(natural: Form, dtype: DTypeLike, out: NDArray[Any] | None) -> Form:
     if dtype is None and isinstance(out, np.ndarray) and out.dtype != natural.dtype.base:
         dtype = out.dtype
-    if dtype is None or (dtype is not str and np.dtype(dtype) == natural.dtype):
+    if dtype is None:
         return natural
+    wanted = np.dtype(dtype)
+    if wanted == natural.dtype or (natural.kind == STRING and wanted == np.dtype(str)):
+        return natural
+    if natural.kind == STRING and natural.stored and wanted.kind == "S":
+        keeps_length = wanted.itemsize == 0 and natural.raw.kind == "S"
+        return replace(natural, dtype=natural.raw if keeps_length else wanted)
     return requested_form(dtype)
 
 
@@ -200,5 +235,5 @@ def member(out: Any, name: str) -> Any:
     """The array for `name` in a mapping or a structured array of outputs."""
     try:
         return None if out is None else out[name]
-    except (LookupError, ValueError):
+    except (LookupError, TypeError, ValueError):
         raise failure(Status.ARGUMENT, f"out has no array or field named '{name}'") from None

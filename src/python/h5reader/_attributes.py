@@ -1,0 +1,63 @@
+"""The attributes of a group or a dataset."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, Iterator, Mapping
+
+from numpy.typing import DTypeLike
+
+from ._array import Array
+from ._handle import Handle
+from ._library import KINDS, decode, encode, lib
+
+
+def listing(file: Handle, function: Callable[[int, bytes], Any],
+            path: str) -> dict[str, str | None]:
+    """Collective. The names that one of the h5reader_list functions gives, each with its kind."""
+    pointer = file.created(function(file.pointer, encode(path)))
+    found = pointer.contents
+    try:
+        return {decode(found.names[i]): KINDS[found.kinds[i]] for i in range(found.count)}
+    finally:
+        lib.h5reader_listing_free(pointer)
+
+
+class Attributes(Mapping[str, Any]):
+    """A read-only mapping, like h5py's `attrs`. Every use of it is collective."""
+
+    def __init__(self, file: Handle, path: str):
+        self._file = file
+        self._path = path
+
+    def read(self, name: str, *, dtype: DTypeLike = None) -> Any:
+        with self._file.preparing_call():
+            encoded = encode(name)
+        pointer = lib.h5reader_open_attribute(self._file.pointer, encode(self._path), encoded)
+        handle = Handle(self._file.created(pointer), lib.h5reader_close_dataset, name,
+                        parent=self._file)
+        try:
+            with handle.preparing_call():  # the read itself may be local
+                values = Array(handle, f"{self._path}@{name}").read(dtype=dtype)
+        finally:
+            handle.close()
+        return values if values.ndim else values[()]
+
+    def __getitem__(self, name: str) -> Any:
+        return self.read(name)
+
+    def __contains__(self, name: Any) -> bool:
+        with self._file.preparing_call():
+            name = decode(encode(name))
+        return name in self._names()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names())
+
+    def __len__(self) -> int:
+        return len(self._names())
+
+    def __repr__(self) -> str:
+        return f"<h5reader.Attributes of {self._path!r}>"
+
+    def _names(self) -> dict[str, str | None]:
+        return listing(self._file, lib.h5reader_list_attributes, self._path)
