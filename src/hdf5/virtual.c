@@ -192,7 +192,7 @@ static h5reader_status check_contents(const inspection *in, const box *taken) {
                                 span.end * g->shape[k] + end - 1};
     }
     TRY(external_check_holds(s, (h5reader_range){span.begin, span.end + 1}));
-    return check_mappings(s, &(region){g->axis_count, axes}, in->depth + 1);
+    return check_mappings(s, &(region){.axis_count = g->axis_count, .axes = axes}, in->depth + 1);
 }
 
 static void note_chunks(stored_dataset *d, const stored_dataset *s) {
@@ -286,10 +286,10 @@ h5reader_status virtual_check_sources(stored_dataset *d, const region *wanted) {
         return H5READER_OK;
     }
     TRY(hdf5_check_alive(d->file->generation));
-    watch w;
+    driver_scope w;
     h5reader_lock_hdf5();
-    watch_begin(&w, d->file->meter, d->file->owner);
-    h5reader_status status = watch_end(&w, check_mappings(d, wanted, 0));
+    scope_begin(&w, d->file->meter, d->file->owner);
+    h5reader_status status = scope_end(&w, check_mappings(d, wanted, 0));
     h5reader_unlock_hdf5();
     return status;
 }
