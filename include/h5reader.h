@@ -344,6 +344,16 @@ H5READER_API h5reader_selection *h5reader_select_strided(uint64_t begin, uint64_
 /* The axes of each in turn; h5reader_select_all() stands for one whole axis. They may be freed. */
 H5READER_API h5reader_selection *h5reader_select_product(h5reader_selection *const *axes,
                                                          size_t count);
+
+/* `count` points of `axis_count` coordinates each, one point after another. */
+H5READER_API h5reader_selection *h5reader_select_points(const uint64_t *coordinates, size_t count,
+                                                        size_t axis_count);
+
+/* The values of each part in turn, so an element that two parts name comes twice. A chunk that they
+ * share is decoded once. The parts may be freed. */
+H5READER_API h5reader_selection *h5reader_select_union(h5reader_selection *const *parts,
+                                                       size_t count);
+
 H5READER_API void h5reader_selection_free(h5reader_selection *selection);
 
 #define H5READER_SIZE_UNKNOWN UINT64_MAX

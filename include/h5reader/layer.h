@@ -35,6 +35,11 @@ H5READER_API bool h5reader_reads_are_collective(const h5reader *reader);
 /* Local. A reader with the same options and no communicator, for work that one rank does alone. */
 H5READER_API h5reader *h5reader_create_local(const h5reader *reader);
 
+/* Sets this thread's check, or with NULL removes it. A long read that is not collective calls it on
+ * this thread about ten times a second, with no lock held. If it returns true, the read fails with
+ * H5READER_ERROR_INTERRUPTED. */
+H5READER_API void h5reader_set_stop_check(bool (*should_stop)(void));
+
 /* Keep a handle usable until one more h5reader_destroy or h5reader_close_file. Local. */
 H5READER_API h5reader *h5reader_retain(h5reader *reader);
 H5READER_API h5reader_file *h5reader_retain_file(h5reader_file *file);

@@ -1,7 +1,9 @@
-/* Plays every rank of a job in turn, through the code that a real run uses, but moves no data. */
+/* Plays every rank of a job through the code that a real run uses, with a dry run for the executor.
+ */
 #include "api/registry.h"
 #include "backends/built_in.h"
-#include "exchange/aggregator.h"
+#include "exchange/two_phase.h"
+#include "transfer/dry_run.h"
 
 #include <h5reader/plan.h>
 
@@ -11,194 +13,70 @@ typedef struct {
 } plan_result;
 
 typedef struct {
-    meter meter;
-    inbox inbox;
-    order_book book;
-    uint64_t received, held_bytes;
-} model_rank;
-
-typedef struct {
     h5reader_job job;
     option_set settings;
     file_site site;
     policy rules;
-    fetcher fetcher;
-    model_rank *ranks;
-    int rank; /* being played */
-
-    /* One rank's reads. The sinks only claim to be direct, or not. */
-    wanted_read *reads;
-    wanted_read **read_pointers;
-    sink direct, reordering;
+    dry_run run;
+    sink in_place, converting; /* outputs that take the stored elements as they are, or do not */
+    /* One for each rank. */
+    participant *ranks;
+    meter *meters;
+    /* One for each dataset of each rank. */
+    local_read *reads;
+    part_list *parts;
 } model;
 
 static h5reader_status discard(sink *self, uint64_t position, uint64_t count,
                                const unsigned char *elements) {
-    (void)self;
-    (void)position;
-    (void)count;
-    (void)elements;
+    (void)self, (void)position, (void)count, (void)elements;
     return H5READER_OK;
 }
 
-static h5reader_status note_request(void *context, const stored_dataset *d, uint64_t offset,
-                                    uint64_t bytes, void *out) {
-    const model *m = context;
-    (void)d;
-    (void)out;
-    if (m->job.on_request != NULL) {
-        m->job.on_request(m->job.context, offset, bytes);
-    }
-    return H5READER_OK;
-}
-
-/* Makes `reads` those of this rank. */
-static h5reader_status play(model *m, int rank) {
-    const h5reader_selection *selection = m->job.selections[rank];
+static bool is_in_order(const h5reader_selection *product) {
     bool in_order = true;
-    for (size_t k = 0; k < selection->axis_count; k++) {
-        in_order &= selection->axes[k]->order.piece_places == NULL;
+    for (size_t k = 0; k < product->axis_count; k++) {
+        in_order &= product->axes[k]->order.piece_places == NULL;
     }
-    m->rank = rank;
-    for (size_t i = 0; i < m->job.dataset_count; i++) {
-        wanted_read *read = &m->reads[i];
-        footprint_free(&read->footprint);
-        read->selection = selection;
-        read->sink = in_order && read->dataset->type->verbatim ? &m->direct : &m->reordering;
-        TRY(wanted_read_bind(read));
-    }
-    return H5READER_OK;
+    return in_order;
 }
 
-static transfer setting_for(model *m, workspace *memory) {
-    return (transfer){.rules = &m->rules,
-                      .meter = &m->ranks[m->rank].meter,
-                      .workspace = memory,
-                      .fetcher = &m->fetcher};
-}
-
-static h5reader_status play_alone(model *m, int rank) {
-    workspace memory = {0};
-    h5reader_status status = play(m, rank);
-    for (size_t i = 0; i < m->job.dataset_count && status == H5READER_OK; i++) {
-        status = transfer_own(&m->reads[i], setting_for(m, &memory));
-    }
-    meter *counts = &m->ranks[rank].meter;
-    uint64_t in_flight = smaller(m->rules.concurrent_requests, counts->values[STATISTIC(requests)]);
-    m->ranks[rank].held_bytes =
-        memory.worker_count > 0 ? memory.workers[0].request.capacity * in_flight : 0;
-    workspace_free(&memory);
-    return status;
-}
-
-static h5reader_status pass_order(void *context, int aggregator, const void *piece, size_t bytes) {
-    model *m = context;
-    m->ranks[aggregator].received += aggregator != m->rank;
-    return order_book_add(&m->ranks[aggregator].book, m->rank, piece, bytes);
-}
-
-static h5reader_status play_orders(model *m, int rank, const domains *d) {
-    order_list orders = {0};
-    model_rank *r = &m->ranks[rank];
-    size_t count = m->job.dataset_count;
-    h5reader_status status = play(m, rank);
-    if (status == H5READER_OK) {
-        status = orders_write(&orders, m->read_pointers, count, d, &m->rules);
-    }
-    if (status == H5READER_OK) {
-        status = orders_send(&orders, rank, &r->meter, pass_order, m);
-    }
-    meter_raise(&r->meter, STATISTIC(aggregators), d->occupied);
-    r->inbox.reads = m->read_pointers;
-    r->held_bytes = orders.words.capacity + count * (d->count + 1) * sizeof(uint64_t) +
-                    reply_message_bytes(reply_limits_for(m->read_pointers, count, &m->rules),
-                                        orders.largest_reply);
-    order_list_free(&orders);
-    return status;
-}
-
-static h5reader_status pass_reply(void *context, int rank, void *bytes, size_t size,
-                                  uint64_t *ticket) {
-    model *m = context;
-    (void)bytes;
-    (void)size;
-    *ticket = 0;
-    m->ranks[rank].received += rank != m->rank;
-    return H5READER_OK;
-}
-
-static h5reader_status never_wait(void *context, uint64_t ticket) {
-    (void)context;
-    (void)ticket;
-    return H5READER_OK;
-}
-
-static h5reader_status note_own(void *context, int rank, size_t read, h5reader_range units) {
-    return inbox_note_own(&((model *)context)->ranks[rank].inbox, read, units);
-}
-
-static h5reader_status play_aggregator(model *m, int rank, const domains *d) {
-    workspace memory = {0};
-    m->rank = rank;
-    post replies = {pass_reply, never_wait, note_own, m, rank, m->settings.overlap};
-    aggregation a = {m->read_pointers, m->job.dataset_count, d, &replies, setting_for(m, &memory)};
-    uint64_t held_bytes = 0;
-    h5reader_status status = aggregator_serve(&a, &m->ranks[rank].book, &held_bytes);
-    m->ranks[rank].held_bytes += held_bytes + workspace_bytes(&memory);
-    order_book_free(&m->ranks[rank].book);
-    workspace_free(&memory);
-    return status;
-}
-
-static h5reader_status play_owner(model *m, int rank) {
-    model_rank *r = &m->ranks[rank];
-    if (r->inbox.own_spans.size == 0) {
-        return H5READER_OK;
-    }
-    TRY(play(m, rank));
-    workspace memory = {0};
-    h5reader_status status = inbox_read_own(&r->inbox, setting_for(m, &memory));
-    r->held_bytes += workspace_bytes(&memory);
-    workspace_free(&memory);
-    return status;
-}
-
-static h5reader_status play_two_phases(model *m, demand *wanted, domains *d) {
-    int ranks = m->job.rank_count;
-    TRY(demand_create(wanted, m->job.dataset_count));
-    for (int rank = 0; rank < ranks; rank++) {
-        TRY(play(m, rank));
-        demand_widen_all(wanted, m->read_pointers);
-    }
-    for (int rank = 0; rank < ranks; rank++) {
-        TRY(play(m, rank));
-        demand_count_all(wanted, m->read_pointers);
-    }
-    job_shape job = {&m->settings, &m->rules, ranks, m->job.node_count};
-    TRY(domains_for(d, wanted, m->read_pointers, &job));
-    for (int rank = 0; rank < ranks; rank++) {
-        TRY(play_orders(m, rank, d));
-        m->ranks[rank].held_bytes +=
-            (wanted->bounds_length + wanted->counts_length) * sizeof(uint64_t);
-    }
-    for (int rank = 0; rank < (int)d->count; rank++) {
-        TRY(play_aggregator(m, rank, d));
-    }
-    for (int rank = 0; rank < ranks; rank++) {
-        TRY(play_owner(m, rank));
-    }
-    return H5READER_OK;
-}
-
-static h5reader_status count_wanted(model *m, int rank, bool collective) {
-    meter *counts = &m->ranks[rank].meter;
-    TRY(play(m, rank));
-    for (size_t i = 0; i < m->job.dataset_count; i++) {
-        const wanted_read *read = &m->reads[i];
+static h5reader_status bind_read(model *m, size_t rank, size_t index, bool is_collective) {
+    stored_dataset *d = &m->job.datasets[index]->whole->stored;
+    part_list *parts = &m->parts[rank * m->job.dataset_count + index];
+    meter *counts = &m->meters[rank];
+    TRY(parts_create(parts, &d->geometry, m->job.selections[rank], false));
+    for (size_t i = 0; i < parts->count; i++) {
+        bool in_place = d->type->verbatim && is_in_order(part_selections(parts)[i]);
+        parts->sinks[i] = in_place ? &m->in_place : &m->converting;
         meter_add(counts, STATISTIC(bytes_wanted),
-                  saturating_product(read->footprint.size, read->dataset->geometry.element_bytes));
-        meter_add(counts, collective ? STATISTIC(collective_reads) : STATISTIC(independent_reads),
-                  1);
+                  saturating_product(parts->footprints[i].size, d->geometry.element_bytes));
+    }
+    m->reads[rank * m->job.dataset_count + index] = read_of_parts(parts, d);
+    meter_add(counts, is_collective ? STATISTIC(collective_reads) : STATISTIC(independent_reads),
+              1);
+    meter_add(counts, STATISTIC(hdf5_reads), d->route == ROUTE_HDF5);
+    return H5READER_OK;
+}
+
+static h5reader_status bind_ranks(model *m, bool is_collective) {
+    size_t ranks = (size_t)m->job.rank_count;
+    size_t datasets = m->job.dataset_count;
+    m->in_place = (sink){.put = discard, .takes_stored_form = true};
+    m->converting = (sink){.put = discard};
+    m->ranks = allocate_zeroed(ranks, sizeof(participant));
+    m->meters = allocate_zeroed(ranks, sizeof(meter));
+    m->reads = allocate(saturating_product(ranks, datasets), sizeof(local_read));
+    m->parts = allocate_zeroed(saturating_product(ranks, datasets), sizeof(part_list));
+    if (m->ranks == NULL || m->meters == NULL || m->reads == NULL || m->parts == NULL) {
+        return H5READER_ERROR_MEMORY;
+    }
+    for (size_t rank = 0; rank < ranks; rank++) {
+        m->ranks[rank].reads = m->reads + rank * datasets;
+        m->ranks[rank].meter = &m->meters[rank];
+        for (size_t i = 0; i < datasets; i++) {
+            TRY(bind_read(m, rank, i, is_collective));
+        }
     }
     return H5READER_OK;
 }
@@ -222,52 +100,53 @@ static h5reader_status choose_backend(const model *m, const char **name) {
                                m->settings.backend);
 }
 
+static h5reader_status play_each_alone(model *m) {
+    for (participant *p = m->ranks; p < m->ranks + m->job.rank_count; p++) {
+        m->run.base.meter = p->meter;
+        m->run.base.held_bytes = 0;
+        TRY(stream_reads(&m->run.base, &m->rules, p->reads, m->job.dataset_count));
+        p->held_bytes = m->run.base.held_bytes;
+    }
+    return H5READER_OK;
+}
+
 static h5reader_status play_job(model *m, const char *backend) {
     const h5reader_site *site = &m->site.base;
     bool is_collective = strcmp(backend, "collective") == 0;
-    bool two_phases = is_collective && site->collective_transfer;
     size_t cores = m->job.rank_count > 1 ? 1 : usable_cores();
-    for (int rank = 0; rank < m->job.rank_count; rank++) {
-        TRY(count_wanted(m, rank, two_phases));
-    }
-    if (two_phases) {
-        demand wanted = {0};
-        domains d = {0};
+    TRY(bind_ranks(m, is_collective && site->collective_transfer));
+    if (is_collective && site->collective_transfer) {
         m->rules = collective_policy(&m->settings, site, cores);
-        h5reader_status status = play_two_phases(m, &wanted, &d);
-        domains_free(&d);
-        demand_free(&wanted);
-        return status;
+        two_phase batch = {.job = {&m->settings, &m->rules, m->job.rank_count, m->job.node_count},
+                           .read_count = m->job.dataset_count,
+                           .ranks = m->ranks,
+                           .consumer = &m->run.base};
+        return two_phase_read(&batch, H5READER_OK);
     }
     m->rules = strcmp(is_collective ? independent_backend(site) : backend, "serial") == 0
                    ? serial_policy(&m->settings, site, cores)
                    : aggregating_policy(&m->settings, site, cores);
-    for (int rank = 0; rank < m->job.rank_count; rank++) {
-        TRY(play_alone(m, rank));
-    }
-    return H5READER_OK;
+    return play_each_alone(m);
 }
 
 static void summarise(const model *m, plan_result *result) {
     uint64_t total[STATISTIC_COUNT] = {0};
     uint64_t most[STATISTIC_COUNT] = {0};
-    for (int rank = 0; rank < m->job.rank_count; rank++) {
-        const model_rank *r = &m->ranks[rank];
+    h5reader_plan *plan = &result->base;
+    for (const participant *p = m->ranks; p < m->ranks + m->job.rank_count; p++) {
         uint64_t values[STATISTIC_COUNT];
-        meter_read(&r->meter, values);
-        values[STATISTIC(threads)] = 0;
+        meter_read(p->meter, values);
         for (size_t i = 0; i < STATISTIC_COUNT; i++) {
             total[i] = saturating_sum(total[i], values[i]);
             most[i] = larger(most[i], values[i]);
         }
-        result->base.most_messages_received =
-            larger(result->base.most_messages_received, r->received);
-        result->base.most_memory_bytes = larger(result->base.most_memory_bytes, r->held_bytes);
+        plan->most_messages_received = larger(plan->most_messages_received, p->messages_received);
+        plan->most_memory_bytes = larger(plan->most_memory_bytes, p->held_bytes);
     }
     memcpy(&result->total, total, sizeof total);
     memcpy(&result->most, most, sizeof most);
-    result->base.total = &result->total;
-    result->base.most = &result->most;
+    plan->total = &result->total;
+    plan->most = &result->most;
 }
 
 static h5reader_status check_dataset(const h5reader_job *job, const h5reader_dataset *dataset) {
@@ -305,31 +184,14 @@ static h5reader_status take_job(model *m, const h5reader_job *given) {
     return options_load(&m->settings, job->options);
 }
 
-static h5reader_status set_stage(model *m) {
+static h5reader_status run_model(model *m, const h5reader_job *job, plan_result *result) {
+    TRY(allocated(result));
+    TRY(take_job(m, job));
     const char *path = m->job.datasets[0]->file->path;
     m->site =
         site_of(path, file_system_detect(path, m->settings.file_system, m->settings.block_size),
                 &m->settings, m->job.rank_count);
-    m->fetcher = (fetcher){note_request, m, true};
-    m->direct.put = m->reordering.put = discard;
-    m->direct.direct = (unsigned char *)m;
-    m->ranks = allocate_zeroed((uint64_t)m->job.rank_count, sizeof(model_rank));
-    m->reads = allocate_zeroed(m->job.dataset_count, sizeof(wanted_read));
-    m->read_pointers = allocate(m->job.dataset_count, sizeof(wanted_read *));
-    if (m->ranks == NULL || m->reads == NULL || m->read_pointers == NULL) {
-        return H5READER_ERROR_MEMORY;
-    }
-    for (size_t i = 0; i < m->job.dataset_count; i++) {
-        m->reads[i].dataset = &m->job.datasets[i]->whole->stored;
-        m->read_pointers[i] = &m->reads[i];
-    }
-    return H5READER_OK;
-}
-
-static h5reader_status run_model(model *m, const h5reader_job *job, plan_result *result) {
-    TRY(allocated(result));
-    TRY(take_job(m, job));
-    TRY(set_stage(m));
+    dry_run_start(&m->run, m->job.on_request, m->job.context);
     TRY(choose_backend(m, &result->base.backend));
     TRY(play_job(m, result->base.backend));
     summarise(m, result);
@@ -343,16 +205,14 @@ h5reader_plan *h5reader_plan_job(const h5reader_job *job) {
         free(result);
         result = NULL;
     }
-    for (int rank = 0; m.ranks != NULL && rank < m.job.rank_count; rank++) {
-        inbox_free(&m.ranks[rank].inbox);
-        order_book_free(&m.ranks[rank].book);
+    for (size_t i = 0; m.parts != NULL && i < (size_t)m.job.rank_count * m.job.dataset_count; i++) {
+        parts_free(&m.parts[i]);
     }
-    for (size_t i = 0; m.reads != NULL && i < m.job.dataset_count; i++) {
-        footprint_free(&m.reads[i].footprint);
-    }
+    work_list_free(&m.run.list);
     free(m.ranks);
+    free(m.meters);
     free(m.reads);
-    free((void *)m.read_pointers);
+    free(m.parts);
     return (h5reader_plan *)result;
 }
 

@@ -2,25 +2,19 @@
 #include "api/dataset.h"
 #include "api/delegate.h"
 #include "api/metadata.h"
-#include "hdf5/virtual.h"
-
-#include <inttypes.h>
+#include "api/request.h"
+#include "base/stopping.h"
 
 typedef struct {
     h5reader_file *file;
     rank_group *group; /* NULL if reads are not collective calls */
     bound_request *requests;
     size_t count;
-    h5reader_request **for_backend; /* all but those that are in memory already */
+    h5reader_request **for_backend; /* all but those that the library reads itself */
     size_t backend_count;
+    uint64_t *part_counts; /* of those */
     uint64_t signature;
 } batch;
-
-static h5reader_status check_shape(const h5reader_dataset *dataset,
-                                   const h5reader_selection *selection, uint64_t *elements) {
-    const geometry *g = &dataset->whole->stored.geometry;
-    return selection_check(selection, g->axis_count, g->shape, elements);
-}
 
 h5reader_status h5reader_read_size(const h5reader_dataset *dataset,
                                    const h5reader_selection *selection, uint64_t *elements) {
@@ -30,42 +24,33 @@ h5reader_status h5reader_read_size(const h5reader_dataset *dataset,
     if (elements == NULL) {
         return FAIL(H5READER_ERROR_ARGUMENT, "`elements` is NULL");
     }
-    return stored_blame(&dataset->whole->stored, check_shape(dataset, selection, elements));
+    const stored_dataset *d = &dataset->whole->stored;
+    return stored_blame(
+        d, selection_check(selection, d->geometry.axis_count, d->geometry.shape, elements));
 }
 
-static h5reader_status bind_checked(bound_request *r, const h5reader_read *read) {
-    const h5reader_dataset *whole = read->dataset->whole;
-    stored_dataset *d = &read->dataset->whole->stored;
-    const geometry *g = &d->geometry;
-    TRY(output_open(&r->output, g, read->dataset->part, read));
-    output_clear(&r->output);
-    r->wanted = (wanted_read){.dataset = d, .selection = read->selection, .sink = &r->output.base};
-    TRY(wanted_read_bind(&r->wanted));
-    bool lies_in_order =
-        d->route == ROUTE_FILE && !g->chunked && d->storage == whole->file->storage;
-    r->base = (h5reader_request){.dataset = whole,
-                                 .axis_count = g->axis_count,
-                                 .shape = g->shape,
-                                 .size = r->wanted.footprint.size,
-                                 .element_bytes = g->element_bytes,
-                                 .file_offset = lies_in_order ? g->offset : H5READER_NO_OFFSET,
-                                 .hdf5_dataset = d->id,
-                                 .hdf5_type = d->memory_type};
-    return H5READER_OK;
+static bool takes_parts(const batch *b) {
+    return b->file->backend->entry->takes_parts;
+}
+
+static bool goes_to_backend(const batch *b, const stored_dataset *d) {
+    (void)b;
+    return d->route != ROUTE_MEMORY;
 }
 
 static h5reader_status bind_request(batch *b, bound_request *r, const h5reader_read *read) {
     if (read->dataset == NULL || read->selection == NULL) {
         return h5reader_fail_null(read->dataset == NULL ? "the dataset" : "the selection");
     }
+    const stored_dataset *d = &read->dataset->whole->stored;
     h5reader_status status =
         read->dataset->file == b->file
-            ? bind_checked(r, read)
+            ? request_bind(r, read, goes_to_backend(b, d) && !takes_parts(b))
             : FAIL(H5READER_ERROR_ARGUMENT, "it was not opened from the batch's file, %s",
                    b->file->path);
-    TRY(stored_blame(&read->dataset->whole->stored, status));
-    b->signature = hash_number(b->signature, read->dataset->signature);
-    if (r->wanted.dataset->route != ROUTE_MEMORY) {
+    TRY(stored_blame(d, status));
+    b->signature = b->group != NULL ? hash_number(b->signature, read->dataset->signature) : 0;
+    if (goes_to_backend(b, d)) {
         b->for_backend[b->backend_count++] = &r->base;
     }
     return H5READER_OK;
@@ -75,11 +60,12 @@ static h5reader_status bind_batch(batch *b, const h5reader_read *reads, size_t c
     if (reads == NULL && count > 0) {
         return FAIL(H5READER_ERROR_ARGUMENT, "the array of %zu reads is NULL", count);
     }
-    b->requests = allocate_zeroed(count, sizeof(bound_request));
-    b->for_backend = allocate(count, sizeof(h5reader_request *));
-    if (b->requests == NULL || b->for_backend == NULL) {
-        return H5READER_ERROR_MEMORY;
-    }
+    size_t bytes = sizeof(bound_request) + sizeof(h5reader_request *) + sizeof(uint64_t);
+    b->requests = allocate(count, bytes);
+    TRY(allocated(b->requests));
+    memset(b->requests, 0, count * bytes);
+    b->part_counts = (uint64_t *)(b->requests + count);
+    b->for_backend = (h5reader_request **)(b->part_counts + count);
     b->count = count;
     for (size_t i = 0; i < count; i++) {
         TRY(bind_request(b, &b->requests[i], &reads[i]));
@@ -87,31 +73,71 @@ static h5reader_status bind_batch(batch *b, const h5reader_read *reads, size_t c
     return H5READER_OK;
 }
 
-static h5reader_status complete(batch *b, bound_request *r) {
-    if (r->wanted.dataset->route == ROUTE_MEMORY) {
-        TRY(transfer_own(&r->wanted, (transfer){.meter = &b->file->meter}));
-    }
-    uint64_t delivered = atomic_load(&r->output.base.taken);
-    if (delivered != r->base.size) {
-        h5reader_fail(H5READER_ERROR_IO,
-                      "backend '%s' delivered %" PRIu64 " of %" PRIu64 " elements",
-                      h5reader_backend_name(b->file), delivered, r->base.size);
-        last_failure()->is_consequence = true;
-        return H5READER_ERROR_IO;
-    }
-    if (atomic_load(&r->delivered_from_outside)) {
-        TRY(virtual_check_sources(r->wanted.dataset, &r->wanted.footprint.elements));
-    }
-    return output_fill_repeats(&r->output);
+static h5reader_status call_backend(const batch *b, h5reader_request *const *requests,
+                                    size_t count) {
+    /* For a backend's own HDF5 calls. */
+    driver_scope scope;
+    scope_begin(&scope, &b->file->meter, b->file->hdf5.owner);
+    return scope_end(&scope, h5reader_delegate_read(b->file->backend, requests, count));
 }
 
-static h5reader_status run_batch(batch *b) {
+static h5reader_status call_with_views(const batch *b, bound_request *views,
+                                       h5reader_request **requests) {
+    size_t count = 0;
+    for (size_t i = 0; i < b->backend_count; i++) {
+        for (size_t part = 0; part < larger(b->part_counts[i], 1); part++, count++) {
+            request_view_part(&views[count], bound(b->for_backend[i]), part);
+            requests[count] = &views[count].base;
+        }
+    }
+    TRY(call_backend(b, requests, count));
+    for (size_t i = 0; i < b->backend_count; views += larger(b->part_counts[i++], 1)) {
+        bound(b->for_backend[i])->was_collective = views->was_collective;
+        bound(b->for_backend[i])->detour = views->detour;
+        bound(b->for_backend[i])->delivered_from_outside = views->delivered_from_outside;
+    }
+    return H5READER_OK;
+}
+
+/* A user's backend knows only products, so it gets each part as a request. All ranks must make the
+ * same calls, so those with fewer parts add empty ones. */
+static h5reader_status call_part_by_part(const batch *b) {
+    for (size_t i = 0; i < b->backend_count; i++) {
+        const bound_request *r = bound(b->for_backend[i]);
+        b->part_counts[i] = is_product(r->wanted.selection) ? 0 : larger(r->parts.count, 1);
+    }
+    TRY(group_reduce(b->group, REDUCE_MAX, b->part_counts, b->backend_count));
+    uint64_t count = 0;
+    bool has_parts = false;
+    for (size_t i = 0; i < b->backend_count; i++) {
+        count += larger(b->part_counts[i], 1);
+        has_parts |= b->part_counts[i] > 0;
+    }
+    if (!has_parts) {
+        return call_backend(b, b->for_backend, b->backend_count);
+    }
+    bound_request *views = allocate(count, sizeof(bound_request) + sizeof(h5reader_request *));
+    h5reader_status status = group_agree(b->group, allocated(views), 0);
+    if (status == H5READER_OK && views != NULL) {
+        status = call_with_views(b, views, (h5reader_request **)(views + count));
+    }
+    free(views);
+    return status;
+}
+
+static h5reader_status complete(const batch *b, bound_request *r) {
+    h5reader_file *file = b->file;
+    if (!goes_to_backend(b, r->wanted.dataset)) {
+        policy rules = serial_policy(file->site.settings, &file->site.base, file->cores);
+        TRY(execute_requests(file, &rules, (h5reader_request *[]){&r->base}, 1));
+    }
+    return request_complete(r);
+}
+
+static h5reader_status run_batch(const batch *b) {
     if (b->backend_count > 0) {
-        /* For a backend's own HDF5 calls. */
-        watch w;
-        watch_begin(&w, &b->file->meter, b->file->hdf5.owner);
-        TRY(watch_end(&w,
-                      h5reader_delegate_read(b->file->backend, b->for_backend, b->backend_count)));
+        TRY(takes_parts(b) ? call_backend(b, b->for_backend, b->backend_count)
+                           : call_part_by_part(b));
     }
     for (size_t i = 0; i < b->count; i++) {
         TRY(stored_blame(b->requests[i].wanted.dataset, complete(b, &b->requests[i])));
@@ -135,16 +161,20 @@ static void count_batch(const batch *b) {
         meter_add(m, STATISTIC(bytes_wanted), r->base.size * r->base.element_bytes);
         meter_add(m, r->was_collective ? STATISTIC(collective_reads) : STATISTIC(independent_reads),
                   1);
+        meter_add(m, STATISTIC(hdf5_reads), r->wanted.dataset->route == ROUTE_HDF5);
         if (reason == NULL) {
             reason = r->detour != NULL || r->was_collective ? r->detour : why_independent(b->file);
         }
     }
     if (b->backend_count > 0) {
-        atomic_store(&b->file->independent_reason, reason);
+        atomic_store_explicit(&b->file->independent_reason, reason, memory_order_release);
     }
 }
 
 static h5reader_status agreed(const batch *b, h5reader_status status, uint64_t signature) {
+    if (b->group == NULL) {
+        return status;
+    }
     size_t outer = meter_enter(&b->file->meter, STATISTIC(exchange_nanoseconds));
     status = group_agree(b->group, status, signature);
     meter_leave(&b->file->meter, outer);
@@ -155,14 +185,18 @@ static h5reader_status agreed(const batch *b, h5reader_status status, uint64_t s
 static h5reader_status read_batch(h5reader_file *file, rank_group *group,
                                   const h5reader_read *reads, size_t count,
                                   h5reader_status status) {
-    batch b = {.file = file, .group = group, .signature = call_signature(file, "read", NULL)};
+    batch b = {.file = file,
+               .group = group,
+               .signature = group != NULL ? call_signature(file, "read", NULL) : 0};
     uint64_t earlier_calls = group_call_count(group);
     if (status == H5READER_OK) {
         status = bind_batch(&b, reads, count);
     }
     status = agreed(&b, status, b.signature);
     if (status == H5READER_OK) {
+        allow_stopping(group_size(group) == 1);
         status = run_batch(&b);
+        allow_stopping(false);
         if (status != H5READER_OK) {
             failure_locate(file->path, NULL);
         }
@@ -173,13 +207,9 @@ static h5reader_status read_batch(h5reader_file *file, rank_group *group,
         count_batch(&b);
     }
     for (size_t i = 0; i < b.count; i++) {
-        if (status != H5READER_OK) {
-            output_discard(&b.requests[i].output);
-        }
-        footprint_free(&b.requests[i].wanted.footprint);
+        request_release(&b.requests[i], status);
     }
     free(b.requests);
-    free((void *)b.for_backend);
     return status;
 }
 

@@ -29,6 +29,20 @@ static h5reader_status check_reads_stay_local(const option_set *loaded, const ch
     return H5READER_OK;
 }
 
+static h5reader_status create_executor(h5reader *reader) {
+    const option_set *o = &reader->settings;
+    size_t cores = mpi_is_running() ? 1 : usable_cores();
+    return executor_create(&reader->executor, o->cache_size,
+                           o->threads == OPTION_AUTO ? cores : o->threads);
+}
+
+static void free_reader(h5reader *reader) {
+    if (reader != NULL) {
+        executor_free(&reader->executor);
+        free(reader);
+    }
+}
+
 static h5reader_status configure(h5reader *reader, rank_group *group, const char *text) {
     h5reader_status status = allocated(reader);
     if (reader != NULL && group_rank(group) == 0) {
@@ -40,7 +54,8 @@ static h5reader_status configure(h5reader *reader, rank_group *group, const char
     TRY(group_agree(group, status, hash_text(HASH_SEED, "create")));
     TRY(status);
     TRY(group_broadcast(group, &reader->settings, sizeof reader->settings));
-    return group_agree(group, check_backend(reader), 0);
+    status = check_backend(reader);
+    return group_agree(group, status == H5READER_OK ? create_executor(reader) : status, 0);
 }
 
 /* Takes over the group. */
@@ -53,7 +68,7 @@ static h5reader *create(rank_group *group, const char *absence, const char *text
     }
     if (configure(reader, group, text) != H5READER_OK) {
         group_close(group);
-        free(reader);
+        free_reader(reader);
         return NULL;
     }
     return reader;
@@ -84,6 +99,10 @@ h5reader *h5reader_create_local(const h5reader *reader) {
         local->settings = reader->settings;
         local->settings.strict = false; /* a collective backend is bound to fall back */
     }
+    if (local != NULL && create_executor(local) != H5READER_OK) {
+        free_reader(local);
+        return NULL;
+    }
     return local;
 }
 
@@ -95,10 +114,19 @@ h5reader *h5reader_retain(h5reader *reader) {
 }
 
 void h5reader_destroy(h5reader *reader) {
-    if (reader != NULL && atomic_fetch_sub(&reader->references, 1) == 1) {
-        group_close(reader->group);
-        free(reader);
+    if (reader == NULL || atomic_fetch_sub(&reader->references, 1) > 1) {
+        return;
     }
+    void (*free_interop)(h5reader *) = reader->free_interop;
+    if (free_interop != NULL) {
+        /* A dataset of the remembered files may still be open, and then keeps the reader. */
+        reader->free_interop = NULL;
+        free_interop(h5reader_retain(reader));
+        h5reader_destroy(reader);
+        return;
+    }
+    group_close(reader->group);
+    free_reader(reader);
 }
 
 int h5reader_rank(const h5reader *reader) {

@@ -17,6 +17,8 @@ static void append(const char *name, const h5reader_backend *table, void *contex
     memcpy(entry->name, name, strlen(name) + 1);
     entry->table = *table;
     entry->context = context;
+    entry->takes_parts =
+        table == &serial_backend || table == &aggregating_backend || table == &collective_backend;
     atomic_fetch_add(&entry_count, 1);
 }
 

@@ -1,10 +1,101 @@
-/* What a backend may ask of a request. */
-#include "backends/handles.h"
+#include "api/request.h"
+
+#include "hdf5/virtual.h"
 
 #include <inttypes.h>
 
+static void read_the_product(bound_request *r) {
+    wanted_read *w = &r->wanted;
+    transfer all = {w->dataset,
+                    {0, w->dataset->geometry.unit_count},
+                    &w->footprint,
+                    &w->sink,
+                    w->footprint.size > 0};
+    r->read = (local_read){all, &w->selection, w->sink->record_bytes};
+    r->base.size = w->footprint.size;
+}
+
+static h5reader_status bind_parts(bound_request *r, bool only_products) {
+    stored_dataset *d = r->wanted.dataset;
+    TRY(parts_create(&r->parts, &d->geometry, r->wanted.selection, only_products));
+    TRY(parts_open_outputs(&r->parts, &r->output));
+    r->read = read_of_parts(&r->parts, d);
+    r->read.record_bytes = r->output.base.record_bytes;
+    for (size_t i = 0; i < r->parts.count; i++) {
+        r->base.size += r->parts.footprints[i].size;
+    }
+    return H5READER_OK;
+}
+
+h5reader_status request_bind(bound_request *r, const h5reader_read *read, bool only_products) {
+    const h5reader_dataset *whole = read->dataset->whole;
+    stored_dataset *d = &read->dataset->whole->stored;
+    const geometry *g = &d->geometry;
+    TRY(output_open(&r->output, g, read->dataset->part, read));
+    output_clear(&r->output);
+    r->wanted = (wanted_read){.dataset = d, .selection = read->selection, .sink = &r->output.base};
+    bool lies_in_order =
+        d->route == ROUTE_FILE && !g->chunked && d->storage == whole->file->storage;
+    r->base = (h5reader_request){.dataset = whole,
+                                 .axis_count = g->axis_count,
+                                 .shape = g->shape,
+                                 .element_bytes = g->element_bytes,
+                                 .file_offset = lies_in_order ? g->offset : H5READER_NO_OFFSET,
+                                 .hdf5_dataset = d->id,
+                                 .hdf5_type = d->memory_type};
+    if (!is_product(read->selection)) {
+        return bind_parts(r, only_products);
+    }
+    TRY(footprint_of_selection(&r->wanted.footprint, g, read->selection));
+    read_the_product(r);
+    return H5READER_OK;
+}
+
+void request_view_part(bound_request *view, bound_request *r, size_t part) {
+    const transfer *t = &r->read.transfer;
+    *view = (bound_request){.base = r->base, .wanted = r->wanted};
+    view->wanted.footprint = (footprint){0};
+    view->is_padding = part >= t->client_count;
+    if (!view->is_padding) {
+        view->wanted = (wanted_read){t->dataset, r->read.selections[part], t->sinks[part],
+                                     t->footprints[part]};
+    }
+    read_the_product(view);
+}
+
+h5reader_status request_complete(bound_request *r) {
+    const transfer *t = &r->read.transfer;
+    for (size_t i = 0; i < t->client_count; i++) {
+        const footprint *f = &t->footprints[i];
+        uint64_t delivered = atomic_load(&t->sinks[i]->taken);
+        if (delivered != f->size) {
+            h5reader_fail(H5READER_ERROR_IO,
+                          "backend '%s' delivered %" PRIu64 " of %" PRIu64 " elements",
+                          h5reader_backend_name(r->base.dataset->file), delivered, f->size);
+            last_failure()->is_consequence = true;
+            return H5READER_ERROR_IO;
+        }
+        if (atomic_load(&r->delivered_from_outside)) {
+            TRY(virtual_check_sources(t->dataset, &f->elements));
+        }
+        TRY(output_fill_repeats((const output *)t->sinks[i]));
+    }
+    return H5READER_OK;
+}
+
+void request_release(bound_request *r, h5reader_status outcome) {
+    if (outcome != H5READER_OK) {
+        output_discard(&r->output);
+    }
+    footprint_free(&r->wanted.footprint);
+    if (r->wanted.selection != NULL && !is_product(r->wanted.selection)) {
+        parts_free(&r->parts);
+    }
+}
+
 static axis axis_of(const h5reader_request *request, size_t k) {
-    if (request == NULL || k >= request->axis_count) {
+    if (request == NULL || k >= request->axis_count ||
+        ((const bound_request *)request)->is_padding) {
         return axis_of_range(0, 0);
     }
     return selection_bind(((const bound_request *)request)->wanted.selection, k, request->shape[k]);

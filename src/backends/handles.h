@@ -3,9 +3,9 @@
 #ifndef H5READER_BACKENDS_HANDLES_H
 #define H5READER_BACKENDS_HANDLES_H
 
-#include "decode/output.h"
 #include "mpi/group.h"
-#include "transfer/transfer.h"
+#include "transfer/executor.h"
+#include "transfer/parts.h"
 
 struct h5reader {
     atomic_size_t references;
@@ -13,6 +13,9 @@ struct h5reader {
     rank_group *group;
     const char *absence; /* why the communicator it was given is of no use */
     _Atomic uint64_t files_opened;
+    executor executor;
+    _Atomic(void *) interop;
+    void (*free_interop)(h5reader *reader); /* closes the files that src/interop remembers */
 };
 
 /* The built-in backends find the options behind the public site. */
@@ -51,10 +54,21 @@ struct h5reader_dataset {
     stored_dataset stored; /* of a whole one */
 };
 
+/* Unless the selection is a product, the sink is not used and the footprint is empty. */
+typedef struct {
+    stored_dataset *dataset;
+    const h5reader_selection *selection;
+    sink *sink;
+    footprint footprint;
+} wanted_read;
+
 typedef struct {
     h5reader_request base;
     wanted_read wanted;
     output output;
+    part_list parts; /* of points or a union */
+    bool is_padding; /* it selects nothing, and only matches another rank's request */
+    local_read read; /* the product, or those parts */
     atomic_bool delivered_from_outside; /* through h5reader_deliver */
 
     /* Set by a built-in backend that read it collectively, and by one that had to change its way.
@@ -66,5 +80,12 @@ typedef struct {
 static inline bound_request *bound(h5reader_request *request) {
     return (bound_request *)request;
 }
+
+/* Reads them in this process, on its reader's executor. */
+h5reader_status execute_requests(h5reader_file *file, const policy *rules,
+                                 h5reader_request *const *requests, size_t count);
+
+/* The requests' reads side by side, for free(); NULL if out of memory. */
+local_read *list_reads(h5reader_request *const *requests, size_t count);
 
 #endif

@@ -28,14 +28,7 @@ static h5reader_status open_aggregating(void *context, h5reader_file *file, void
 
 static h5reader_status read_many(void *state, h5reader_request *const *requests, size_t count) {
     independent *self = state;
-    workspace memory = {0};
-    transfer setting = {.rules = &self->rules, .meter = &self->file->meter, .workspace = &memory};
-    h5reader_status status = H5READER_OK;
-    for (size_t i = 0; i < count && status == H5READER_OK; i++) {
-        status = transfer_own(&bound(requests[i])->wanted, setting);
-    }
-    workspace_free(&memory);
-    return status;
+    return execute_requests(self->file, &self->rules, requests, count);
 }
 
 static h5reader_status read_selection(void *state, h5reader_request *request) {

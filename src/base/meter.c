@@ -4,6 +4,12 @@
 #include <stdio.h>
 #include <time.h>
 
+uint64_t clock_nanoseconds(void) {
+    struct timespec clock;
+    clock_gettime(CLOCK_MONOTONIC, &clock);
+    return (uint64_t)clock.tv_sec * 1000000000U + (uint64_t)clock.tv_nsec;
+}
+
 void meter_raise(meter *m, size_t statistic, uint64_t value) {
     uint64_t seen = atomic_load(&m->values[statistic]);
     while (seen < value && !atomic_compare_exchange_weak(&m->values[statistic], &seen, value)) {
@@ -32,9 +38,7 @@ size_t meter_enter(meter *m, size_t phase) {
     if (!m->timing) {
         return 0;
     }
-    struct timespec clock;
-    clock_gettime(CLOCK_MONOTONIC, &clock);
-    uint64_t now = (uint64_t)clock.tv_sec * 1000000000U + (uint64_t)clock.tv_nsec;
+    uint64_t now = clock_nanoseconds();
     size_t outer = current;
     if (outer != 0) {
         meter_add(m, outer, now - since);

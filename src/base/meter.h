@@ -18,8 +18,13 @@ typedef struct {
 } meter;
 
 static inline void meter_add(meter *m, size_t statistic, uint64_t amount) {
-    atomic_fetch_add_explicit(&m->values[statistic], amount, memory_order_relaxed);
+    if (amount > 0) {
+        atomic_fetch_add_explicit(&m->values[statistic], amount, memory_order_relaxed);
+    }
 }
+
+/* A monotonic clock. */
+uint64_t clock_nanoseconds(void);
 
 void meter_raise(meter *m, size_t statistic, uint64_t value);
 void meter_request(meter *m, uint64_t offset, uint64_t bytes);

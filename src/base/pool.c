@@ -1,9 +1,11 @@
 #include "base/pool.h"
 
 #include "base/arithmetic.h"
+#include "base/locks.h"
 #include "base/memory.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 
@@ -13,10 +15,16 @@ typedef struct {
 } member;
 
 struct pool {
+    unsigned generation; /* of the process that its threads belong to */
+    bool is_running;     /* these three change under LOCK_CACHE */
+    size_t lent_workers;
+    pool *next_lent;
+
     pthread_mutex_t mutex;
     pthread_cond_t work_posted, work_done;
     bool closing;
-    size_t started, busy;
+    atomic_size_t started;
+    size_t busy;
 
     pool_task task;
     void *context;
@@ -79,61 +87,130 @@ static void start_threads(pool *p, size_t wanted) {
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 
-static pool *pool_create(void) {
-    pool *p = allocate_zeroed(1, sizeof *p);
-    if (p != NULL) {
-        pthread_mutex_init(&p->mutex, NULL);
-        pthread_cond_init(&p->work_posted, NULL);
-        pthread_cond_init(&p->work_done, NULL);
-    }
-    return p;
+static pool *lent_pools;
+
+/* Also forgets the threads, and the run, of the process that this one was forked from. */
+static void start_afresh(pool *p) {
+    pthread_mutex_init(&p->mutex, NULL);
+    pthread_cond_init(&p->work_posted, NULL);
+    pthread_cond_init(&p->work_done, NULL);
+    p->generation = fork_generation();
+    p->started = p->busy = p->count = 0;
+    p->is_running = false;
 }
 
-h5reader_status pool_run(pool **threads, size_t workers, size_t count, pool_task task,
-                         void *context) {
-    workers = smaller(smaller(workers, count), MAX_THREADS);
-    if (workers <= 1) {
-        for (size_t i = 0; i < count; i++) {
-            TRY(task(context, i, 0));
-        }
-        return H5READER_OK;
-    }
+static h5reader_status provide(pool **threads) {
     if (*threads == NULL) {
-        *threads = pool_create();
+        *threads = allocate_zeroed(1, sizeof **threads);
+        TRY(allocated(*threads));
+        start_afresh(*threads);
     }
-    pool *p = *threads;
-    TRY(allocated(p));
+    return H5READER_OK;
+}
 
+/* False if another thread is running it. */
+static bool try_to_take(pool *p) {
+    lock_take(LOCK_CACHE);
+    if (p->generation != fork_generation()) {
+        start_afresh(p);
+    }
+    bool was_idle = !p->is_running;
+    p->is_running = true;
+    lock_release(LOCK_CACHE);
+    return was_idle;
+}
+
+static h5reader_status run_alone(size_t count, pool_task task, void *context) {
+    for (size_t i = 0; i < count; i++) {
+        TRY(task(context, i, 0));
+    }
+    return H5READER_OK;
+}
+
+static h5reader_status run_taken(pool *p, size_t workers, size_t count, pool_task task,
+                                 void *context) {
     pthread_mutex_lock(&p->mutex);
     p->task = task;
     p->context = context;
     p->workers = workers;
     p->count = count;
     p->grain = clamped(count / (workers * 64), 1, 16);
+    p->first_failure.status = H5READER_OK;
     atomic_store(&p->next, 0);
     pthread_cond_broadcast(&p->work_posted);
     pthread_mutex_unlock(&p->mutex);
     if (p->started < workers - 1) {
         start_threads(p, workers - 1);
     }
-
     run_tasks(p, 0);
     pthread_mutex_lock(&p->mutex);
     while (p->busy > 0) {
         pthread_cond_wait(&p->work_done, &p->mutex);
     }
     pthread_mutex_unlock(&p->mutex);
-    return failure_raise(&p->first_failure);
+    h5reader_status status = failure_raise(&p->first_failure);
+    lock_take(LOCK_CACHE);
+    p->is_running = false;
+    lock_release(LOCK_CACHE);
+    return status;
+}
+
+h5reader_status pool_run(pool **threads, size_t workers, size_t count, pool_task task,
+                         void *context) {
+    workers = smaller(smaller(workers, count), MAX_THREADS);
+    if (workers > 1) {
+        TRY(provide(threads));
+    }
+    return workers > 1 && try_to_take(*threads) ? run_taken(*threads, workers, count, task, context)
+                                                : run_alone(count, task, context);
+}
+
+h5reader_status pool_lend(pool **threads, size_t workers) {
+    if (workers <= 1) {
+        return H5READER_OK;
+    }
+    TRY(provide(threads));
+    lock_take(LOCK_CACHE);
+    (*threads)->lent_workers = smaller(workers, MAX_THREADS);
+    (*threads)->next_lent = lent_pools;
+    lent_pools = *threads;
+    lock_release(LOCK_CACHE);
+    return H5READER_OK;
+}
+
+void run_on_lent_threads(size_t count, pool_task task, void *context) {
+    lock_take(LOCK_CACHE);
+    pool *p = count > 1 ? lent_pools : NULL;
+    while (p != NULL && !try_to_take(p)) {
+        p = p->next_lent;
+    }
+    lock_release(LOCK_CACHE);
+    (void)(p != NULL ? run_taken(p, smaller(p->lent_workers, count), count, task, context)
+                     : run_alone(count, task, context));
 }
 
 size_t pool_size(const pool *threads) {
     return threads == NULL ? 1 : threads->started + 1;
 }
 
+static void stop_lending(pool *p) {
+    lock_take(LOCK_CACHE);
+    pool **link = &lent_pools;
+    while (*link != NULL && *link != p) {
+        link = &(*link)->next_lent;
+    }
+    *link = *link != NULL ? p->next_lent : NULL;
+    lock_release(LOCK_CACHE);
+    while (!try_to_take(p)) { /* another thread is sorting */
+        sched_yield();
+    }
+}
+
 void pool_free(pool *threads) {
     if (threads == NULL) {
         return;
     }
+    stop_lending(threads);
     pthread_mutex_lock(&threads->mutex);
     threads->closing = true;
     pthread_cond_broadcast(&threads->work_posted);

@@ -1,5 +1,5 @@
-/* Threads for one read. They start when first needed and end with it, so the library leaves none
- * behind for fork() or unloading to trip over. */
+/* Worker threads. They start when first needed, and sleep between runs. The child of a fork has
+ * none of them, and starts its own. */
 #ifndef H5READER_BASE_POOL_H
 #define H5READER_BASE_POOL_H
 
@@ -18,8 +18,15 @@ typedef h5reader_status (*pool_task)(void *context, size_t index, size_t worker)
 h5reader_status pool_run(pool **threads, size_t workers, size_t count, pool_task task,
                          void *context);
 
-/* Threads in use, the caller's included. */
+/* Threads started so far, and the caller's. */
 size_t pool_size(const pool *threads);
 void pool_free(pool *threads);
+
+/* Selections are sorted when they are made, and belong to no reader. So a reader lends up to
+ * `workers` threads of its pool to such work whenever the pool is idle, until pool_free. */
+h5reader_status pool_lend(pool **threads, size_t workers);
+
+/* Like pool_run, on an idle lent pool, or else on the calling thread alone. Tasks cannot fail. */
+void run_on_lent_threads(size_t count, pool_task task, void *context);
 
 #endif

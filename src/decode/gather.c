@@ -7,7 +7,7 @@ enum { STAGING_BYTES = 16384, LONG_RUN_BYTES = 1024 };
 
 h5reader_status sink_put(sink *s, uint64_t position, uint64_t count,
                          const unsigned char *elements) {
-    atomic_fetch_add_explicit(&s->taken, count, memory_order_relaxed);
+    sink_count(s, count);
     return s->put(s, position, count, elements);
 }
 
@@ -202,7 +202,7 @@ static void gathering_start(gathering *g, const geometry *dataset, const region 
 }
 
 static h5reader_status gathering_finish(gathering *g) {
-    atomic_fetch_add_explicit(&g->to->taken, g->written, memory_order_relaxed);
+    sink_count(g->to, g->written);
     return flush(g);
 }
 
@@ -226,6 +226,12 @@ h5reader_status gather_span(const geometry *g, const region *wanted, h5reader_ra
 /* In the region's own axes, the last of which may have others folded into it. */
 static void chunk_box(const geometry *g, const region *wanted, uint64_t chunk, box *b,
                       uint64_t *shape) {
+    if (wanted->is_flat) {
+        shape[0] = g->unit_bytes / g->element_bytes;
+        b->begin[0] = chunk * shape[0];
+        b->end[0] = b->begin[0] + shape[0];
+        return;
+    }
     geometry_chunk_origin(g, chunk, b->begin);
     for (size_t k = 0; k < wanted->axis_count; k++) {
         shape[k] = g->chunk_shape[k] * wanted->axes[k].scale;
@@ -257,4 +263,43 @@ h5reader_range wanted_part_of_chunk(const geometry *g, const region *wanted, uin
         last = last * shape[k] + (axis_index_at(w.runs, w.position + w.count - 1) - w.begin);
     }
     return (h5reader_range){first, last + 1};
+}
+
+/* Axes that the region has folded are taken from the box's first element to its last. */
+bool chunk_box_is_wanted(const geometry *g, const region *wanted, uint64_t chunk, const box *b) {
+    uint64_t shape[H5READER_MAX_AXES];
+    box whole;
+    chunk_box(g, wanted, chunk, &whole, shape);
+    for (size_t k = 0; k < wanted->axis_count; k++) {
+        uint64_t first = b->begin[k];
+        uint64_t last = b->end[k] - 1;
+        for (size_t inner = k + 1; k + 1 == wanted->axis_count && inner < g->axis_count; inner++) {
+            first = first * g->chunk_shape[inner] + b->begin[inner];
+            last = last * g->chunk_shape[inner] + b->end[inner] - 1;
+        }
+        const axis *a = &wanted->axes[k];
+        uint64_t run = axis_run_from(a, whole.begin[k] + first);
+        if (run == a->count || axis_start(a, run) > whole.begin[k] + last) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Once an axis of the chunk is longer than one, the later ones must be all that is selected. */
+bool chunk_is_one_run(const geometry *g, const region *wanted, uint64_t chunk, uint64_t *position) {
+    uint64_t shape[H5READER_MAX_AXES];
+    box b;
+    chunk_box(g, wanted, chunk, &b, shape);
+    bool has_rows = false;
+    *position = 0;
+    for (size_t k = 0; k < wanted->axis_count; k++) {
+        window w = window_of(&wanted->axes[k], b.begin[k], b.end[k], 0);
+        if (w.count != shape[k] || (has_rows && w.count != axis_size(w.runs))) {
+            return false;
+        }
+        has_rows |= shape[k] > 1;
+        *position = *position * axis_size(w.runs) + w.position;
+    }
+    return true;
 }

@@ -6,14 +6,24 @@
 
 #include <stdatomic.h>
 
-/* Takes elements in their source form, by position in the canonical selection. */
+/* Takes elements in their source form, by position in the canonical selection. `elements` is NULL
+ * where only the positions are known, and no data. */
 typedef struct sink {
     h5reader_status (*put)(struct sink *self, uint64_t position, uint64_t count,
                            const unsigned char *elements);
-    unsigned char *direct; /* if not NULL, they may be written here by position instead */
-    size_t record_bytes;   /* not 0: each value goes into one member of a record this large */
+    /* If not NULL, tells the client to read these units for itself. */
+    h5reader_status (*leave)(struct sink *self, h5reader_range units);
+    bool takes_stored_form;    /* packed and in order, so they may go to `direct` by position */
+    bool needs_calling_thread; /* it is not for worker threads */
+    unsigned char *direct;
+    size_t record_bytes; /* not 0: each value goes into one member of a record this large */
     _Atomic uint64_t taken;
 } sink;
+
+/* For elements that were written to `direct`. */
+static inline void sink_count(sink *s, uint64_t count) {
+    atomic_fetch_add_explicit(&s->taken, count, memory_order_relaxed);
+}
 
 h5reader_status sink_put(sink *s, uint64_t position, uint64_t count, const unsigned char *elements);
 
@@ -25,7 +35,7 @@ typedef struct {
         FETCHED_PACKED,
         FETCHED_SHUFFLED, /* a whole chunk, so that only wanted elements are unshuffled */
         FETCHED_CONSTANT, /* one element that stands for all */
-        FETCHED_NOTHING   /* a dry run: the sink is given NULL */
+        FETCHED_NOTHING   /* no data: the sink is given NULL */
     } form;
     const unsigned char *data;
     uint64_t first; /* the element that `data` starts with */
@@ -39,5 +49,11 @@ h5reader_status gather_chunk(const geometry *g, const region *wanted, uint64_t c
 
 /* From the first wanted element of a touched chunk to the last, counted within the chunk. */
 h5reader_range wanted_part_of_chunk(const geometry *g, const region *wanted, uint64_t chunk);
+
+/* Whether a box of a chunk's elements, counted within the chunk, may hold a wanted one. */
+bool chunk_box_is_wanted(const geometry *g, const region *wanted, uint64_t chunk, const box *b);
+
+/* Whether all of a chunk is wanted, at consecutive positions from `*position` on. */
+bool chunk_is_one_run(const geometry *g, const region *wanted, uint64_t chunk, uint64_t *position);
 
 #endif

@@ -9,6 +9,10 @@ static const caller_order *order_of(const output *o, size_t k) {
     return a != NULL ? &a->order : &unchanged;
 }
 
+static size_t axis_count_of(const output *o) {
+    return o->selection->is_flat ? 1 : o->dataset->axis_count;
+}
+
 static uint64_t canonical_size(const output *o, size_t k) {
     const selected_axis *a = selection_axis(o->selection, k);
     return a != NULL ? axis_size(&a->runs) : o->dataset->shape[k];
@@ -45,11 +49,14 @@ static uint64_t place_of(const output *o, uint64_t position, uint64_t *length) {
 }
 
 static h5reader_status name_element(const output *o, uint64_t position) {
-    uint64_t coordinates[H5READER_MAX_AXES];
-    for (size_t k = o->dataset->axis_count; k-- > 0;) {
+    uint64_t coordinates[H5READER_MAX_AXES] = {0};
+    for (size_t k = axis_count_of(o); k-- > 0;) {
         axis a = selection_bind(o->selection, k, o->dataset->shape[k]);
         coordinates[k] = axis_index_at(&a, position % axis_size(&a));
         position /= axis_size(&a);
+    }
+    if (o->selection->is_flat) {
+        geometry_flat_coordinates(o->dataset, coordinates[0], coordinates);
     }
     char text[H5READER_MAX_AXES * 24];
     format_coordinates(text, sizeof text, coordinates, o->dataset->axis_count);
@@ -153,7 +160,7 @@ h5reader_status output_open(output *o, const geometry *dataset, element_part par
     TRY(selection_check(read->selection, dataset->axis_count, dataset->shape, &o->size));
     TRY(check_buffer(o, read->out_bytes));
 
-    for (size_t k = 0; k < dataset->axis_count; k++) {
+    for (size_t k = 0; k < axis_count_of(o); k++) {
         o->inner *= caller_size(o, k);
         if (order_of(o, k)->piece_places != NULL) {
             o->reordered_axes = k + 1;
@@ -162,6 +169,7 @@ h5reader_status output_open(output *o, const geometry *dataset, element_part par
     }
     if (o->reordered_axes == 0 && needs_no_conversion(o) && o->stride == bytes &&
         dataset->element_bytes == bytes) {
+        o->base.takes_stored_form = true;
         o->base.direct = o->out;
     }
     o->base.record_bytes = o->stride > bytes ? o->stride : 0;

@@ -1,5 +1,6 @@
+#include "exchange/order_book.h"
+
 #include "exchange/order_format.h"
-#include "exchange/orders.h"
 #include "selection/sort.h"
 
 typedef struct {
@@ -35,12 +36,15 @@ static const uint64_t *read_axis(const uint64_t *words, axis *a, bool *whole) {
     return words;
 }
 
-uint64_t claim_axes(const claim *c, const geometry *g, axis *axes) {
-    uint64_t position = c->selection[0];
-    const uint64_t *words = c->selection + 2;
-    for (size_t k = 0; k < g->axis_count; k++) {
+h5reader_status entry_footprint(const order_entry *entry, const geometry *g, footprint *f,
+                                uint64_t *first_position) {
+    axis axes[H5READER_MAX_AXES];
+    uint64_t position = entry->selection[0];
+    const uint64_t *words = entry->selection + 2;
+    bool is_flat = (words[0] & AXIS_IS_FLAT) != 0;
+    for (size_t k = 0; k < (is_flat ? 1 : g->axis_count); k++) {
         bool whole = true;
-        if (k < c->selection[1]) {
+        if (k < entry->selection[1]) {
             words = read_axis(words, &axes[k], &whole);
         }
         if (whole) {
@@ -49,19 +53,21 @@ uint64_t claim_axes(const claim *c, const geometry *g, axis *axes) {
         axes[k].extent = g->shape[k];
         position *= k > 0 ? axis_size(&axes[k]) : 1;
     }
-    return position;
+    *first_position = position;
+    return is_flat ? footprint_create_flat(f, g, axes[0]) : footprint_create(f, g, axes);
 }
 
-/* Counts the claims of one order by read or, once `claims` exists, files them. */
-static void file_order(order_book *book, size_t client_index, const uint64_t *words,
+/* Counts the entries of one order by read or, once `entries` exists, files them. */
+static void file_order(order_book *book, size_t sender, const uint64_t *words,
                        const uint64_t *end) {
     for (words++; words < end;) {
         const uint64_t *selection = words + 1 + words[0];
         for (const uint64_t *read = words + 1; read < selection; read++) {
-            if (book->claims == NULL) {
-                book->first_claims[*read + 2]++;
+            if (book->entries == NULL) {
+                book->first_entries[(uint32_t)*read + 2]++;
             } else {
-                book->claims[book->first_claims[*read + 1]++] = (claim){client_index, selection};
+                book->entries[book->first_entries[(uint32_t)*read + 1]++] =
+                    (order_entry){(uint32_t)sender, (uint32_t)(*read >> 32), selection};
             }
         }
         words = selection + 2;
@@ -73,7 +79,7 @@ static void file_order(order_book *book, size_t client_index, const uint64_t *wo
     }
 }
 
-/* Afterwards `pieces` has one entry for each client, in order of rank. */
+/* Afterwards `pieces` has one entry for each recipient, in order of rank. */
 static h5reader_status join_pieces(order_book *book, const keyed *by_rank, size_t count,
                                    order_book *joined) {
     const order_piece *pieces = book->pieces.data;
@@ -84,9 +90,10 @@ static h5reader_status join_pieces(order_book *book, const keyed *by_rank, size_
             TRY(buffer_append(&joined->words, (char *)book->words.data + p->offset, p->bytes));
             whole.bytes += p->bytes;
         }
-        client c = {whole.rank, ((uint64_t *)joined->words.data)[whole.offset / sizeof(uint64_t)]};
+        recipient c = {whole.rank,
+                       ((uint64_t *)joined->words.data)[whole.offset / sizeof(uint64_t)]};
         TRY(buffer_append(&joined->pieces, &whole, sizeof whole));
-        TRY(buffer_append(&joined->clients, &c, sizeof c));
+        TRY(buffer_append(&joined->recipients, &c, sizeof c));
     }
     return H5READER_OK;
 }
@@ -120,14 +127,14 @@ static void file_orders(order_book *book) {
 
 h5reader_status order_book_index(order_book *book, size_t read_count) {
     TRY(sort_and_join(book));
-    book->first_claims = allocate_zeroed(read_count + 2, sizeof(size_t));
-    TRY(allocated(book->first_claims));
+    book->first_entries = allocate_zeroed(read_count + 2, sizeof(size_t));
+    TRY(allocated(book->first_entries));
     file_orders(book);
     for (size_t read = 0; read < read_count; read++) {
-        book->first_claims[read + 2] += book->first_claims[read + 1];
+        book->first_entries[read + 2] += book->first_entries[read + 1];
     }
-    book->claims = allocate(book->first_claims[read_count + 1], sizeof(claim));
-    TRY(allocated(book->claims));
+    book->entries = allocate(book->first_entries[read_count + 1], sizeof(order_entry));
+    TRY(allocated(book->entries));
     file_orders(book);
     return H5READER_OK;
 }
@@ -135,8 +142,8 @@ h5reader_status order_book_index(order_book *book, size_t read_count) {
 void order_book_free(order_book *book) {
     buffer_free(&book->words);
     buffer_free(&book->pieces);
-    buffer_free(&book->clients);
-    free(book->claims);
-    free(book->first_claims);
+    buffer_free(&book->recipients);
+    free(book->entries);
+    free(book->first_entries);
     *book = (order_book){0};
 }

@@ -1,15 +1,16 @@
 #include "exchange/orders.h"
 
 #include "exchange/order_format.h"
-#include "exchange/replies.h"
 #include "selection/sort.h"
 
 /* A guess, which only sizes buffers. */
 enum { BYTES_BEHIND_POINTERS = 64 };
 
-/* One read's part in one aggregator's domain. */
+/* What lies in one aggregator's domain of one part of a read. */
 typedef struct {
-    size_t read, aggregator;
+    const h5reader_selection *selection;
+    uint64_t read_and_part;
+    size_t aggregator;
     h5reader_range runs; /* of the selection's first axis */
     uint64_t reply_bytes;
 } share;
@@ -19,11 +20,18 @@ typedef struct {
     size_t offset, bytes;
 } order;
 
+/* One part of one read. */
+typedef struct {
+    const stored_dataset *dataset;
+    const h5reader_selection *selection;
+    const footprint *footprint;
+} read_part;
+
 /* Exact but for record headers, except where chunks have more than one axis. */
-static uint64_t estimate_reply(const wanted_read *read, const policy *rules, uint64_t units,
+static uint64_t estimate_reply(const read_part *read, const policy *rules, uint64_t units,
                                uint64_t in_rows) {
     const geometry *g = &read->dataset->geometry;
-    const region *wanted = &read->footprint.elements;
+    const region *wanted = &read->footprint->elements;
     uint64_t elements = units;
     uint64_t records = 1;
     if (g->chunked) {
@@ -46,11 +54,15 @@ static uint64_t estimate_reply(const wanted_read *read, const policy *rules, uin
 }
 
 /* `units` are positions among the read's touched units. */
-static share make_share(const wanted_read *read, const policy *rules, h5reader_range units) {
+static share make_share(const read_part *read, const policy *rules, h5reader_range units) {
     const geometry *g = &read->dataset->geometry;
-    const region *touched = &read->footprint.units;
+    const region *touched = &read->footprint->units;
     uint64_t units_a_row = g->unit_count / g->grid[0];
     uint64_t rows_a_unit = g->chunked ? g->chunk_shape[0] : 1;
+    if (read->selection->is_flat) {
+        units_a_row = 1;
+        rows_a_unit = g->unit_bytes / g->element_bytes;
+    }
     uint64_t first_row = region_index_at(touched, units.begin) / units_a_row * rows_a_unit;
     uint64_t end_row = (region_index_at(touched, units.end - 1) / units_a_row + 1) * rows_a_unit;
 
@@ -59,19 +71,21 @@ static share make_share(const wanted_read *read, const policy *rules, h5reader_r
     uint64_t row_count = axis_count_before(&rows, s.runs.end, end_row) -
                          axis_count_before(&rows, s.runs.begin, first_row);
     s.runs.end += s.runs.end < rows.count && axis_start(&rows, s.runs.end) < end_row;
-    uint64_t row_elements = read->footprint.size / larger(axis_size(&rows), 1);
+    uint64_t row_elements = read->footprint->size / larger(axis_size(&rows), 1);
     s.reply_bytes = estimate_reply(read, rules, units.end - units.begin, row_elements * row_count);
     return s;
 }
 
-static h5reader_status list_shares(buffer *shares, const wanted_read *read, size_t index,
+static h5reader_status list_shares(buffer *shares, const read_part *read, uint64_t read_and_part,
                                    const domains *d, const policy *rules) {
-    const region *touched = &read->footprint.units;
+    size_t index = (uint32_t)read_and_part;
+    const region *touched = &read->footprint->units;
     for (uint64_t done = 0; done < region_size(touched);) {
         size_t aggregator = domain_owner(d, index, region_index_at(touched, done));
         uint64_t end = region_count_before(touched, domain_of(d, index, aggregator).end);
         share s = make_share(read, rules, (h5reader_range){done, end});
-        s.read = index;
+        s.selection = read->selection;
+        s.read_and_part = read_and_part;
         s.aggregator = aggregator;
         TRY(buffer_append(shares, &s, sizeof s));
         done = end;
@@ -79,19 +93,28 @@ static h5reader_status list_shares(buffer *shares, const wanted_read *read, size
     return H5READER_OK;
 }
 
-/* Reads that share a selection come out next to each other. */
-static h5reader_status list_all_shares(buffer *shares, wanted_read *const *reads, size_t count,
+/* Parts that share a selection come out next to each other. */
+static h5reader_status list_all_shares(buffer *shares, const local_read *reads, size_t read_count,
                                        const domains *d, const policy *rules) {
+    size_t count = 0;
+    for (size_t i = 0; i < read_count; i++) {
+        count += reads[i].transfer.client_count;
+    }
     keyed *by_selection = allocate(count, sizeof *by_selection);
     TRY(allocated(by_selection));
-    for (size_t i = 0; i < count; i++) {
-        by_selection[i] = (keyed){(uintptr_t)reads[i]->selection, i};
+    for (size_t i = 0, next = 0; i < read_count; i++) {
+        for (uint64_t part = 0; part < reads[i].transfer.client_count; part++) {
+            by_selection[next++] = (keyed){(uintptr_t)reads[i].selections[part], part << 32 | i};
+        }
     }
     h5reader_status status = sort_by_key(&by_selection, count);
     for (size_t i = 0; i < count && status == H5READER_OK; i++) {
-        size_t read = by_selection[i].value;
-        if (needs_aggregators(reads[read])) {
-            status = list_shares(shares, reads[read], read, d, rules);
+        const local_read *read = &reads[(uint32_t)by_selection[i].value];
+        size_t index = by_selection[i].value >> 32;
+        read_part part = {read->transfer.dataset, read->selections[index],
+                          &read->transfer.footprints[index]};
+        if (needs_aggregators(&read->transfer)) {
+            status = list_shares(shares, &part, by_selection[i].value, d, rules);
         }
     }
     free(by_selection);
@@ -102,8 +125,9 @@ static h5reader_status write_word(buffer *words, uint64_t word) {
     return buffer_append(words, &word, sizeof word);
 }
 
-static h5reader_status write_axis(buffer *words, const axis *a, h5reader_range runs) {
-    axis_header header = {.flags = (a->starts != NULL ? AXIS_LISTS_STARTS : 0U) |
+static h5reader_status write_axis(buffer *words, const axis *a, h5reader_range runs, bool is_flat) {
+    axis_header header = {.flags = (is_flat ? AXIS_IS_FLAT : 0U) |
+                                   (a->starts != NULL ? AXIS_LISTS_STARTS : 0U) |
                                    (a->positions != NULL ? AXIS_LISTS_POSITIONS : 0U),
                           .count = runs.end - runs.begin,
                           .first = a->first + runs.begin * a->step,
@@ -133,15 +157,16 @@ static h5reader_status write_selection(buffer *words, const h5reader_selection *
         if (a == NULL) {
             TRY(buffer_append(words, &(axis_header){.flags = AXIS_IS_WHOLE}, sizeof(axis_header)));
         } else {
-            TRY(write_axis(words, &a->runs, k == 0 ? runs : (h5reader_range){0, a->runs.count}));
+            TRY(write_axis(words, &a->runs, k == 0 ? runs : (h5reader_range){0, a->runs.count},
+                           s->is_flat));
         }
     }
     return H5READER_OK;
 }
 
 /* `sorted` picks one aggregator's shares. */
-static h5reader_status write_order(order_list *list, wanted_read *const *reads, const share *shares,
-                                   const keyed *sorted, size_t count) {
+static h5reader_status write_order(order_list *list, const share *shares, const keyed *sorted,
+                                   size_t count) {
     buffer *words = &list->words;
     order o = {.aggregator = (int)sorted[0].key, .offset = words->size};
     uint64_t reply_bytes = 0;
@@ -151,8 +176,8 @@ static h5reader_status write_order(order_list *list, wanted_read *const *reads, 
     list->largest_reply = larger(list->largest_reply, reply_bytes);
     TRY(write_word(words, reply_bytes));
     for (size_t i = 0, end = 0; i < count; i = end) {
-        const h5reader_selection *selection = reads[shares[sorted[i].value].read]->selection;
-        while (end < count && reads[shares[sorted[end].value].read]->selection == selection) {
+        const h5reader_selection *selection = shares[sorted[i].value].selection;
+        while (end < count && shares[sorted[end].value].selection == selection) {
             end++;
         }
         h5reader_range runs = {UINT64_MAX, 0};
@@ -161,7 +186,7 @@ static h5reader_status write_order(order_list *list, wanted_read *const *reads, 
             const share *s = &shares[sorted[j].value];
             runs =
                 (h5reader_range){smaller(runs.begin, s->runs.begin), larger(runs.end, s->runs.end)};
-            TRY(write_word(words, s->read));
+            TRY(write_word(words, s->read_and_part));
         }
         TRY(write_selection(words, selection, runs));
     }
@@ -169,8 +194,7 @@ static h5reader_status write_order(order_list *list, wanted_read *const *reads, 
     return buffer_append(&list->orders, &o, sizeof o);
 }
 
-static h5reader_status write_orders(order_list *list, wanted_read *const *reads,
-                                    const share *shares, size_t count) {
+static h5reader_status write_orders(order_list *list, const share *shares, size_t count) {
     keyed *sorted = allocate(count, sizeof *sorted);
     TRY(allocated(sorted));
     for (size_t i = 0; i < count; i++) {
@@ -181,25 +205,26 @@ static h5reader_status write_orders(order_list *list, wanted_read *const *reads,
         while (end < count && sorted[end].key == sorted[i].key) {
             end++;
         }
-        status = write_order(list, reads, shares, sorted + i, end - i);
+        status = write_order(list, shares, sorted + i, end - i);
     }
     free(sorted);
     return status;
 }
 
-h5reader_status orders_write(order_list *list, wanted_read *const *reads, size_t count,
+h5reader_status orders_write(order_list *list, const local_read *reads, size_t count,
                              const domains *d, const policy *rules) {
     buffer shares = {0};
     h5reader_status status = list_all_shares(&shares, reads, count, d, rules);
     if (status == H5READER_OK) {
-        status = write_orders(list, reads, shares.data, shares.size / sizeof(share));
+        status = write_orders(list, shares.data, shares.size / sizeof(share));
     }
     buffer_free(&shares);
     return status;
 }
 
-h5reader_status orders_send(const order_list *list, int rank, meter *m, piece_visitor visit,
-                            void *context) {
+h5reader_status orders_send(const order_list *list, const sender *from) {
+    int rank = from->rank;
+    meter *m = from->meter;
     const order *orders = list->orders.data;
     size_t count = list->orders.size / sizeof *orders;
     for (size_t i = 0; i < count; i++) {
@@ -207,7 +232,9 @@ h5reader_status orders_send(const order_list *list, int rank, meter *m, piece_vi
         const order *o = &orders[(i + (size_t)rank) % count];
         for (size_t done = 0; done < o->bytes; done += ORDER_PIECE_BYTES) {
             size_t bytes = smaller(o->bytes - done, ORDER_PIECE_BYTES);
-            TRY(visit(context, o->aggregator, (char *)list->words.data + o->offset + done, bytes));
+            uint64_t ticket = 0;
+            TRY(from->send(from->context, o->aggregator,
+                           (char *)list->words.data + o->offset + done, bytes, &ticket));
             meter_add(m, STATISTIC(messages_sent), o->aggregator != rank);
             meter_add(m, STATISTIC(selection_bytes_sent), o->aggregator != rank ? bytes : 0);
         }

@@ -3,14 +3,14 @@
 enum { SMALLEST_CONTENTS = 256, MOST_MEMBERS = 64, TILE_BYTES = 24576 };
 
 typedef struct {
-    size_t read;
+    uint64_t read_and_part;
     h5reader_range units;
 } own_span;
 
-reply_limits reply_limits_for(wanted_read *const *reads, size_t count, const policy *rules) {
+reply_limits reply_limits_for(const local_read *reads, size_t count, const policy *rules) {
     uint64_t contents = SMALLEST_CONTENTS;
     for (size_t i = 0; i < count; i++) {
-        contents = larger(contents, reads[i]->dataset->geometry.element_bytes);
+        contents = larger(contents, reads[i].transfer.dataset->geometry.element_bytes);
     }
     uint64_t least = sizeof(record) + contents;
     return (reply_limits){least, clamped(rules->buffer_size / 4, least, GIB),
@@ -31,15 +31,16 @@ static h5reader_status take_fragment(inbox *in, int aggregator, const record *r,
     if (r->kind == RECORD_FRAGMENT) {
         return H5READER_OK;
     }
-    const wanted_read *read = in->reads[r->read];
+    const transfer *t = &in->reads[r->read].transfer;
     earlier->size = 0;
-    relink_value(read->dataset->type, contents);
-    return sink_put(read->sink, r->position, 1, contents);
+    relink_value(t->dataset->type, contents);
+    return sink_put(t->sinks[r->part], r->position, 1, contents);
 }
 
 /* Values that wait to go into one member of the caller's records. */
 typedef struct {
-    const wanted_read *read;
+    const stored_dataset *dataset;
+    sink *sink;
     uint64_t position, end;
     const unsigned char *values;
 } member;
@@ -57,17 +58,15 @@ static h5reader_status fill_records(member_list *list) {
         for (size_t i = 1; i < list->count; i++) {
             first = list->members[i].position < first->position ? &list->members[i] : first;
         }
-        uint64_t tile_end =
-            first->position + larger(TILE_BYTES / first->read->sink->record_bytes, 64);
+        uint64_t tile_end = first->position + larger(TILE_BYTES / first->sink->record_bytes, 64);
         for (size_t i = list->count; i-- > 0;) {
             member *m = &list->members[i];
             uint64_t count = clamped(tile_end, m->position, m->end) - m->position;
             if (count > 0) {
-                TRY(stored_blame(m->read->dataset,
-                                 sink_put(m->read->sink, m->position, count, m->values)));
+                TRY(stored_blame(m->dataset, sink_put(m->sink, m->position, count, m->values)));
             }
             m->position += count;
-            m->values += count * m->read->dataset->geometry.element_bytes;
+            m->values += count * m->dataset->geometry.element_bytes;
             if (m->position == m->end) {
                 *m = list->members[--list->count];
             }
@@ -77,11 +76,10 @@ static h5reader_status fill_records(member_list *list) {
 }
 
 static h5reader_status take_values(member_list *waiting, member values) {
-    const wanted_read *read = values.read;
     uint64_t count = values.end - values.position;
-    if (read->sink->record_bytes == 0 || count < 64) {
-        return stored_blame(read->dataset,
-                            sink_put(read->sink, values.position, count, values.values));
+    if (values.sink->record_bytes == 0 || count < 64) {
+        return stored_blame(values.dataset,
+                            sink_put(values.sink, values.position, count, values.values));
     }
     waiting->members[waiting->count++] = values;
     return waiting->count == MOST_MEMBERS ? fill_records(waiting) : H5READER_OK;
@@ -95,13 +93,15 @@ static h5reader_status take_records(inbox *in, int aggregator, unsigned char *me
         record r;
         memcpy(&r, message, sizeof r);
         message += sizeof r;
-        const wanted_read *read = in->reads[r.read];
+        const transfer *read = &in->reads[r.read].transfer;
         h5reader_range span = {r.position, r.position + r.count};
         if (r.kind == RECORD_VALUES) {
-            TRY(take_values(&waiting, (member){read, span.begin, span.end, message}));
+            TRY(take_values(&waiting, (member){read->dataset, read->sinks[r.part], span.begin,
+                                               span.end, message}));
             message += r.count * read->dataset->geometry.element_bytes;
         } else if (r.kind == RECORD_YOURS) {
-            TRY(inbox_note_own(in, r.read, span));
+            own_span own = {(uint64_t)r.read << 32 | r.part, span};
+            TRY(buffer_append(&in->own_spans, &own, sizeof own));
         } else {
             TRY(stored_blame(read->dataset, take_fragment(in, aggregator, &r, message)));
             message += r.count;
@@ -117,37 +117,50 @@ h5reader_status inbox_take(inbox *in, int aggregator, unsigned char *message, si
     return status;
 }
 
-h5reader_status inbox_note_own(inbox *in, size_t read, h5reader_range units) {
-    own_span span = {read, units};
-    return buffer_append(&in->own_spans, &span, sizeof span);
-}
-
 static int compare_spans(const void *first, const void *second) {
     const own_span *a = first;
     const own_span *b = second;
-    if (a->read != b->read) {
-        return a->read < b->read ? -1 : 1;
+    if (a->read_and_part != b->read_and_part) {
+        return a->read_and_part < b->read_and_part ? -1 : 1;
     }
     return (a->units.begin > b->units.begin) - (a->units.begin < b->units.begin);
 }
 
-h5reader_status inbox_read_own(inbox *in, transfer setting) {
+static h5reader_status list_own_transfers(inbox *in, size_t read_count, buffer *transfers) {
     own_span *spans = in->own_spans.data;
     size_t count = in->own_spans.size / sizeof *spans;
     if (count > 0) {
         qsort(spans, count, sizeof *spans, compare_spans);
     }
     for (size_t i = 0; i < count;) {
-        size_t read = spans[i].read;
-        setting.window = spans[i].units;
+        own_span own = spans[i];
         /* A piece that crosses domains comes in parts. */
-        for (i++; i < count && spans[i].read == read && spans[i].units.begin == setting.window.end;
+        for (i++; i < count && spans[i].read_and_part == own.read_and_part &&
+                  spans[i].units.begin == own.units.end;
              i++) {
-            setting.window.end = spans[i].units.end;
+            own.units.end = spans[i].units.end;
         }
-        TRY(transfer_own(in->reads[read], setting));
+        const transfer *whole = &in->reads[own.read_and_part >> 32].transfer;
+        size_t part = (uint32_t)own.read_and_part;
+        transfer t = {whole->dataset, own.units, whole->footprints + part, whole->sinks + part, 1};
+        TRY(buffer_append(transfers, &t, sizeof t));
+    }
+    for (size_t i = 0; i < read_count; i++) {
+        if (!needs_aggregators(&in->reads[i].transfer)) {
+            TRY(buffer_append(transfers, &in->reads[i].transfer, sizeof(transfer)));
+        }
     }
     return H5READER_OK;
+}
+
+h5reader_status inbox_read_own(inbox *in, size_t read_count, consumer *c, const policy *rules) {
+    buffer transfers = {0};
+    h5reader_status status = list_own_transfers(in, read_count, &transfers);
+    if (status == H5READER_OK && transfers.size > 0) {
+        status = stream_transfers(c, rules, transfers.data, transfers.size / sizeof(transfer));
+    }
+    buffer_free(&transfers);
+    return status;
 }
 
 void inbox_free(inbox *in) {

@@ -3,7 +3,12 @@
 #ifndef H5READER_EXCHANGE_REPLIES_H
 #define H5READER_EXCHANGE_REPLIES_H
 
-#include "transfer/transfer.h"
+#include "transfer/stream.h"
+
+/* A dataset that was never written needs no file, so it is no business of the aggregators. */
+static inline bool needs_aggregators(const transfer *t) {
+    return t->dataset->route != ROUTE_FILL;
+}
 
 typedef enum {
     RECORD_VALUES,        /* `count` elements from `position` on */
@@ -14,7 +19,8 @@ typedef enum {
 
 /* Its contents follow, unpadded. */
 typedef struct {
-    uint32_t read, kind;
+    uint32_t read;
+    unsigned part : 30, kind : 2;
     uint64_t position, count;
 } record;
 
@@ -26,7 +32,7 @@ typedef struct {
     uint64_t least, most, all;
 } reply_limits;
 
-reply_limits reply_limits_for(wanted_read *const *reads, size_t count, const policy *rules);
+reply_limits reply_limits_for(const local_read *reads, size_t count, const policy *rules);
 
 /* The largest message that a reply of this estimate comes in. */
 static inline uint64_t reply_message_bytes(reply_limits limits, uint64_t estimate) {
@@ -35,7 +41,7 @@ static inline uint64_t reply_message_bytes(reply_limits limits, uint64_t estimat
 
 /* A rank's side of the replies. Set the first three members, and zero the rest. */
 typedef struct {
-    wanted_read *const *reads;
+    const local_read *reads;
     size_t aggregator_count;
     meter *meter;
     buffer *fragments; /* by aggregator, once one comes */
@@ -43,10 +49,9 @@ typedef struct {
 } inbox;
 
 h5reader_status inbox_take(inbox *in, int aggregator, unsigned char *message, size_t bytes);
-h5reader_status inbox_note_own(inbox *in, size_t read, h5reader_range units);
 
-/* Reads what was left to this rank. */
-h5reader_status inbox_read_own(inbox *in, transfer setting);
+/* Reads what was left to this rank, and what needs no aggregator. */
+h5reader_status inbox_read_own(inbox *in, size_t read_count, consumer *c, const policy *rules);
 void inbox_free(inbox *in);
 
 #endif

@@ -1,7 +1,6 @@
 /* Without MPI no group is ever made, so every group is NULL: one rank. */
 #include "mpi/group.h"
 #include "mpi/mailbox.h"
-#include "mpi/mpi_file.h"
 #include "mpi/source.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -92,17 +91,6 @@ h5reader_status mailbox_finish(mailbox *m) {
 
 h5reader_status mpi_source_open(storage *file, const option_set *o, storage **through) {
     return FAIL(H5READER_ERROR_UNSUPPORTED, ABSENCE);
-}
-
-h5reader_status mpi_file_open(const storage *file, const option_set *o, mpi_file **opened) {
-    return FAIL(H5READER_ERROR_UNSUPPORTED, ABSENCE);
-}
-
-h5reader_status mpi_file_read(mpi_file *f, uint64_t offset, uint64_t bytes, void *out) {
-    return FAIL(H5READER_ERROR_UNSUPPORTED, ABSENCE);
-}
-
-void mpi_file_close(mpi_file *f) {
 }
 
 /* NOLINTEND(misc-unused-parameters) */

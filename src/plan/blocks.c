@@ -44,16 +44,15 @@ static void set_limits(block_planner *p, const policy *rules, bool direct) {
 h5reader_status block_planner_start(block_planner *p, const geometry *g, const policy *rules,
                                     const footprint *clients, size_t count, h5reader_range window,
                                     bool direct) {
+    size_t bytes_a_client = sizeof(cursor) + 2 * sizeof(size_t) + sizeof(bool);
     *p = (block_planner){.dataset = g,
                          .window = window,
                          .remaining = window,
-                         .cursors = allocate(count, sizeof(cursor)),
-                         .heap = allocate(2 * count, sizeof(size_t)),
-                         .is_listed = allocate_zeroed(count, sizeof(bool))};
-    if (p->cursors == NULL || p->heap == NULL || p->is_listed == NULL) {
-        return H5READER_ERROR_MEMORY;
-    }
+                         .cursors = allocate(count, bytes_a_client)};
+    TRY(allocated(p->cursors));
+    p->heap = (size_t *)(p->cursors + count);
     p->listed = p->heap + count;
+    p->is_listed = memset(p->listed + count, 0, count * sizeof(bool));
     set_limits(p, rules, direct && count == 1);
     uint64_t gap =
         p->least_for_owner > 0 ? smaller(p->gap, OWNED_GAP_BYTES / g->unit_bytes) : p->gap;
@@ -71,8 +70,6 @@ h5reader_status block_planner_start(block_planner *p, const geometry *g, const p
 
 void block_planner_free(block_planner *p) {
     free(p->cursors);
-    free(p->heap);
-    free(p->is_listed);
 }
 
 /* Lists the first client, and drops its span up to `end`. */
@@ -108,7 +105,7 @@ static bool wants_all(const cursor *c, uint64_t begin, uint64_t count) {
 
 /* Whether the window cut this piece from a large stretch, whose owner can read it at no more cost.
  */
-static bool is_stump(const block_planner *p, h5reader_range piece) {
+static bool is_cut_from_owned(const block_planner *p, h5reader_range piece) {
     const cursor *first = &p->cursors[p->heap[0]];
     uint64_t least = p->least_for_owner;
     return (piece.begin == p->window.begin && piece.end >= least &&
@@ -121,7 +118,7 @@ static bool is_stump(const block_planner *p, h5reader_range piece) {
 static bool is_owned_from(const block_planner *p, uint64_t unit) {
     uint64_t end = smaller(span_at(p, 0)->end, second_begin(p));
     return p->least_for_owner > 0 && end > unit &&
-           (end - unit >= p->least_for_owner || is_stump(p, (h5reader_range){unit, end}));
+           (end - unit >= p->least_for_owner || is_cut_from_owned(p, (h5reader_range){unit, end}));
 }
 
 static uint64_t cut(const block_planner *p, uint64_t begin, uint64_t longest) {

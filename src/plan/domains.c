@@ -110,7 +110,7 @@ void demand_count(demand *d, size_t read, const footprint *f) {
     } else {
         count_by_bin(&h, units);
     }
-    region outer = {units->axis_count - 1, units->axes};
+    region outer = {.axis_count = units->axis_count - 1, .axes = units->axes};
     d->counts[d->counts_length - 1] += region_size(&outer) * units->axes[outer.axis_count].count;
 }
 

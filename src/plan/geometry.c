@@ -32,6 +32,38 @@ void geometry_chunk_origin(const geometry *g, uint64_t chunk, uint64_t *origin) 
     }
 }
 
+static uint64_t elements_a_unit(const geometry *g) {
+    return g->unit_bytes / g->element_bytes;
+}
+
+uint64_t geometry_flat_extent(const geometry *g) {
+    return saturating_product(g->unit_count, elements_a_unit(g));
+}
+
+uint64_t geometry_flat_index(const geometry *g, const uint64_t *coordinates) {
+    uint64_t unit = 0;
+    uint64_t within = 0;
+    uint64_t elements = 1;
+    for (size_t k = 0; k < g->axis_count; k++) {
+        uint64_t edge = g->chunked ? g->chunk_shape[k] : 1;
+        unit = unit * g->grid[k] + coordinates[k] / edge;
+        within = within * edge + coordinates[k] % edge;
+        elements *= edge;
+    }
+    return unit * elements + within;
+}
+
+void geometry_flat_coordinates(const geometry *g, uint64_t index, uint64_t *coordinates) {
+    uint64_t unit = index / elements_a_unit(g);
+    uint64_t within = index % elements_a_unit(g);
+    for (size_t k = g->axis_count; k-- > 0;) {
+        uint64_t edge = g->chunked ? g->chunk_shape[k] : 1;
+        coordinates[k] = unit % g->grid[k] * edge + within % edge;
+        unit /= g->grid[k];
+        within /= edge;
+    }
+}
+
 void format_coordinates(char *text, size_t capacity, const uint64_t *coordinates, size_t count) {
     text[0] = '\0';
     for (size_t k = 0; k < count; k++) {
@@ -84,6 +116,11 @@ static h5reader_range next_chunks(const axis *a, uint64_t edge, uint64_t from) {
 }
 
 static h5reader_status touched_chunks(const axis *a, uint64_t edge, axis *chunks) {
+    if (a->count == 1) { /* as in most small reads, which should allocate little */
+        *chunks = axis_of_range(axis_start(a, 0) / edge, divide_up(axis_end(a, 0), edge));
+        chunks->extent = divide_up(a->extent, edge);
+        return H5READER_OK;
+    }
     buffer starts = {0};
     buffer positions = {0};
     uint64_t position = 0;
@@ -108,7 +145,7 @@ static h5reader_status touched_chunks(const axis *a, uint64_t edge, axis *chunks
 h5reader_status footprint_create(footprint *f, const geometry *g, const axis *axes) {
     size_t count = g->axis_count;
     axis *own = allocate(g->chunked ? 2 * count : count, sizeof *own);
-    *f = (footprint){.elements = {count, own}};
+    *f = (footprint){.elements = {.axis_count = count, .axes = own}};
     TRY(allocated(own));
     memcpy(own, axes, count * sizeof *own);
     f->size = region_size(&f->elements);
@@ -120,13 +157,24 @@ h5reader_status footprint_create(footprint *f, const geometry *g, const axis *ax
         f->units = f->elements;
         return H5READER_OK;
     }
-    f->units = (region){count, own + count};
+    f->units = (region){.axis_count = count, .axes = own + count};
     for (size_t k = 0; k < count; k++) {
         f->owned_axes++;
         TRY(touched_chunks(&axes[k], g->chunk_shape[k], &f->units.axes[k]));
     }
     region_fold(&f->units, NULL);
     return H5READER_OK;
+}
+
+h5reader_status footprint_create_flat(footprint *f, const geometry *g, axis indices) {
+    axis *own = allocate(2, sizeof *own);
+    *f = (footprint){.elements = {1, own, true}, .size = axis_size(&indices)};
+    TRY(allocated(own));
+    own[0] = indices;
+    own[0].extent = geometry_flat_extent(g);
+    f->units = (region){.axis_count = 1, .axes = own + g->chunked};
+    f->owned_axes = g->chunked;
+    return g->chunked ? touched_chunks(own, elements_a_unit(g), own + 1) : H5READER_OK;
 }
 
 void footprint_free(footprint *f) {

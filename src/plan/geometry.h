@@ -23,6 +23,13 @@ h5reader_status geometry_complete(geometry *g);
 /* The first element's coordinates. */
 void geometry_chunk_origin(const geometry *g, uint64_t chunk, uint64_t *origin);
 
+/* Flat indices number all elements on one axis: row-major, or for a chunked dataset chunk by chunk,
+ * with edge chunks at their full size. So any set of elements is a selection of one axis, whose
+ * chunks follow one another. The extent of that axis saturates. */
+uint64_t geometry_flat_extent(const geometry *g);
+uint64_t geometry_flat_index(const geometry *g, const uint64_t *coordinates);
+void geometry_flat_coordinates(const geometry *g, uint64_t index, uint64_t *coordinates);
+
 /* "[3, 14]", for messages. */
 void format_coordinates(char *text, size_t capacity, const uint64_t *coordinates, size_t count);
 
@@ -40,6 +47,7 @@ typedef struct {
 
 /* `axes` are bound to the shape; their arrays must outlive it. Free it after a failure too. */
 h5reader_status footprint_create(footprint *f, const geometry *g, const axis *axes);
+h5reader_status footprint_create_flat(footprint *f, const geometry *g, axis indices);
 void footprint_free(footprint *f);
 
 #endif

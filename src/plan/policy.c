@@ -47,7 +47,7 @@ policy aggregating_policy(const option_set *o, const h5reader_site *site, size_t
     return p;
 }
 
-/* A quarter of the buffer holds a request; exchange/outbox.h has the rest. */
+/* A quarter of the buffer holds a request; exchange/replies.h has the rest. */
 policy collective_policy(const option_set *o, const h5reader_site *site, size_t cores) {
     policy p = common_policy(o, site, cores);
     p.concurrent_requests = 1;
@@ -60,6 +60,7 @@ policy collective_policy(const option_set *o, const h5reader_site *site, size_t 
     p.shortened_request =
         smaller(or_else(o->max_request, larger(MIB, p.block_bytes)), p.max_request);
     p.max_direct_request = or_else(o->max_request, 64 * MIB);
+    p.shares_the_file = true;
     p.owner_read_size = o->owner_read_size;
     p.few_requests = true;
     return p;

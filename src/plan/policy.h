@@ -16,6 +16,7 @@ typedef struct {
     uint64_t block_bytes;        /* long requests are cut at its multiples */
     bool whole_blocks;           /* and all requests are widened to them */
     bool few_requests;           /* too few to spread decoding over threads by request */
+    bool shares_the_file;        /* with other aggregators, whose chunks it should not read */
     uint64_t owner_read_size;    /* 0: no piece is left to its owner */
     uint64_t buffer_size;
     size_t threads, concurrent_requests;

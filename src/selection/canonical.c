@@ -206,6 +206,10 @@ h5reader_status canonical_from_ranges(selected_axis *a, const h5reader_range *ra
     bool canonical = false;
     run_list list;
     TRY(survey_ranges(ranges, count, &a->size, &canonical));
+    if (count == 1) {
+        a->runs = axis_of_range(ranges->begin, ranges->end);
+        return H5READER_OK;
+    }
     TRY(run_list_open(&list, a, count));
     if (!canonical) {
         TRY(sort_ranges(&a->order, &list, ranges, count));

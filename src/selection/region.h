@@ -12,6 +12,7 @@
 typedef struct {
     size_t axis_count;
     axis *axes;
+    bool is_flat; /* its one axis holds indices from geometry_flat_index */
 } region;
 
 uint64_t region_size(const region *r);

@@ -2,24 +2,36 @@
 
 #include <inttypes.h>
 
-static h5reader_selection *selection_create(size_t axis_count) {
-    return allocate_zeroed(1, sizeof(h5reader_selection) + axis_count * sizeof(selected_axis *));
+h5reader_selection *selection_create(size_t axis_count) {
+    h5reader_selection *s = allocate(1, sizeof *s + axis_count * sizeof(selected_axis *));
+    if (s != NULL) {
+        *s = (h5reader_selection){.references = 1};
+    }
+    return s;
 }
 
 static h5reader_selection *one_axis(void) {
     h5reader_selection *s = selection_create(1);
-    selected_axis *a = s != NULL ? allocate_zeroed(1, sizeof *a) : NULL;
+    selected_axis *a = s != NULL ? allocate(1, sizeof *a) : NULL;
     if (a == NULL) {
         free(s);
         return NULL;
     }
-    atomic_init(&a->references, 1);
+    *a = (selected_axis){.references = 1};
     s->axes[s->axis_count++] = a;
     return s;
 }
 
 void h5reader_selection_free(h5reader_selection *selection) {
-    for (size_t k = 0; selection != NULL && k < selection->axis_count; k++) {
+    if (selection == NULL || atomic_fetch_sub(&selection->references, 1) > 1) {
+        return;
+    }
+    for (size_t i = 0; i < selection->part_count; i++) {
+        h5reader_selection_free(selection->parts[i]);
+    }
+    free((void *)selection->parts);
+    free(selection->points);
+    for (size_t k = 0; k < selection->axis_count; k++) {
         if (atomic_fetch_sub(&selection->axes[k]->references, 1) == 1) {
             selected_axis_clear(selection->axes[k]);
             free(selection->axes[k]);
@@ -101,6 +113,9 @@ static h5reader_status count_axes(h5reader_selection *const *factors, size_t cou
         if (factors[i] == NULL) {
             return h5reader_fail_null("an axis of the product");
         }
+        if (!is_product(factors[i])) {
+            return FAIL(H5READER_ERROR_ARGUMENT, "points and unions cannot be axes of a product");
+        }
         *total += factors[i]->axis_count;
         if (*total > H5READER_MAX_AXES) {
             return FAIL(H5READER_ERROR_LIMIT, "a product has at most %d axes", H5READER_MAX_AXES);
@@ -131,6 +146,13 @@ uint64_t h5reader_selection_size(const h5reader_selection *selection) {
     if (selection == NULL) {
         return 0;
     }
+    if (!is_product(selection)) {
+        uint64_t total = selection->points != NULL ? selection->points->count : 0;
+        for (size_t i = 0; i < selection->part_count; i++) {
+            total = saturating_sum(total, h5reader_selection_size(selection->parts[i]));
+        }
+        return total;
+    }
     uint64_t size = named_size(selection);
     for (size_t k = 0; size > 0 && k < selection->axis_count; k++) {
         if (selection->axes[k]->whole) {
@@ -140,23 +162,49 @@ uint64_t h5reader_selection_size(const h5reader_selection *selection) {
     return size;
 }
 
-h5reader_status selection_check(const h5reader_selection *s, size_t axis_count,
-                                const uint64_t *shape, uint64_t *elements) {
-    if (s->axis_count > axis_count) {
-        return FAIL(H5READER_ERROR_BOUNDS, "the selection has %zu axes, but the dataset has %zu",
-                    s->axis_count, axis_count);
+static h5reader_status check_end(size_t k, uint64_t end, uint64_t extent) {
+    if (end > extent) {
+        return FAIL(H5READER_ERROR_BOUNDS,
+                    "index %" PRIu64 " is out of bounds: axis %zu has %" PRIu64
+                    " elements, and the selection ends at %" PRIu64,
+                    end - 1, k, extent, end);
     }
-    uint64_t size = 1;
+    return H5READER_OK;
+}
+
+/* For a product or points. The size saturates. */
+static h5reader_status check_axes(const h5reader_selection *s, size_t axis_count,
+                                  const uint64_t *shape, uint64_t *size) {
+    const point_list *points = s->points;
+    size_t own_axes = points != NULL ? points->axis_count : s->axis_count;
+    if (own_axes > axis_count) {
+        return FAIL(H5READER_ERROR_BOUNDS, "the selection has %zu axes, but the dataset has %zu",
+                    own_axes, axis_count);
+    }
+    *size = points != NULL ? points->count : 1;
     for (size_t k = 0; k < axis_count; k++) {
         const selected_axis *a = selection_axis(s, k);
-        uint64_t end = a != NULL && a->size > 0 ? axis_end(&a->runs, a->runs.count - 1) : 0;
-        if (end > shape[k]) {
-            return FAIL(H5READER_ERROR_BOUNDS,
-                        "index %" PRIu64 " is out of bounds: axis %zu has %" PRIu64
-                        " elements, and the selection ends at %" PRIu64,
-                        end - 1, k, shape[k], end);
+        if (points != NULL && k < own_axes) {
+            TRY(check_end(k, points->ends[k], shape[k]));
+            continue;
         }
-        size = saturating_product(size, a != NULL ? a->size : shape[k]);
+        TRY(check_end(k, a != NULL && a->size > 0 ? axis_end(&a->runs, a->runs.count - 1) : 0,
+                      shape[k]));
+        *size = saturating_product(*size, a != NULL ? a->size : shape[k]);
+    }
+    return H5READER_OK;
+}
+
+h5reader_status selection_check(const h5reader_selection *s, size_t axis_count,
+                                const uint64_t *shape, uint64_t *elements) {
+    uint64_t size = s->is_flat ? s->axes[0]->size : 0;
+    if (s->parts == NULL && !s->is_flat) {
+        TRY(check_axes(s, axis_count, shape, &size));
+    }
+    for (size_t i = 0; s->parts != NULL && i < s->part_count; i++) {
+        uint64_t part_size = 0;
+        TRY(check_axes(s->parts[i], axis_count, shape, &part_size));
+        size = saturating_sum(size, part_size);
     }
     *elements = size;
     return size < UINT64_MAX ? H5READER_OK
@@ -193,6 +241,9 @@ h5reader_status h5reader_selection_indices(const h5reader_selection *selection, 
                                            uint64_t *out, size_t out_bytes) {
     if (selection == NULL) {
         return h5reader_fail_null("the selection");
+    }
+    if (!is_product(selection)) {
+        return FAIL(H5READER_ERROR_ARGUMENT, "points and unions are not a selection of one axis");
     }
     if (selection->axis_count != 1) {
         return FAIL(H5READER_ERROR_ARGUMENT, "the selection has %zu axes, where one is needed",

@@ -264,7 +264,10 @@ static void a_senseless_selection(void **state) {
     (void)state;
     const h5reader_range backwards[] = {{0, 4}, {91, 57}};
     assert_refused(h5reader_select_ranges(backwards, 2), H5READER_ERROR_ARGUMENT, "91");
-    assert_refused(h5reader_select_strided(91, 57, 1), H5READER_ERROR_ARGUMENT, "57");
+    h5reader_selection *past_its_end = h5reader_select_strided(3, 2, 4);
+    assert_made(past_its_end);
+    assert_int_equal(h5reader_selection_size(past_its_end), 0);
+    h5reader_selection_free(past_its_end);
     assert_refused(h5reader_select_strided(0, 10, 0), H5READER_ERROR_ARGUMENT, "step");
     assert_refused(h5reader_select_ranges(NULL, 1), H5READER_ERROR_ARGUMENT, "NULL");
     assert_refused(h5reader_select_indices(NULL, 1), H5READER_ERROR_ARGUMENT, "NULL");

@@ -163,7 +163,7 @@ int MPI_File_read_at_all(MPI_File fh, MPI_Offset offset, void *buf, int count,
     return strikes(FAULT_READ_ERROR) ? MPI_ERR_IO : result;
 }
 
-/* MPI-IO is never interrupted, and reads less than it was asked to only at the end of the file. */
+/* Interrupted and partial reads of MPI-IO have tests of their own, in tests/collective. */
 int __wrap_MPI_File_read_at(MPI_File file, MPI_Offset offset, void *out, int count,
                             MPI_Datatype type, MPI_Status *status) {
     if (strikes(FAULT_READ_ERROR)) {

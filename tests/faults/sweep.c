@@ -205,7 +205,7 @@ static void mpi_cannot_open_the_file(void **state) {
     if (!test_mpi_running()) {
         skip();
     }
-    sweep((plan){options, FAULT_NO_MPI_FILE, false, H5READER_ERROR_MPI, 0});
+    sweep((plan){options, FAULT_NO_MPI_FILE, false, H5READER_OK, 0});
 }
 
 /* The options come from the environment, so that each backend is a test of its own. */

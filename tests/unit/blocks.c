@@ -155,7 +155,7 @@ static void a_huge_column_is_one_step_of_the_cursor(void **state) {
     axes[0].extent = rows;
     axes[1].extent = 3;
     cursor c;
-    cursor_start(&c, &(region){2, axes}, (h5reader_range){0, 3 * rows}, 2);
+    cursor_start(&c, &(region){2, axes, false}, (h5reader_range){0, 3 * rows}, 2);
     assert_int_equal(c.span.begin, 1);
     assert_int_equal(c.span.end, 3 * rows - 1);
 }

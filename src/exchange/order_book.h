@@ -1,0 +1,37 @@
+/* The orders that an aggregator has received, indexed by read. */
+#ifndef H5READER_EXCHANGE_ORDER_BOOK_H
+#define H5READER_EXCHANGE_ORDER_BOOK_H
+
+#include "base/memory.h"
+#include "plan/geometry.h"
+
+/* A rank that has ordered. */
+typedef struct {
+    int rank;
+    uint64_t reply_bytes; /* its estimate */
+} recipient;
+
+/* What one rank wants for one part of one read. It becomes a client of that read's transfer. */
+typedef struct {
+    uint32_t recipient, part;
+    const uint64_t *selection;
+} order_entry;
+
+/* Zero-initialised, it is empty. */
+typedef struct {
+    buffer words, pieces;
+    buffer recipients;
+    order_entry *entries;  /* by read, after order_book_index */
+    size_t *first_entries; /* one for each read, and one more */
+} order_book;
+
+h5reader_status order_book_add(order_book *book, int rank, const void *piece, size_t bytes);
+h5reader_status order_book_index(order_book *book, size_t read_count);
+void order_book_free(order_book *book);
+
+/* The footprint of an entry's slice, to free after a failure too, and the position of its first
+ * element in the part that it was cut from. */
+h5reader_status entry_footprint(const order_entry *entry, const geometry *g, footprint *f,
+                                uint64_t *first_position);
+
+#endif

@@ -1,0 +1,60 @@
+#include "transfer/fetching.h"
+
+#define BYTES_ANNOUNCED_AHEAD (32 * MIB)
+enum { MOST_ANNOUNCED_AHEAD = 512 };
+
+void fetcher_start(fetcher *f, const work_list *list) {
+    f->list = list;
+    f->bytes = 0;
+    atomic_store_explicit(&f->announced, 0, memory_order_relaxed);
+    for (size_t i = 0; i < work_request_count(list); i++) {
+        f->bytes += work_requests(list)[i].extent.end - work_requests(list)[i].extent.begin;
+    }
+}
+
+static void announce_after(fetcher *f, size_t index) {
+    size_t count = work_request_count(f->list);
+    uint64_t ahead = BYTES_ANNOUNCED_AHEAD / larger(f->bytes / count, 1);
+    size_t end = smaller(index + 1 + clamped(ahead, 1, MOST_ANNOUNCED_AHEAD), count);
+    size_t next = atomic_load(&f->announced);
+    while (next < end) {
+        if (!atomic_compare_exchange_weak(&f->announced, &next, next + 1)) {
+            continue;
+        }
+        const source_request *r = &work_requests(f->list)[next];
+        if (next++ >= index && r->source != NULL) {
+            storage_announce(r->source, r->extent.begin, r->extent.end - r->extent.begin);
+            meter_add(f->list->meter, STATISTIC(read_ahead_hints), 1);
+        }
+    }
+}
+
+static h5reader_status read_request(fetcher *f, size_t index, void *out) {
+    const source_request *r = &work_requests(f->list)[index];
+    uint64_t bytes = r->extent.end - r->extent.begin;
+    storage *source = r->source;
+    if (f->before_request != NULL) {
+        TRY(f->before_request(f->context, &source));
+    }
+    if (atomic_load_explicit(&f->is_cold, memory_order_relaxed)) {
+        announce_after(f, index);
+    } else if (f->list->rules->read_ahead && index + 1 < work_request_count(f->list)) {
+        bool was_cold = false;
+        TRY(storage_read_probing(source, r->extent.begin, bytes, out, &was_cold));
+        if (was_cold) {
+            atomic_store(&f->is_cold, true);
+        }
+        return H5READER_OK;
+    }
+    return storage_read(source, r->extent.begin, bytes, out);
+}
+
+h5reader_status fetch_request(fetcher *f, size_t index, void *out) {
+    meter *m = f->list->meter;
+    h5reader_range extent = work_requests(f->list)[index].extent;
+    meter_request(m, extent.begin, extent.end - extent.begin);
+    size_t outer = meter_enter(m, STATISTIC(io_nanoseconds));
+    h5reader_status status = read_request(f, index, out);
+    meter_leave(m, outer);
+    return status;
+}

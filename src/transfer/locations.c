@@ -1,0 +1,87 @@
+#include "transfer/locations.h"
+
+#include "base/locks.h"
+
+/* A cache entry holds the locations of this many consecutive chunks. Its contents change under the
+ * cache's lock. */
+enum { CHUNKS_A_PAGE = 32 };
+
+typedef struct {
+    uint64_t offset, bytes;
+    uint32_t skipped_filters;
+    bool is_known;
+} known_location;
+
+typedef struct {
+    chunk_cache *cache;
+    const stored_dataset *dataset;
+    cache_entry *page; /* of `number`, or NULL */
+    uint64_t number;
+} page_cursor;
+
+/* NULL if the chunk's page is not cached and, with `creates`, cannot be. */
+static known_location *slot_of(page_cursor *c, uint64_t chunk, bool creates) {
+    if (chunk / CHUNKS_A_PAGE != c->number) {
+        c->number = chunk / CHUNKS_A_PAGE;
+        /* HDF5 never gives an id twice until it shuts down. */
+        cache_key key = {(uint64_t)c->dataset->id, c->number, c->dataset->file->generation};
+        size_t bytes = CHUNKS_A_PAGE * sizeof(known_location);
+        cache_release(c->cache, c->page);
+        c->page = cache_find(c->cache, CACHED_LOCATIONS, key);
+        if (c->page == NULL && creates &&
+            (c->page = cache_reserve(c->cache, CACHED_LOCATIONS, key, bytes)) != NULL) {
+            memset(c->page->contents, 0, bytes);
+            cache_publish(c->cache, c->page);
+        }
+    }
+    return c->page != NULL ? (known_location *)c->page->contents + chunk % CHUNKS_A_PAGE : NULL;
+}
+
+static void recall(page_cursor c, chunk_location *locations, bool *was_known, size_t count) {
+    lock_take(LOCK_CACHE);
+    for (size_t i = 0; i < count; i++) {
+        const known_location *known = slot_of(&c, locations[i].chunk, false);
+        was_known[i] = known != NULL && known->is_known;
+        if (was_known[i]) {
+            locations[i].offset = known->offset;
+            locations[i].bytes = known->bytes;
+            locations[i].skipped_filters = known->skipped_filters;
+        }
+    }
+    cache_release(c.cache, c.page);
+    lock_release(LOCK_CACHE);
+}
+
+static void remember(page_cursor c, const chunk_location *locations, size_t count) {
+    lock_take(LOCK_CACHE);
+    for (size_t i = 0; i < count; i++) {
+        const chunk_location *found = &locations[i];
+        known_location *known = slot_of(&c, found->chunk, true);
+        if (known != NULL) {
+            *known = (known_location){found->offset, found->bytes, found->skipped_filters, true};
+        }
+    }
+    cache_release(c.cache, c.page);
+    lock_release(LOCK_CACHE);
+}
+
+h5reader_status find_chunks(chunk_cache *cache, stored_dataset *d, chunk_location *locations,
+                            bool *was_known, size_t count) {
+    if (cache == NULL) {
+        memset(was_known, 0, count * sizeof *was_known);
+        return locate_chunks(d, locations, count);
+    }
+    TRY(hdf5_check_alive(d->file->generation));
+    const page_cursor pages = {cache, d, NULL, UINT64_MAX};
+    recall(pages, locations, was_known, count);
+    for (size_t first = 0, end = 0; first < count; first = end + 1) {
+        for (end = first; end < count && !was_known[end];) {
+            end++;
+        }
+        if (end > first) {
+            TRY(locate_chunks(d, locations + first, end - first));
+            remember(pages, locations + first, end - first);
+        }
+    }
+    return H5READER_OK;
+}

@@ -1,0 +1,12 @@
+/* Where chunks lie. HDF5 is asked once for each, and the reader's cache remembers the answer. */
+#ifndef H5READER_TRANSFER_LOCATIONS_H
+#define H5READER_TRANSFER_LOCATIONS_H
+
+#include "hdf5/reading.h"
+#include "transfer/cache.h"
+
+/* As locate_chunks. Sets `was_known[i]` if the cache had that one. `cache` may be NULL. */
+h5reader_status find_chunks(chunk_cache *cache, stored_dataset *d, chunk_location *locations,
+                            bool *was_known, size_t count);
+
+#endif

@@ -1,0 +1,34 @@
+/* Resolves the transfers of a batch into work lists, and hands each list to a consumer. The
+ * executor is the consumer that reads, and a dry run is one that only counts. */
+#ifndef H5READER_TRANSFER_STREAM_H
+#define H5READER_TRANSFER_STREAM_H
+
+#include "transfer/work_list.h"
+
+/* The first member of each kind's own struct. */
+typedef struct consumer {
+    h5reader_status (*consume)(struct consumer *self, work_list *list);
+    work_list *list; /* whose memory the streams use */
+    meter *meter;
+    chunk_cache *cache;  /* or NULL */
+    uint64_t held_bytes; /* the most that its requests have needed at once */
+} consumer;
+
+/* Transfers may have no clients. */
+h5reader_status stream_transfers(consumer *c, const policy *rules, const transfer *transfers,
+                                 size_t count);
+
+/* The same, for the transfers of this process's own reads. */
+h5reader_status stream_reads(consumer *c, const policy *rules, const local_read *reads,
+                             size_t count);
+
+/* Whether two datasets are contiguous columns of one table. */
+bool can_go_in_step(const stored_dataset *a, const stored_dataset *b);
+
+/* For such columns. Makes the same requests in the order of their rows, so that a client gets the
+ * members of its records together. */
+enum { MOST_IN_STEP = 16 };
+h5reader_status stream_in_step(consumer *c, const policy *rules, const transfer *columns,
+                               size_t count);
+
+#endif
