@@ -1,23 +1,33 @@
-/* Decodes a stored chunk: gzip, shuffle and Fletcher-32, in any order. */
+/* Decodes a stored chunk, by running the codecs of its filters in reverse. */
 #ifndef H5READER_DECODE_FILTERS_H
 #define H5READER_DECODE_FILTERS_H
 
 #include "base/memory.h"
+#include "codec/registry.h"
 #include "decode/gather.h"
 
 enum { MAX_FILTERS = 32 };
 
-typedef enum { FILTER_GZIP, FILTER_SHUFFLE, FILTER_FLETCHER32 } filter_kind;
+typedef struct {
+    const codec_entry *codec; /* NULL if only HDF5 can undo this filter */
+    unsigned *parameters;
+    size_t parameter_count;
+} filter_step;
 
-/* In the order of writing, with gzip once at most: only then is its output's size known. */
+/* A dataset's filters, in the order of writing. Zero-initialised, it has none. */
 typedef struct {
     size_t count;
-    bool has_blocks; /* a part of a chunk is quicker to decode than all of it */
-    struct {
-        filter_kind kind;
-        size_t element_bytes; /* for shuffle */
-    } steps[MAX_FILTERS];
+    filter_step steps[MAX_FILTERS];
+    bool has_blocks;          /* a part of a chunk is quicker to decode than all of it */
+    bool starts_with_shuffle; /* the built-in one */
+    size_t axis_count;
+    const uint64_t *chunk_shape;
 } pipeline;
+
+/* Appends a filter, and copies its parameters. decode_chunk needs a codec for every one. */
+h5reader_status pipeline_add(pipeline *filters, int filter_id, const unsigned *parameters,
+                             size_t parameter_count, bool *has_codec);
+void pipeline_free(pipeline *filters);
 
 typedef struct {
     const unsigned char *data;
@@ -25,9 +35,14 @@ typedef struct {
     uint32_t skipped; /* bit i: step i was not applied to this chunk */
 } stored_chunk;
 
+typedef struct {
+    void *state;
+    void (*free)(void *state);
+} codec_state;
+
 /* One thread's working memory. Zero-initialised, it is ready. */
 typedef struct {
-    struct libdeflate_decompressor *inflater;
+    codec_state states[MOST_CODECS];
     buffer scratch[2];
 } decoder;
 
@@ -36,6 +51,7 @@ typedef struct {
     size_t chunk_bytes, element_bytes;
     /* Room for the whole chunk, for a result that is to outlive the call; or NULL. */
     unsigned char *room;
+    bool needs_packed; /* the result may not be left shuffled, as when the room is the output */
     /* Whether a run or a box of the chunk's elements, counted within the chunk, holds a wanted one.
      * Blocks that hold none need not be decoded. Both are NULL if all are wanted. */
     bool (*wants_run)(const void *context, h5reader_range elements);
@@ -48,7 +64,5 @@ typedef struct {
 h5reader_status decode_chunk(decoder *d, const pipeline *filters, stored_chunk chunk,
                              const chunk_demand *demand, fetched *out);
 void decoder_free(decoder *d);
-
-uint32_t fletcher32(const unsigned char *data, size_t bytes);
 
 #endif

@@ -11,11 +11,11 @@
 
 #define LARGEST_SMALL_DATASET (64 * MIB)
 
-enum { FILTER_NAME_CAPACITY = 64 };
+enum { FILTER_NAME_CAPACITY = 64, MOST_PARAMETERS = 256 /* that HDF5 hands out */ };
 
 typedef struct {
     H5Z_filter_t id;
-    unsigned first_parameter;
+    size_t parameter_count;
     char name[FILTER_NAME_CAPACITY];
 } filter_entry;
 
@@ -23,13 +23,14 @@ static filter_entry filter_at(hid_t creation, unsigned index) {
     static const char *const built_in[] = {NULL,   "gzip", "shuffle",    "fletcher32",
                                            "szip", "nbit", "scaleoffset"};
     filter_entry f = {0};
-    size_t parameters = 1;
-    f.id = H5Pget_filter2(creation, index, NULL, &parameters, &f.first_parameter, sizeof f.name,
+    f.id = H5Pget_filter2(creation, index, NULL, &f.parameter_count, &(unsigned){0}, sizeof f.name,
                           f.name, NULL);
     /* Plugins tend to follow their name with "; see" and an address. */
     f.name[strcspn(f.name, ";,")] = '\0';
     if (f.id > 0 && (size_t)f.id < LENGTH_OF(built_in)) {
         (void)snprintf(f.name, sizeof f.name, "%s", built_in[f.id]);
+    } else if (f.name[0] == '\0' && codec_for_filter(f.id) != NULL) {
+        (void)snprintf(f.name, sizeof f.name, "%s", codec_for_filter(f.id)->name);
     } else if (f.name[0] == '\0') {
         (void)snprintf(f.name, sizeof f.name, "filter %d", f.id);
     }
@@ -59,28 +60,28 @@ static void take_slow_path(stored_dataset *d, const char *reason) {
     }
 }
 
-static void describe_filters(stored_dataset *d, hid_t creation) {
+static h5reader_status describe_filters(stored_dataset *d, hid_t creation) {
     int count = H5Pget_nfilters(creation);
-    bool inflates = false;
     d->geometry.filtered = count > 0;
-    for (int i = 0; i < count && i < MAX_FILTERS; i++) {
-        filter_entry f = filter_at(creation, (unsigned)i);
+    d->filters.axis_count = d->geometry.axis_count;
+    d->filters.chunk_shape = d->geometry.chunk_shape;
+    for (unsigned i = 0; (int)i < count && i < MAX_FILTERS; i++) {
+        filter_entry f = filter_at(creation, i);
         size_t used = strlen(d->filter_names);
         (void)snprintf(d->filter_names + used, sizeof d->filter_names - used, "%s%s",
                        i > 0 ? "," : "", f.name);
-        d->filters.steps[i].element_bytes = f.first_parameter;
-        if (f.id == H5Z_FILTER_DEFLATE && !inflates) {
-            d->filters.steps[i].kind = FILTER_GZIP;
-            inflates = true;
-        } else if (f.id == H5Z_FILTER_SHUFFLE) {
-            d->filters.steps[i].kind = FILTER_SHUFFLE;
-        } else if (f.id == H5Z_FILTER_FLETCHER32) {
-            d->filters.steps[i].kind = FILTER_FLETCHER32;
-        } else {
+        unsigned parameters[MOST_PARAMETERS];
+        bool has_codec =
+            f.parameter_count <= MOST_PARAMETERS &&
+            H5Pget_filter2(creation, i, NULL, &f.parameter_count, parameters, 0, NULL, NULL) >= 0;
+        if (has_codec) {
+            TRY(pipeline_add(&d->filters, f.id, parameters, f.parameter_count, &has_codec));
+        }
+        if (!has_codec) {
             take_slow_path(d, "a filter that only HDF5 decodes");
         }
-        d->filters.count++;
     }
+    return H5READER_OK;
 }
 
 static h5reader_status describe_chunks(stored_dataset *d, hid_t creation) {
@@ -96,8 +97,7 @@ static h5reader_status describe_chunks(stored_dataset *d, hid_t creation) {
     }
     d->unfiltered_edge_chunks = (flags & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) != 0;
     d->info.chunk_shape = d->geometry.chunk_shape;
-    describe_filters(d, creation);
-    return H5READER_OK;
+    return describe_filters(d, creation);
 }
 
 static h5reader_status describe_layout(stored_dataset *d, hid_t creation) {
@@ -291,6 +291,7 @@ void stored_close(stored_dataset *d) {
     }
     free(d->values);
     buffer_free(&d->unchecked_sources);
+    pipeline_free(&d->filters);
     value_type_free(d->type);
     storage_release(d->storage);
 }

@@ -2,6 +2,7 @@
 #include "trial.h"
 
 #include <glob.h>
+#include <h5reader/codec.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,20 +46,35 @@ static void check_unreadable_file(const char *path) {
     }
 }
 
-/* In this folder, the only datasets that HDF5 cannot read are those that need a plugin. */
-static void check_unreadable_dataset(const char *path, const char *name) {
+static bool has_codec(const char *name) {
+    size_t i = 0;
+    while (h5reader_codec_at(i) != NULL && strcmp(h5reader_codec_at(i)->name, name) != 0) {
+        i++;
+    }
+    return h5reader_codec_at(i) != NULL;
+}
+
+/* In this folder, the only datasets that HDF5 cannot read are those that need the LZF or the LZ4
+ * plugin. Each of them counts up from 0. */
+static void check_plugin_dataset(const char *path, const char *name) {
     for (size_t backend = 0; backend < TEST_BACKEND_COUNT; backend++) {
         test_context("%s in %s with %s", name, path, test_backends[backend]);
         h5reader_file *file = test_open(path, "backend=%s", test_backends[backend]);
         h5reader_dataset *dataset = h5reader_open_dataset(file, name);
         assert_made(dataset);
         const h5reader_dataset_info *info = h5reader_describe(dataset);
-        size_t bytes = info->size * info->element->native_bytes;
-        void *out = test_allocate(bytes, 1);
+        double *out = test_allocate(info->size, sizeof *out);
         h5reader_selection *all = h5reader_select_all();
-        assert_fails(h5reader_read_selection(dataset, all, H5READER_NATIVE, out, bytes),
-                     H5READER_ERROR_UNSUPPORTED, name);
-        assert_message_has("HDF5_PLUGIN_PATH");
+        h5reader_status status =
+            h5reader_read_selection(dataset, all, H5READER_FLOAT64, out, info->size * sizeof *out);
+        if (has_codec(strstr(info->filters, "lzf") != NULL ? "lzf" : "lz4")) {
+            assert_ok(status);
+            for (size_t i = 0; i < info->size; i++) {
+                assert_true(out[i] == (double)i);
+            }
+        } else {
+            assert_fails(status, H5READER_ERROR_UNSUPPORTED, "HDF5_PLUGIN_PATH");
+        }
         h5reader_selection_free(all);
         free(out);
         h5reader_close_dataset(dataset);
@@ -98,7 +114,7 @@ static size_t check_file(const char *path, bool huge) {
         if (oracle_load(source, list.names[i], &truths[count])) {
             count++;
         } else {
-            check_unreadable_dataset(path, list.names[i]);
+            check_plugin_dataset(path, list.names[i]);
         }
     }
     close_file(source);

@@ -7,16 +7,16 @@
 #include <string.h>
 
 enum { MOST_STEPS = 4, MOST_BYTES = 4096, ROOM = 2 * MOST_BYTES };
+enum { GZIP = 1, SHUFFLE = 2, FLETCHER32 = 3 };
 
 static pipeline take_pipeline(input *in, size_t element_bytes) {
-    pipeline filters = {.count = take_byte(in) % (MOST_STEPS + 1)};
-    bool has_gzip = false;
-    for (size_t i = 0; i < filters.count; i++) {
+    pipeline filters = {0};
+    for (size_t count = take_byte(in) % (MOST_STEPS + 1); count > 0; count--) {
         uint8_t choice = take_byte(in);
-        filter_kind kind = (filter_kind)(choice % 3);
-        filters.steps[i].kind = kind == FILTER_GZIP && has_gzip ? FILTER_SHUFFLE : kind;
-        filters.steps[i].element_bytes = choice < 128 ? element_bytes : take_byte(in);
-        has_gzip |= kind == FILTER_GZIP;
+        unsigned shuffled_by = choice < 128 ? (unsigned)element_bytes : take_byte(in);
+        bool has_codec = false;
+        REQUIRE(pipeline_add(&filters, 1 + choice % 3, &shuffled_by, 1, &has_codec) == H5READER_OK);
+        REQUIRE(has_codec);
     }
     return filters;
 }
@@ -54,10 +54,10 @@ static size_t encode(const pipeline *filters, uint32_t skipped, uint8_t bytes[RO
         if (skipped >> i & 1U) {
             continue;
         }
-        if (filters->steps[i].kind == FILTER_GZIP) {
+        if (filters->steps[i].codec->info.filter_id == GZIP) {
             size = libdeflate_zlib_compress(deflater, before, size, bytes, ROOM);
-        } else if (filters->steps[i].kind == FILTER_SHUFFLE) {
-            size = shuffle(before, size, filters->steps[i].element_bytes, bytes);
+        } else if (filters->steps[i].codec->info.filter_id == SHUFFLE) {
+            size = shuffle(before, size, filters->steps[i].parameters[0], bytes);
         } else {
             size = add_checksum(before, size, bytes);
         }
@@ -94,6 +94,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     uint8_t damage = take_byte(&in);
     size_t chunk_bytes = in.size - in.size % element_bytes;
     if (chunk_bytes == 0 || in.size > MOST_BYTES) {
+        pipeline_free(&filters);
         return 0;
     }
     uint8_t out[MOST_BYTES];
@@ -112,8 +113,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     stored[damage % chunk.bytes] ^= 1U;
     status = decode(&filters, chunk, element_bytes, out, chunk_bytes);
     size_t last = filters.count - 1;
-    bool is_checked = filters.count > 0 && filters.steps[last].kind == FILTER_FLETCHER32 &&
+    bool is_checked = filters.count > 0 &&
+                      filters.steps[last].codec->info.filter_id == FLETCHER32 &&
                       !(skipped >> last & 1U);
     REQUIRE(status == H5READER_ERROR_FORMAT || (status == H5READER_OK && !is_checked));
+    pipeline_free(&filters);
     return 0;
 }

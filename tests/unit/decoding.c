@@ -1,7 +1,8 @@
 /* Unshuffling, checksums and number conversion. */
-#include "decode/filters.h"
+#include "codec/bit_transpose.h"
+#include "codec/built_in.h"
+#include "codec/shuffle.h"
 #include "decode/numbers.h"
-#include "decode/shuffle.h"
 #include "support.h"
 
 #include <math.h>
@@ -26,6 +27,32 @@ static void both_ways_of_unshuffling_rebuild_any_part(void **state) {
             assert_memory_equal(out, plain + first * width, count * width);
             assert_int_equal(out[count * width], 0xAA);
         }
+    }
+}
+
+static void transposed_bits_are_rebuilt_at_any_size(void **state) {
+    (void)state;
+    enum { MOST = 8 * 300, WIDEST = 9 };
+    static unsigned char plain[MOST * WIDEST];
+    static unsigned char rows[MOST * WIDEST];
+    static unsigned char scratch[MOST * WIDEST];
+    static unsigned char out[MOST * WIDEST + 1];
+    test_random random = {1};
+    for (size_t trial = 0; trial < 60; trial++) {
+        size_t width = 1 + trial % WIDEST;
+        size_t count = 8 * random_between(&random, 1, trial % 2 == 0 ? 20 : MOST / 8);
+        memset(rows, 0, sizeof rows);
+        for (size_t i = 0; i < count * width; i++) {
+            plain[i] = (unsigned char)random_next(&random);
+            for (size_t bit = 0; bit < 8; bit++) {
+                size_t place = (i % width * 8 + bit) * count + i / width;
+                rows[place / 8] |= (unsigned char)((plain[i] >> bit & 1) << place % 8);
+            }
+        }
+        memset(out, 0xAA, sizeof out);
+        untranspose_bits(rows, count, width, scratch, out);
+        assert_memory_equal(out, plain, count * width);
+        assert_int_equal(out[count * width], 0xAA);
     }
 }
 
@@ -102,6 +129,7 @@ static void every_half_float_has_its_value(void **state) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(both_ways_of_unshuffling_rebuild_any_part),
+        cmocka_unit_test(transposed_bits_are_rebuilt_at_any_size),
         cmocka_unit_test(the_checksum_keeps_all_ones_apart_from_zero),
         cmocka_unit_test(an_integer_converts_exactly_if_it_fits),
         cmocka_unit_test(a_float_becomes_an_integer_only_if_it_is_one),

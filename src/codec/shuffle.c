@@ -1,4 +1,6 @@
-#include "decode/shuffle.h"
+#include "codec/shuffle.h"
+
+#include "codec/built_in.h"
 
 static inline void interleave(const unsigned char *restrict planes, size_t plane_bytes,
                               size_t element_bytes, size_t count, unsigned char *restrict out) {
@@ -85,3 +87,24 @@ void unshuffle(const unsigned char *planes, size_t plane_bytes, size_t element_b
     unshuffle_portably(planes + done, plane_bytes, element_bytes, count - done,
                        out + done * element_bytes);
 }
+
+/* The one parameter is the element size. Bytes after the last whole element are not shuffled. */
+static h5reader_status decode(void *state, const h5reader_decoding *job, h5reader_decoded *result) {
+    (void)state;
+    size_t element_bytes = parameter_at(job->parameters, job->parameter_count, 0);
+    result->bytes = job->in_bytes;
+    if (element_bytes <= 1 || job->in_bytes < element_bytes) {
+        result->data = job->in;
+        return H5READER_OK;
+    }
+    if (job->in_bytes > job->out_capacity) {
+        return fail_too_large("shuffled", job);
+    }
+    size_t count = job->in_bytes / element_bytes;
+    size_t shuffled = count * element_bytes;
+    unshuffle(job->in, count, element_bytes, count, job->out);
+    memcpy(job->out + shuffled, job->in + shuffled, job->in_bytes - shuffled);
+    return H5READER_OK;
+}
+
+const h5reader_codec shuffle_codec = {.struct_size = sizeof(h5reader_codec), .decode = decode};
