@@ -1,8 +1,8 @@
 # Registers tests with CTest. Both functions do nothing unless H5READER_BUILD_TESTS is on.
 #
 #   h5reader_add_test(NAME <program> [<common>])
-#   h5reader_add_mpi_test(NAME <program> RANKS n... [IO ompio|romio...] [NODES n [SOCKETS n]]
-#                         [<common>])
+#   h5reader_add_mpi_test(NAME <program> RANKS n... [IO ompio|romio...] [NODES n]
+#                         [SOCKETS n [CORES n]] [<common>])
 #
 # <program> is one of
 #   SOURCES file... [LIBRARIES target...]   builds the CMocka executable NAME. It links test_support
@@ -12,8 +12,9 @@
 # <common> is [ARGS argument...] [LABELS label...] [ENVIRONMENT name=value...] [TIMEOUT seconds].
 #
 # An MPI test is registered for each count of RANKS and each IO, as NAME.np3 or NAME.np3.romio. NODES
-# spreads the ranks in equal blocks over faked nodes, each of SOCKETS sockets. Without MPI, only a
-# test whose RANKS include 1 is registered, and runs as a plain process.
+# spreads the ranks in equal blocks over faked nodes, each of SOCKETS sockets, and binds each rank to
+# CORES cores. Without MPI, only a test whose RANKS include 1 is registered, and runs as a plain
+# process.
 #
 # Every test is labelled with its folder's name, and with "mpi" if it is launched. The target
 # tests-LABEL builds the programs of the tests with that folder or LABELS. Exit status 77 means
@@ -60,7 +61,7 @@ endfunction()
 
 # Parses the caller's arguments into test_*, and builds the executable if there are SOURCES.
 macro(_h5reader_prepare_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "" "TIMEOUT;NODES;SOCKETS"
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "TIMEOUT;NODES;SOCKETS;CORES"
                         "SOURCES;LIBRARIES;COMMAND;ARGS;LABELS;ENVIRONMENT;RANKS;IO")
   if(test_UNPARSED_ARGUMENTS OR NOT (test_SOURCES OR test_COMMAND))
     message(FATAL_ERROR "${name}: needs SOURCES or COMMAND; unknown: ${test_UNPARSED_ARGUMENTS}")
@@ -121,12 +122,12 @@ function(h5reader_add_mpi_test name)
 
   list(APPEND test_LABELS mpi)
   set(launch "${H5READER_LAUNCH}")
-  if(test_NODES)
-    list(APPEND launch --nodes ${test_NODES})
-  endif()
-  if(test_SOCKETS)
-    list(APPEND launch --sockets ${test_SOCKETS})
-  endif()
+  foreach(part NODES SOCKETS CORES)
+    if(test_${part})
+      string(TOLOWER --${part} flag)
+      list(APPEND launch ${flag} ${test_${part}})
+    endif()
+  endforeach()
   foreach(ranks IN LISTS test_RANKS)
     # Only Open MPI has a choice of MPI-IO library.
     if(test_IO AND H5READER_MPI_KIND MATCHES "^openmpi")

@@ -107,7 +107,7 @@ H5READER_API h5reader_status h5reader_cart_create_weighted_from_handle(
 
 #if H5READER_USE_MPI
 static inline MPI_Comm h5reader_comm_from_handle(int64_t handle) {
-    return handle == H5READER_NO_COMM ? MPI_COMM_NULL : MPI_Comm_f2c((MPI_Fint)handle);
+    return handle == H5READER_NO_COMM ? MPI_COMM_NULL : H5READER_COMM_FROM_INT(handle);
 }
 
 /* Collective. Where each rank of `comm` runs. */

@@ -5,7 +5,7 @@
 
 #include <limits.h>
 
-/* Fits on the stack, so that receiving it cannot fail. */
+/* Room for this much is set aside before the size is known, which saves an agreement. */
 enum { SMALL_SHARE_BYTES = 32768 };
 
 struct rank_group {
@@ -163,19 +163,28 @@ h5reader_status group_share(rank_group *group, h5reader_status status, uint64_t 
     if (group == NULL) {
         return status;
     }
-    uint64_t shared = group->rank == 0 ? *size : 0;
-    TRY(agree(group, status, signature, &shared));
-    if (group->rank != 0) {
-        *bytes = allocate(shared, 1);
-        *size = *bytes != NULL ? shared : 0;
-        status = allocated(*bytes);
+    bool is_root = group->rank == 0;
+    uint64_t shared = is_root ? *size : 0;
+    void *copy = NULL;
+    if (!is_root && status == H5READER_OK) {
+        status = allocated(copy = allocate(SMALL_SHARE_BYTES, 1));
     }
-    if (shared > SMALL_SHARE_BYTES) {
-        TRY(group_agree(group, status, 0));
+    status = agree(group, status, signature, &shared);
+    if (status == H5READER_OK && shared > SMALL_SHARE_BYTES) {
+        free(copy);
+        copy = is_root ? NULL : allocate(shared, 1);
+        status = group_agree(group, is_root ? H5READER_OK : allocated(copy), 0);
     }
-    char discarded[SMALL_SHARE_BYTES];
-    TRY(group_broadcast(group, status == H5READER_OK ? *bytes : discarded, shared));
-    return status;
+    if (status == H5READER_OK) {
+        status = group_broadcast(group, is_root ? *bytes : copy, shared);
+    }
+    if (status != H5READER_OK || is_root) {
+        free(copy);
+        return status;
+    }
+    *bytes = copy;
+    *size = shared;
+    return H5READER_OK;
 }
 
 h5reader_status group_node(rank_group *group, rank_group **node) {

@@ -23,14 +23,14 @@ uint64_t group_call_count(const rank_group *group);
 /* The rest are collective. */
 
 /* Gives every rank the failure of the lowest that has one, or else an error if the signatures
- * differ. Each public collective call starts with this, so any two of them match. */
+ * differ. Each public collective call starts with this, so any two of them match. If it fails,
+ * the call must end at once, since the other ranks may be in a different one. */
 h5reader_status group_agree(rank_group *group, h5reader_status status, uint64_t signature);
 
 /* From rank 0. */
 h5reader_status group_broadcast(rank_group *group, void *bytes, size_t size);
 
-/* Agrees, and then gives the other ranks a copy of rank 0's bytes, to free. The result may be one
- * rank's alone, so agree on it. */
+/* Agrees, and then gives the other ranks a copy of rank 0's bytes, to free. */
 h5reader_status group_share(rank_group *group, h5reader_status status, uint64_t signature,
                             void **bytes, size_t *size);
 

@@ -1,6 +1,7 @@
 #include "mpi/io.h"
 
 #include "base/arithmetic.h"
+#include "storage/file_system.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -26,16 +27,6 @@ h5reader_status mpi_hints(const option_set *o, MPI_Info *hints) {
         MPI_Info_set(*hints, key, value);
     }
     return H5READER_OK;
-}
-
-bool mpi_find_hint(MPI_Info hints, const char *key, char value[HINT_CAPACITY]) {
-    int found = 0;
-#if MPI_VERSION >= 4
-    MPI_Info_get_string(hints, key, &(int){HINT_CAPACITY}, value, &found);
-#else
-    MPI_Info_get(hints, key, HINT_CAPACITY - 1, value, &found);
-#endif
-    return found;
 }
 
 /* The process has one such handler. The first thread to need ours keeps the application's, and the
@@ -86,6 +77,10 @@ const char *mpi_path_find(storage *file, mpi_path *path) {
     if (strchr(path->text, ':') != NULL || strlen(path->text) > LONGEST_PATH) {
         return "MPI-IO misreads a path that has a colon or is very long";
     }
+    /* Open MPI 4 does not tell which library serves a file, so this holds for both. */
+    if (file_system_detect(path->text, FILE_SYSTEM_AUTO, 0).kind == FILE_SYSTEM_NFS) {
+        return "on NFS, ROMIO can abort the job or give wrong values when a request fails";
+    }
     path->stamp = stamp_of(path->text);
     return storage_is_at(file, path->text) ? NULL : PATH_CHANGED;
 }
@@ -104,19 +99,4 @@ bool mpi_has_descriptors(void) {
         close(spare[i]);
     }
     return count == DESCRIPTORS_FOR_A_FILE;
-}
-
-mpi_io_driver mpi_driver_of(MPI_File file) {
-    MPI_Info used = MPI_INFO_NULL;
-    if (MPI_File_get_info(file, &used) != MPI_SUCCESS) {
-        return DRIVER_OTHER;
-    }
-    /* A key that ROMIO adds by itself, and that users have no reason to set. */
-    char driver[HINT_CAPACITY];
-    bool is_romio = mpi_find_hint(used, "romio_filesystem_type", driver);
-    MPI_Info_free(&used);
-    if (!is_romio) {
-        return DRIVER_OTHER;
-    }
-    return strncmp(driver, "NFS", 3) == 0 ? DRIVER_ROMIO_NFS : DRIVER_ROMIO;
 }

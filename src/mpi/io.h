@@ -9,9 +9,6 @@
 /* A new info object with the user's MPI-IO hints. */
 h5reader_status mpi_hints(const option_set *o, MPI_Info *hints);
 
-enum { HINT_CAPACITY = 32 };
-bool mpi_find_hint(MPI_Info hints, const char *key, char value[HINT_CAPACITY]);
-
 /* Between these, opening a file returns errors, whatever the application chose. */
 void mpi_return_file_errors(void);
 void mpi_restore_file_errors(void);
@@ -34,10 +31,5 @@ bool mpi_path_is_unchanged(const mpi_path *path);
 /* Whether this process can open the few files that MPI-IO needs for one. MPI-IO would not name that
  * cause, and would leave other ranks waiting. */
 bool mpi_has_descriptors(void);
-
-/* Only an open file tells which library serves it. ROMIO's driver for NFS aborts the job when a
- * lock fails, and can write outside the buffer when a read does. */
-typedef enum { DRIVER_OTHER, DRIVER_ROMIO, DRIVER_ROMIO_NFS } mpi_io_driver;
-mpi_io_driver mpi_driver_of(MPI_File file);
 
 #endif

@@ -14,18 +14,6 @@ bool mpi_is_running(void);
 #if H5READER_HAVE_MPI
 #include <mpi.h>
 
-#ifndef H5READER_MPI_FAMILY
-#define H5READER_MPI_FAMILY h5reader_built_family()
-#define H5READER_COMM_TO_INT(comm) MPI_Comm_c2f(comm)
-#define H5READER_COMM_FROM_INT(handle) MPI_Comm_f2c((MPI_Fint)(handle))
-#define h5reader_comm_family(comm) h5reader_running_mpi()
-#if defined(OPEN_MPI)
-#define h5reader_built_family() H5READER_MPI_OPEN_MPI
-#else
-#define h5reader_built_family() H5READER_MPI_MPICH
-#endif
-#endif
-
 /* Whether MPI_COMM_WORLD and MPI_COMM_SELF can be used. A session gives neither. */
 bool mpi_has_world(void);
 

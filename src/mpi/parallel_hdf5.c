@@ -6,15 +6,19 @@
 
 #include <errno.h>
 #include <hdf5.h>
+#include <stdlib.h>
 #include <time.h>
 
 /* Where the pieces that one aggregator gathers overlap, OMPIO before 4.1.5 returns zeros. */
+static bool misreads_overlaps(void) {
 #if defined(OPEN_MPI) && \
     OMPI_MAJOR_VERSION * 10000 + OMPI_MINOR_VERSION * 100 + OMPI_RELEASE_VERSION < 40105
-#define OMPIO_MISREADS_OVERLAPS true
+    const char *library = getenv("OMPI_MCA_io");
+    return library == NULL || strcmp(library, "romio321") != 0;
 #else
-#define OMPIO_MISREADS_OVERLAPS false
+    return false;
 #endif
+}
 
 /* Each open file takes a few communicators, of which MPICH has about 2,000 in all. */
 enum { MOST_OPEN_FILES = 128 };
@@ -60,8 +64,7 @@ static MPI_File mpi_file_of(hid_t file) {
     return H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) < 0 ? MPI_FILE_NULL : *(MPI_File *)handle;
 }
 
-static h5reader_status open_in_hdf5(parallel_file *f, const char *path, MPI_Info hints,
-                                    mpi_io_driver *driver) {
+static h5reader_status open_in_hdf5(parallel_file *f, const char *path, MPI_Info hints) {
     TRY(parallel_take_turn(f));
     mpi_return_file_errors();
     h5reader_lock_hdf5();
@@ -73,7 +76,6 @@ static h5reader_status open_in_hdf5(parallel_file *f, const char *path, MPI_Info
         status = hdf5_fail(H5READER_ERROR_IO, "parallel HDF5 cannot open it");
     } else {
         atomic_fetch_add(&open_files, 1);
-        *driver = mpi_driver_of(mpi_file_of(f->id));
     }
     hdf5_close(access);
     f->generation = hdf5_generation();
@@ -83,12 +85,15 @@ static h5reader_status open_in_hdf5(parallel_file *f, const char *path, MPI_Info
     return status;
 }
 
-/* Gives all ranks a hazard if any has one, or if their paths differ. */
+/* Gives all ranks a hazard if any has one, or if their paths differ. The same reduction tells
+ * them of the MPI that any of them has. */
 static h5reader_status share_hazard(parallel_file *f, const mpi_path *path, const char **hazard) {
     uint64_t name = *hazard == NULL ? hash_text(HASH_SEED, path->text) & INT64_MAX : 0;
-    uint64_t values[] = {*hazard != NULL, name, INT64_MAX - name, mpi_allows_concurrent_calls()};
+    uint64_t values[] = {*hazard != NULL, name, INT64_MAX - name, mpi_allows_concurrent_calls(),
+                         misreads_overlaps()};
     TRY(group_reduce(f->group, REDUCE_MAX, values, LENGTH_OF(values)));
     f->is_threaded = values[3] != 0;
+    f->misreads_overlaps = values[4] != 0;
     if (*hazard == NULL && values[0] != 0) {
         *hazard = "MPI-IO cannot safely open the file on some other rank";
     } else if (*hazard == NULL && values[1] != INT64_MAX - values[2]) {
@@ -109,12 +114,8 @@ static h5reader_status open_checked(parallel_file *f, storage *file, MPI_Info hi
     if (*hazard != NULL) {
         return H5READER_OK;
     }
-    mpi_io_driver driver = DRIVER_OTHER;
-    TRY(group_agree(f->group, open_in_hdf5(f, path.text, hints, &driver), 0));
-    f->misreads_overlaps = OMPIO_MISREADS_OVERLAPS && driver == DRIVER_OTHER;
-    if (driver == DRIVER_ROMIO_NFS) {
-        *hazard = "ROMIO aborts the job, or gives wrong values, when NFS fails a request";
-    } else if (!mpi_path_is_unchanged(&path)) {
+    TRY(group_agree(f->group, open_in_hdf5(f, path.text, hints), 0));
+    if (!mpi_path_is_unchanged(&path)) {
         *hazard = PATH_CHANGED;
     }
     return share_hazard(f, &path, hazard);

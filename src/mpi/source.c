@@ -4,6 +4,9 @@
 #include "base/memory.h"
 #include "mpi/io.h"
 
+#include <errno.h>
+#include <inttypes.h>
+
 /* OMPIO can read nothing, and report success, for a larger piece. */
 #define LARGEST_PIECE (64 * MIB)
 
@@ -56,7 +59,7 @@ static bool open_by_path(mpi_source *self) {
     mpi_restore_file_errors();
     if (code != MPI_SUCCESS) {
         self->handle = MPI_FILE_NULL;
-    } else if (!mpi_path_is_unchanged(&path) || mpi_driver_of(self->handle) == DRIVER_ROMIO_NFS) {
+    } else if (!mpi_path_is_unchanged(&path)) {
         MPI_File_close(&self->handle);
     }
     return self->handle != MPI_FILE_NULL;
@@ -94,21 +97,31 @@ static uint64_t read_piece(mpi_source *self, uint64_t offset, uint64_t bytes, ch
 }
 
 /* What MPI-IO does not give is read from the file itself. That goes on after an interruption, and
- * names the cause of a real failure, which MPI-IO often reports as a short read. */
+ * names the cause of a failure, which OMPIO reports as a short read. But a file system that has
+ * just given up on a server is not made to wait for it again. */
 static h5reader_status read_extent(mpi_source *self, const h5reader_extent *e) {
     char *out = e->out;
     uint64_t done = 0;
+    int cause = 0;
     bool may_call = mpi_has_world() &&
                     (mpi_allows_concurrent_calls() || pthread_equal(self->opener, pthread_self()));
     if (may_call && pthread_mutex_trylock(&self->in_use) == 0) {
         for (uint64_t got = ensure_open(self); got > 0 && done < e->bytes; done += got) {
+            errno = 0;
             got = read_piece(self, e->offset + done, smaller(e->bytes - done, LARGEST_PIECE),
                              out + done);
+            cause = errno;
         }
         pthread_mutex_unlock(&self->in_use);
     }
-    return done < e->bytes ? storage_read(self->file, e->offset + done, e->bytes - done, out + done)
-                           : H5READER_OK;
+    if (done == e->bytes) {
+        return H5READER_OK;
+    }
+    if (cause == EIO || cause == ETIMEDOUT) {
+        return FAIL(H5READER_ERROR_IO, "cannot read %" PRIu64 " bytes at %" PRIu64 ": %s", e->bytes,
+                    e->offset, strerror(cause));
+    }
+    return storage_read(self->file, e->offset + done, e->bytes - done, out + done);
 }
 
 static h5reader_status read_extents(void *context, const h5reader_extent *extents, size_t count,
@@ -122,8 +135,7 @@ static h5reader_status read_extents(void *context, const h5reader_extent *extent
 }
 
 static h5reader_status tell_size(void *context, uint64_t *bytes) {
-    *bytes = ((mpi_source *)context)->file->size;
-    return H5READER_OK;
+    return storage_size_now(((mpi_source *)context)->file, bytes);
 }
 
 static void close_source(void *context) {

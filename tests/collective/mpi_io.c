@@ -2,11 +2,13 @@
 #include "job.h"
 
 #include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 static struct {
     uint64_t opens, hinted_opens, reads, bytes, collective_reads;
     MPI_Request last_send;
-    bool is_sending;
+    bool is_sending, was_told_aggregators;
     uint64_t reads_during_sends;
 } seen;
 
@@ -14,6 +16,8 @@ int MPI_File_open(MPI_Comm comm, const char *filename, int amode, MPI_Info info,
     char value[16] = "";
     int found = 0;
     if (info != MPI_INFO_NULL) {
+        MPI_Info_get(info, "cb_nodes", sizeof value - 1, value, &found);
+        seen.was_told_aggregators |= found;
         MPI_Info_get(info, "cb_buffer_size", sizeof value - 1, value, &found);
     }
     seen.opens++;
@@ -131,6 +135,45 @@ static void phdf5_states_the_transfer_mode_that_was_used(void **state) {
     }
 }
 
+/* OMPIO 4.1.4 misreads ranks that overlap. Ranks that only touch must not pay for the guard. */
+static void phdf5_leaves_mpi_io_to_aggregate_unless_ranks_overlap(void **state) {
+    (void)state;
+    if (!h5reader_build()->parallel_hdf5) {
+        skip();
+    }
+    memset(&seen, 0, sizeof seen);
+    h5reader_file *file = test_open(sample_path(), "backend=phdf5");
+    assert_false(seen.was_told_aggregators);
+    h5reader_dataset *column = test_dataset(file, "contiguous");
+    uint64_t first = 100 * (uint64_t)test_rank();
+    assert_ok(sample_read(column, first, first + 100));
+    assert_null(h5reader_independent_reason(file));
+    seen.collective_reads = 0;
+    assert_ok(sample_read(column, first, first + 100 + (test_rank() == 1)));
+    if (seen.collective_reads == 0) {
+        assert_contains(h5reader_independent_reason(file), "overlap");
+    }
+    h5reader_close_dataset(column);
+    h5reader_close_file(file);
+}
+
+/* Rank 0 comes late. The others sleep between their polls, where MPI's own wait would spin. */
+static void a_rank_that_waits_leaves_its_core(void **state) {
+    (void)state;
+    h5reader_file *file = test_open(sample_path(), "backend=collective");
+    h5reader_dataset *column = test_dataset(file, "contiguous");
+    struct rusage before;
+    struct rusage after;
+    test_barrier();
+    getrusage(RUSAGE_THREAD, &before);
+    usleep(test_rank() == 0 ? 300000 : 0);
+    assert_ok(sample_read(column, 0, 1));
+    getrusage(RUSAGE_THREAD, &after);
+    assert_true(test_rank() == 0 || after.ru_nvcsw - before.ru_nvcsw >= 10);
+    h5reader_close_dataset(column);
+    h5reader_close_file(file);
+}
+
 /* Columns of one shape share their HDF5 selections, unless those have too many parts to keep. */
 static void phdf5_reads_columns_that_share_a_selection(void **state) {
     (void)state;
@@ -174,6 +217,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(hints_reach_mpi_on_both_backends),
         cmocka_unit_test(phdf5_is_used_or_falls_back_to_collective),
         cmocka_unit_test(phdf5_states_the_transfer_mode_that_was_used),
+        cmocka_unit_test(phdf5_leaves_mpi_io_to_aggregate_unless_ranks_overlap),
+        cmocka_unit_test(a_rank_that_waits_leaves_its_core),
         cmocka_unit_test(phdf5_reads_columns_that_share_a_selection),
     };
     return RUN_TESTS_ON_RANKS(argc, argv, tests, job_setup);

@@ -14,6 +14,13 @@ if(H5READER_HAVE_MPI)
   h5reader_add_mpi_test(grid_machine_sockets COMMAND grid_machine RANKS 8 NODES 2 SOCKETS 2
                         ENVIRONMENT FAKED_NODES=2 FAKED_SOCKETS=2)
   h5reader_add_mpi_test(grid_halo_cells SOURCES halo_cells.c RANKS 16 NODES 4)
+
+  h5reader_add_mpi_test(grid_placement SOURCES placement.c RANKS 6 ARGS "generated_*")
+  # Every third rank straddles two sockets; then one rank in five does.
+  h5reader_add_mpi_test(grid_straddling COMMAND grid_placement ARGS "launched_*"
+                        RANKS 6 SOCKETS 4 CORES 2)
+  h5reader_add_mpi_test(grid_straddling COMMAND grid_placement ARGS "launched_*"
+                        RANKS 5 SOCKETS 2 CORES 8)
 endif()
 
 if(H5READER_BUILD_EXAMPLES)

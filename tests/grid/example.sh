@@ -36,6 +36,10 @@ printed "step 100 " "halo cells equal" "$checksum"
 read_mesh 1 1 "$work/a wave.h5" 1 meshes/B/x
 printed "step 200, 'meshes/B/x': not found"
 
+"$programs/make_series" "$work/fortran.h5" F
+read_mesh 0 1 "$work/fortran.h5" 0
+printed "axes: z y x"
+
 if [ -n "$data" ]; then
     read_mesh 0 "$ranks" "$data/series/openpmd_femm.h5" 0
     printed "step 1 " "meshes/B/r in units of 1 kg^1 s^-2 A^-1" "axes: r z" "cells: 1 x 47 x 47" \
