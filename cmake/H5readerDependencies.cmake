@@ -28,12 +28,28 @@ if(H5READER_HAVE_MPI AND H5READER_PREFER_PARALLEL_HDF5)
 endif()
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
 
-# FindHDF5 takes a parallel HDF5 2 for a serial one, so ask the header.
-find_file(hdf5_configuration H5pubconf.h PATHS ${HDF5_INCLUDE_DIRS}
-          NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH NO_CACHE REQUIRED)
-file(STRINGS "${hdf5_configuration}" parallel_definition REGEX "^#define H5_HAVE_PARALLEL 1")
-if(parallel_definition)
-  set(HDF5_IS_PARALLEL ON)
+# FindHDF5 takes a parallel HDF5 2 for a serial one, so ask the header. Only the compiler can find
+# that if it is a wrapper which brings HDF5 along, such as h5pcc or Cray's.
+include(CheckSymbolExists)
+include(CMakePushCheckState)
+cmake_push_check_state(RESET)
+set(CMAKE_REQUIRED_INCLUDES ${HDF5_INCLUDE_DIRS})
+set(CMAKE_REQUIRED_QUIET ON)
+unset(H5READER_HDF5_IS_PARALLEL CACHE)
+check_symbol_exists(H5_HAVE_PARALLEL H5pubconf.h H5READER_HDF5_IS_PARALLEL)
+cmake_pop_check_state()
+set(HDF5_IS_PARALLEL ${H5READER_HDF5_IS_PARALLEL})
+
+set(hdf5_origin "${HDF5_INCLUDE_DIRS}")
+if(NOT hdf5_origin)
+  set(hdf5_origin "${CMAKE_C_COMPILER}")
+endif()
+
+# Unless told otherwise, HDF5's own wrapper may link its archive, which a shared library cannot hold.
+if(CMAKE_C_COMPILER MATCHES "/h5p?cc[^/]*$")
+  include(CheckLinkerFlag)
+  check_linker_flag(C -shlib H5READER_WRAPPER_HAS_SHARED_HDF5)
+  add_link_options($<$<AND:$<BOOL:${H5READER_WRAPPER_HAS_SHARED_HDF5}>,$<LINK_LANGUAGE:C>>:-shlib>)
 endif()
 
 # HDF5_DEFINITIONS is left out: it repeats the flags that HDF5 itself was compiled with.
@@ -42,7 +58,7 @@ target_include_directories(h5reader_hdf5 SYSTEM INTERFACE ${HDF5_INCLUDE_DIRS})
 target_link_libraries(h5reader_hdf5 INTERFACE ${HDF5_C_LIBRARIES})
 if(HDF5_IS_PARALLEL AND NOT H5READER_HAVE_MPI)
   message(FATAL_ERROR
-    "This build has no MPI, but the HDF5 in ${HDF5_INCLUDE_DIRS} is parallel and needs it. "
+    "This build has no MPI, but the HDF5 from ${hdf5_origin} is parallel and needs it. "
     "Install a serial HDF5 (libhdf5-dev on Debian) or name one with -DHDF5_ROOT, and configure "
     "in an empty folder.")
 elseif(HDF5_IS_PARALLEL)
@@ -72,7 +88,7 @@ else()
   message(STATUS "h5reader: no MPI (H5READER_MPI=${H5READER_MPI}); collective readers will be serial")
 endif()
 if(H5READER_HAVE_PARALLEL_HDF5)
-  message(STATUS "h5reader: parallel HDF5 ${HDF5_VERSION}, from ${HDF5_INCLUDE_DIRS}")
+  message(STATUS "h5reader: parallel HDF5 ${HDF5_VERSION}, from ${hdf5_origin}")
 else()
-  message(STATUS "h5reader: serial HDF5 ${HDF5_VERSION}, from ${HDF5_INCLUDE_DIRS}; no phdf5 backend")
+  message(STATUS "h5reader: serial HDF5 ${HDF5_VERSION}, from ${hdf5_origin}; no phdf5 backend")
 endif()
