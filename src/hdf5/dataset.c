@@ -219,13 +219,19 @@ h5reader_status stored_read_as(stored_dataset *d, h5reader_hid memory_type) {
 static h5reader_status open_attribute(stored_dataset *d, const hdf5_file *file, const char *object,
                                       const char *name) {
     d->file = file;
-    d->id = H5Aopen_by_name(file->id, object, name, H5P_DEFAULT, H5P_DEFAULT);
+    /* Through an external link, H5Aopen_by_name ties the attribute to the linking file, and then
+     * reads its strings from that file's heap. */
+    hid_t holder = H5Oopen(file->id, object, H5P_DEFAULT);
+    d->id = holder < 0 ? H5I_INVALID_HID : H5Aopen(holder, name, H5P_DEFAULT);
+    if (d->id < 0) {
+        hdf5_fail(H5READER_ERROR_FORMAT, "HDF5 cannot open the attribute");
+    }
+    hdf5_close(holder);
     if (d->id >= 0) {
         TRY(describe_space(d, H5Aget_space(d->id)));
         d->info.layout = "attribute";
         return H5READER_OK;
     }
-    hdf5_fail(H5READER_ERROR_FORMAT, "HDF5 cannot open the attribute");
     htri_t exists = *name == '\0' ? 0 : H5Aexists_by_name(file->id, object, name, H5P_DEFAULT);
     if (exists < 0) {
         return hdf5_explain_refusal(file, object, H5READER_OBJECT_OTHER);

@@ -41,7 +41,7 @@ typedef struct {
     _Atomic uint64_t source_chunk, source_chunk_row;
 } stored_dataset;
 
-/* These need the lock and a watch, and a zeroed `d`. Close it after a failure too. */
+/* These need the lock and a scope, and a zeroed `d`. Close it after a failure too. */
 h5reader_status stored_open_dataset(stored_dataset *d, const hdf5_file *file, const char *name);
 
 /* An attribute or, if `name` is NULL, a small dataset, in memory. */

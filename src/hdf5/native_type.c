@@ -1,5 +1,7 @@
 #include "hdf5/native_type.h"
 
+#include "hdf5/references.h"
+
 #include <float.h>
 #include <hdf5.h>
 
@@ -58,62 +60,62 @@ static hid_t wide_enough_float(hid_t type) {
     return H5Tcopy(fits_double ? H5T_NATIVE_DOUBLE : H5T_NATIVE_LDOUBLE);
 }
 
-static hid_t widen_floats(hid_t type);
+static hid_t substitute(hid_t type);
 
-static hid_t widen_and_close(hid_t type) {
-    hid_t widened = widen_floats(type);
+static hid_t substitute_and_close(hid_t type) {
+    hid_t result = substitute(type);
     hdf5_close(type);
-    return widened;
+    return result;
 }
 
 /* The fields are packed; H5Tget_native_type aligns them afterwards. */
-static hid_t widen_fields(hid_t type) {
-    hid_t widened = H5Tcreate(H5T_COMPOUND, 1);
+static hid_t substitute_fields(hid_t type) {
+    hid_t result = H5Tcreate(H5T_COMPOUND, 1);
     size_t offset = 0;
-    for (int i = 0; widened >= 0 && i < H5Tget_nmembers(type); i++) {
-        hid_t field = widen_and_close(H5Tget_member_type(type, (unsigned)i));
+    for (int i = 0; result >= 0 && i < H5Tget_nmembers(type); i++) {
+        hid_t field = substitute_and_close(H5Tget_member_type(type, (unsigned)i));
         char *name = H5Tget_member_name(type, (unsigned)i);
         size_t end = offset + H5Tget_size(field);
-        if (H5Tset_size(widened, end) < 0 || H5Tinsert(widened, name, offset, field) < 0) {
-            hdf5_close(widened);
-            widened = H5I_INVALID_HID;
+        if (H5Tset_size(result, end) < 0 || H5Tinsert(result, name, offset, field) < 0) {
+            hdf5_close(result);
+            result = H5I_INVALID_HID;
         }
         offset = end;
         H5free_memory(name);
         hdf5_close(field);
     }
-    return widened;
+    return result;
 }
 
 /* An array, a sequence or a complex number. */
-static hid_t widen_base(hid_t type) {
-    hid_t base = widen_and_close(H5Tget_super(type));
-    hid_t widened = H5I_INVALID_HID;
+static hid_t substitute_base(hid_t type) {
+    hid_t base = substitute_and_close(H5Tget_super(type));
+    hid_t result = H5I_INVALID_HID;
     if (H5Tget_class(type) == H5T_ARRAY) {
         hsize_t shape[H5S_MAX_RANK];
         int axes = H5Tget_array_dims2(type, shape);
-        widened = H5Tarray_create2(base, (unsigned)axes, shape);
+        result = H5Tarray_create2(base, (unsigned)axes, shape);
     } else if (H5Tget_class(type) == H5T_VLEN) {
-        widened = H5Tvlen_create(base);
+        result = H5Tvlen_create(base);
     }
 #if H5_VERSION_GE(2, 0, 0)
     if (is_complex(type)) {
-        widened = H5Tcomplex_create(base);
+        result = H5Tcomplex_create(base);
     }
 #endif
     hdf5_close(base);
-    return widened;
+    return result;
 }
 
-static bool has_odd_float(hid_t type);
+static bool needs_substitute(hid_t type);
 
 static bool check_and_close(hid_t type) {
-    bool found = has_odd_float(type);
+    bool found = needs_substitute(type);
     hdf5_close(type);
     return found;
 }
 
-static bool has_odd_float(hid_t type) {
+static bool needs_substitute(hid_t type) {
     H5T_class_t kind = H5Tget_class(type);
     for (int i = 0; kind == H5T_COMPOUND && i < H5Tget_nmembers(type); i++) {
         if (check_and_close(H5Tget_member_type(type, (unsigned)i))) {
@@ -123,26 +125,30 @@ static bool has_odd_float(hid_t type) {
     if (kind == H5T_ARRAY || kind == H5T_VLEN || is_complex(type)) {
         return check_and_close(H5Tget_super(type));
     }
-    return kind == H5T_FLOAT && !is_ordinary_float(type);
+    return kind == H5T_FLOAT ? !is_ordinary_float(type) : is_new_reference(type);
 }
 
-/* A copy of the type, in which a native float stands for each float of an odd layout. */
-static hid_t widen_floats(hid_t type) {
-    if (!has_odd_float(type)) {
+/* A copy of the type, in which a native float stands for each float of an odd layout, and an
+ * address for each new reference. */
+static hid_t substitute(hid_t type) {
+    if (!needs_substitute(type)) {
         return H5Tcopy(type);
+    }
+    if (is_new_reference(type)) {
+        return new_reference_memory_type();
     }
     if (H5Tget_class(type) == H5T_FLOAT) {
         return wide_enough_float(type);
     }
-    return H5Tget_class(type) == H5T_COMPOUND ? widen_fields(type) : widen_base(type);
+    return H5Tget_class(type) == H5T_COMPOUND ? substitute_fields(type) : substitute_base(type);
 }
 
 h5reader_hid native_type_of(h5reader_hid stored) {
-    if (!has_odd_float(stored)) {
+    if (!needs_substitute(stored)) {
         return H5Tget_native_type(stored, H5T_DIR_DEFAULT);
     }
-    hid_t widened = widen_floats(stored);
-    hid_t native = H5Tget_native_type(widened, H5T_DIR_DEFAULT);
-    hdf5_close(widened);
+    hid_t result = substitute(stored);
+    hid_t native = H5Tget_native_type(result, H5T_DIR_DEFAULT);
+    hdf5_close(result);
     return native;
 }

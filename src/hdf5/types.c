@@ -2,14 +2,12 @@
 
 #include "base/arithmetic.h"
 #include "hdf5/native_type.h"
+#include "hdf5/references.h"
 
 #include <hdf5.h>
 #include <stdio.h>
 
 _Static_assert(sizeof(sequence) == sizeof(hvl_t), "sequence stands for hvl_t");
-
-/* Old-style references are plain addresses; newer ones own resources inside HDF5. */
-enum { LARGEST_PLAIN_REFERENCE = 12 };
 
 /* One type in its forms. The source form is one of the other two; `*decodable` is cleared if only
  * HDF5 can convert it. */
@@ -217,10 +215,7 @@ static h5reader_status translate_class(type_forms types, value_type *t) {
         return H5READER_OK;
     case H5T_REFERENCE:
         t->verbatim = true;
-        return t->bytes <= LARGEST_PLAIN_REFERENCE
-                   ? H5READER_OK
-                   : FAIL(H5READER_ERROR_UNSUPPORTED,
-                          "its H5T_STD_REF references have no meaning outside HDF5");
+        return H5READER_OK;
     default:
         t->verbatim = true;
         *types.decodable &= H5Tequal(types.source, types.native) > 0;
@@ -248,6 +243,8 @@ static void name_type(hid_t type, value_type *t) {
     h5reader_class kind = t->info.type_class;
     if (kind == H5READER_CLASS_INTEGER || kind == H5READER_CLASS_FLOAT) {
         name_number(type, t);
+    } else if (is_new_reference(type) || H5Tequal(type, H5T_STD_REF_OBJ) > 0) {
+        (void)snprintf(t->name, sizeof t->name, "reference");
     } else if (is_complex(type)) {
         (void)snprintf(t->name, sizeof t->name, "complex%zu%s", 8 * H5Tget_size(type),
                        H5Tget_order(type) == H5T_ORDER_BE ? " big-endian" : "");
@@ -282,9 +279,10 @@ h5reader_status translate_type(h5reader_hid stored, bool *as_stored, value_type 
         return hdf5_fail(H5READER_ERROR_UNSUPPORTED, "its type has no native form");
     }
     *memory_type = native;
+    *as_stored &= H5Tdetect_class(stored, H5T_REFERENCE) == 0;
     if (*as_stored) {
         TRY(translate((type_forms){stored, stored, native, as_stored}, type));
-        *as_stored &= !(*type)->info.holds_pointers && H5Tdetect_class(stored, H5T_REFERENCE) == 0;
+        *as_stored &= !(*type)->info.holds_pointers;
     }
     if (*as_stored) {
         *memory_type = H5Tcopy(stored);
