@@ -1,6 +1,6 @@
 # libFuzzer targets. CTest runs each briefly from a fixed seed; run fuzz_NAME yourself for longer.
 set(options_flags "-dict=${CMAKE_CURRENT_SOURCE_DIR}/options.dict")
-foreach(name options selection chunk)
+foreach(name options selection chunk framing)
   add_library(fuzz_${name}_target OBJECT ${name}.c)
   target_link_libraries(fuzz_${name}_target PUBLIC test_support h5reader_internal)
   if(H5READER_FUZZ)

@@ -1,0 +1,19 @@
+# Codecs, and values that lie in the global heap.
+
+h5reader_add_test(codecs_user SOURCES user_codecs.c LIBRARIES h5reader::h5reader h5reader_optional
+                  ENVIRONMENT H5READER_TEST_ALONE=1 LABELS threads)
+if(H5READER_HAVE_MPI)
+  h5reader_add_mpi_test(codecs_user COMMAND codecs_user RANKS 3)
+endif()
+
+include(../python/Interpreter.cmake)
+if(H5READER_TEST_PYTHON)
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/plugin_files")
+  h5reader_add_test(codecs_write_plugin_files ENVIRONMENT ${python_environment}
+    COMMAND "${H5READER_TEST_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/write_plugin_files.py" "${folder}")
+  h5reader_add_test(codecs_plugin_files SOURCES plugin_files.c
+    LIBRARIES conformance_oracle h5reader_internal
+    ENVIRONMENT H5READER_TEST_ALONE=1 HDF5_PLUGIN_PRELOAD=:: "PLUGIN_FILES=${folder}")
+  set_tests_properties(codecs_write_plugin_files PROPERTIES FIXTURES_SETUP plugin_files)
+  set_tests_properties(codecs_plugin_files PROPERTIES FIXTURES_REQUIRED plugin_files)
+endif()

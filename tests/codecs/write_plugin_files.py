@@ -1,0 +1,90 @@
+"""Writes datasets through the real HDF5 plugins:  write_plugin_files.py FOLDER
+
+coded.h5 has a group for each codec whose plugin this Python has. plain.h5 has the same datasets
+without filters.
+"""
+import itertools
+import pathlib
+import sys
+
+import h5py
+import numpy as np
+
+try:
+    import hdf5plugin  # noqa: F401 (importing it registers the plugins)
+except ImportError:
+    pass
+
+RANDOM = np.random.default_rng(1)
+
+# Type, shape and chunks. They give short last blocks, counts that are no multiple of 8, partial
+# edge chunks, and elements of odd and of large sizes.
+FORMS = [("u4", (2, 70, 131), (1, 70, 131)), ("u1", (30011,), (20003,)),
+         (">i2", (90, 100), (64, 77)), ("f8", (9, 20, 31), (7, 20, 23)), ("S3", (5001,), (4099,)),
+         ("i8", (13,), (5,)), ("S300", (70,), (64,))]
+
+
+def values(dtype, shape, compressible):
+    if compressible and np.dtype(dtype).kind != "S":
+        return RANDOM.poisson(0.3, shape).astype(dtype)
+    size = np.prod(shape) * np.dtype(dtype).itemsize
+    low, high = (65, 67) if compressible else (1, 256)
+    return RANDOM.integers(low, high, size, "u1").view(dtype).reshape(shape)
+
+
+def blosc_options(compressors, shuffles):
+    return [(0, 0, 0, 0, level, shuffle, compressor) for (compressor, shuffle), level in
+            zip(itertools.product(compressors, shuffles), itertools.cycle([5, 1, 9, 0, 3]))]
+
+
+def bitshuffle_options():
+    """The block size, the compressor and zstd's level. zstd came with bitshuffle 0.4."""
+    has_zstd = getattr(sys.modules.get("hdf5plugin"), "version_info", (0,))[0] >= 5
+    compressors = [(0,), (2,)] + [(3, 1)] * has_zstd
+    return [(block, *rest) for block in (0, 8, 136, 4096) for rest in compressors]
+
+
+CODECS = {
+    "lzf": ("lzf", [None]),
+    "lz4": (32004, [(0,), (100,), (4096,), (1 << 20,)]),
+    "zstd": (32015, [(1,), (9,)]),
+    "bitshuffle": (32008, bitshuffle_options()),
+    "blosc": (32001, blosc_options([0, 1, 2, 3, 4, 5], [0, 1, 2])),
+    "blosc2": (32026, blosc_options([0, 1, 2, 4, 5], [0, 1, 2, 3])),
+}
+
+
+def write_both(files, name, data, **storage):
+    files[0].create_dataset(name, data=data, **storage)
+    files[1].create_dataset(name, data=data)
+
+
+def write_codec(files, codec, compression, all_options):
+    """Every set of options, and every form, at least twice."""
+    count = 2 * max(len(all_options), len(FORMS))
+    for i in range(count):
+        dtype, shape, chunks = FORMS[i % len(FORMS)]
+        data = values(dtype, shape, compressible=i % 5 != 4)
+        if i % 6 == 3:
+            data[:chunks[0]] = np.zeros((), dtype)
+        write_both(files, f"{codec}/{i}", data, chunks=chunks, compression=compression,
+                   compression_opts=all_options[i % len(all_options)], shuffle=i % 3 == 2,
+                   fletcher32=i % 4 == 1 and not codec.startswith("blosc"))
+    if codec not in ("lzf", "zstd"):
+        options = {"lz4": (4096,), "bitshuffle": (0, 2)}.get(codec, (0, 0, 0, 0, 1, 1, 1))
+        write_both(files, f"{codec}/blocks", values("u4", (50, 60, 210), True),
+                   chunks=(50, 60, 210), compression=compression, compression_opts=options)
+
+
+def main(folder):
+    folder.mkdir(exist_ok=True)
+    with h5py.File(folder / "coded.h5", "w") as coded, h5py.File(folder / "plain.h5", "w") as plain:
+        for codec, (compression, all_options) in CODECS.items():
+            if compression == "lzf" or h5py.h5z.filter_avail(compression):
+                write_codec((coded, plain), codec, compression, all_options)
+            else:
+                print(f"{sys.executable} has no plugin for {codec}, so that is not tested")
+
+
+if __name__ == "__main__":
+    main(pathlib.Path(sys.argv[1]))
