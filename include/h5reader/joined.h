@@ -28,8 +28,8 @@ H5READER_API h5reader_dataset *h5reader_open_joined(h5reader *reader, const char
                                                     size_t path_count, const char *name,
                                                     const h5reader_join_options *options);
 
-/* The path of a joined dataset's part, by index from 0, valid until the dataset is closed. NULL
- * past the last part, and for other datasets. `range`, unless it is NULL, is given the part's
+/* The absolute path of a joined dataset's part, by index from 0, valid until the dataset is closed.
+ * NULL past the last part, and for other datasets. `range`, unless it is NULL, is given the part's
  * indices along the joined axis. Local. */
 H5READER_API const char *h5reader_joined_part(const h5reader_dataset *dataset, size_t index,
                                               h5reader_range *range);

@@ -33,8 +33,12 @@ static bool takes_parts(const batch *b) {
     return b->file->backend->entry->takes_parts;
 }
 
+/* A user's backend gets no mapped dataset. H5Dread cannot read a joined one, and makes up fill
+ * values for a source that it does not find. */
 static bool goes_to_backend(const batch *b, const stored_dataset *d) {
-    (void)b;
+    if (d->route == ROUTE_MAPPED) {
+        return takes_parts(b) || strcmp(b->file->backend->entry->name, "phdf5") == 0;
+    }
     return d->route != ROUTE_MEMORY;
 }
 

@@ -99,9 +99,7 @@ static h5reader_status source_open(source *s, const stored_dataset *d, const sou
     }
     source_close(s);
     s->name = *name;
-    s->file = *d->file;
-    s->file.id = source_file_open(d, name->file);
-    if (s->file.id < 0) {
+    if (source_file_open(d, name->file, true, &s->file) != H5READER_OK) {
         return H5READER_OK;
     }
     failure earlier = *last_failure();

@@ -1,0 +1,75 @@
+/* A virtual or joined dataset: its mappings, and those of its sources that are open. A source is
+ * opened when a read first needs it. The process keeps only so many open, and closes the least
+ * recently used. */
+#ifndef H5READER_HDF5_MAPPED_H
+#define H5READER_HDF5_MAPPED_H
+
+#include "hdf5/dataset.h"
+#include "plan/mapping_table.h"
+
+typedef struct mapped_dataset mapped_dataset;
+
+/* How a source's values become those of the dataset that maps it. */
+typedef enum { SOURCE_AS_IS, SOURCE_TO_NATIVE, SOURCE_TO_NUMBERS } source_conversion;
+
+/* No larger element is converted in these ways. */
+enum { LARGEST_CONVERTED_ELEMENT = 16384 };
+
+typedef struct open_source {
+    stored_dataset stored;
+    source_conversion conversion;
+    mapped_dataset *owner;
+    size_t number; /* in the owner's table */
+    size_t users;
+    struct open_source *newer, *older; /* while it has no users */
+    char label[];                      /* its name in messages */
+} open_source;
+
+typedef struct {
+    hdf5_file hdf5;
+    size_t open_sources;
+} open_source_file;
+
+struct mapped_dataset {
+    mapping_table table;
+    stored_dataset fill; /* one endless axis of the fill value; it owns only `values` */
+    unsigned depth;      /* how many others lead to it */
+    bool is_joined;
+    size_t joined_axis;
+
+    /* These change under the lock. */
+    open_source **sources;   /* for each of the table's; NULL while it is closed */
+    open_source_file *files; /* likewise; the id is 0 while it is closed */
+};
+
+/* These three need the lock and a scope. */
+
+/* Follows stored_open_dataset. Does nothing unless the dataset is ROUTE_MAPPED. */
+h5reader_status mapped_open(stored_dataset *d);
+
+/* For a ROUTE_MAPPED dataset whose shape and table the caller has made. */
+h5reader_status mapped_finish(stored_dataset *d);
+
+/* Opens a source of `d` only for this call of `look`, which is given NULL if it is missing. */
+h5reader_status mapped_inspect(const stored_dataset *d, source_name name,
+                               h5reader_status (*look)(void *context, const stored_dataset *source),
+                               void *context);
+
+/* Whether the source's values have the same native type as those of `d`. Needs the lock. */
+bool has_same_native_type(const stored_dataset *source, const stored_dataset *d);
+
+/* Comes before stored_close, after a failure too. Does nothing for other datasets. */
+void mapped_close(stored_dataset *d);
+
+/* The source stays open until it is released. It is NULL if it is missing and the reader's options
+ * ask for fill values there. */
+h5reader_status source_acquire(const stored_dataset *d, size_t number, open_source **acquired);
+void source_release(open_source *s);
+
+/* Whether so many sources are in use that a read should release its own before it acquires more. */
+bool sources_are_scarce(void);
+
+/* Returns `status`; if that is a failure, its message now names the source. */
+h5reader_status source_blame(const stored_dataset *d, source_name name, h5reader_status status);
+
+#endif
