@@ -29,7 +29,7 @@ typedef enum {
 
 typedef struct {
     size_t count;
-    const char *const *names; /* in strcmp order; "" for spikes kept directly in /spikes */
+    const char *const *names; /* in strcmp order; "" for the unnamed one of an older layout */
 } h5reader_population_list;
 
 /* Collective. A file with none of that kind gives an empty list. */
@@ -55,6 +55,7 @@ typedef struct {
     bool in_every_group;
     bool has_library; /* it holds codes into an @library table of strings */
     uint64_t library_size;
+    bool in_type_table; /* which gives the values that the file lacks; see <h5reader/circuit.h> */
 } h5reader_column_info;
 
 typedef struct {
@@ -67,6 +68,9 @@ typedef struct {
     const char *target;
     bool has_afferent_index;
     bool has_efferent_index;
+    h5reader_file *file;     /* that holds it; open for as long as the population is */
+    const char *type_table;  /* the path of the table that a circuit's config gives it, or NULL */
+    const char *config_type; /* its "type" in that config, such as "virtual", or NULL */
 } h5reader_population_info;
 
 /* Local. Valid until the population is closed. */
@@ -91,8 +95,9 @@ typedef struct {
     const void *default_value;
 } h5reader_column;
 
-/* A read. All ranks name the same columns. Every string returned, a default too, is the caller's
- * to free. After a failure the outputs hold nothing of use, and nothing to free. */
+/* A read. All ranks name the same columns and types, in the same order. Every string returned, a
+ * default too, is the caller's to free. After a failure the outputs hold nothing of use, and
+ * nothing to free. */
 H5READER_API h5reader_status h5reader_read_columns(h5reader_population *population,
                                                    const h5reader_selection *rows,
                                                    const h5reader_column *columns, size_t count);
@@ -118,6 +123,11 @@ H5READER_API h5reader_selection *h5reader_afferent_edges(h5reader_population *ed
                                                          const h5reader_selection *nodes);
 H5READER_API h5reader_selection *h5reader_efferent_edges(h5reader_population *edges,
                                                          const h5reader_selection *nodes);
+
+/* A read. The edges that start at one of `sources` and end at one of `targets`, ascending. */
+H5READER_API h5reader_selection *h5reader_connecting_edges(h5reader_population *edges,
+                                                           const h5reader_selection *sources,
+                                                           const h5reader_selection *targets);
 
 /* A read. The edge ids node by node, in the caller's order, and ascending within a node. Node i's
  * are at offsets[i] up to offsets[i + 1] of the result, so `offsets` needs one extra entry. */
@@ -180,6 +190,12 @@ H5READER_API h5reader_frames *h5reader_read_report(h5reader_report *report,
                                                    const h5reader_selection *nodes, double start,
                                                    double stop, uint64_t stride,
                                                    h5reader_type type);
+
+/* A read. The same, for the window start <= t <= stop. */
+H5READER_API h5reader_frames *h5reader_read_report_inclusive(h5reader_report *report,
+                                                             const h5reader_selection *nodes,
+                                                             double start, double stop,
+                                                             uint64_t stride, h5reader_type type);
 H5READER_API void h5reader_frames_free(h5reader_frames *frames);
 
 /* ---- Spikes ---- */
@@ -215,6 +231,11 @@ typedef struct {
 H5READER_API h5reader_spike_list *h5reader_read_spikes(h5reader_spikes *spikes,
                                                        const h5reader_selection *nodes,
                                                        double start, double stop);
+
+/* A read. The same, for the window start <= t <= stop. */
+H5READER_API h5reader_spike_list *h5reader_read_spikes_inclusive(h5reader_spikes *spikes,
+                                                                 const h5reader_selection *nodes,
+                                                                 double start, double stop);
 H5READER_API void h5reader_spike_list_free(h5reader_spike_list *list);
 
 #ifdef __cplusplus

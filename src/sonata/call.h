@@ -6,34 +6,47 @@
 #ifndef H5READER_SONATA_CALL_H
 #define H5READER_SONATA_CALL_H
 
-#include <h5reader/layer.h>
+#include "base/arithmetic.h"
+#include "base/memory.h"
+
+/* The arguments that ranks must share: the hash is compared, and the text explains a mismatch. */
+typedef struct {
+    uint64_t hash;
+    char text[MESSAGE_CAPACITY / 3];
+} sonata_arguments;
 
 typedef struct {
-    h5reader_file *file;
+    h5reader *reader;
+    h5reader_file *file; /* NULL for a call on a whole circuit */
     const char *name;
-    uint64_t fingerprint; /* of the arguments that ranks must share */
+    sonata_arguments arguments;
+    bool has_new_arguments; /* since the ranks last compared them */
     bool collective;
     bool failed_everywhere;
 } sonata_call;
 
-/* A call that all ranks always make; and one that they make together only if reads are collective.
- */
-sonata_call sonata_collective_call(h5reader_file *file, const char *name, const char *subject);
-sonata_call sonata_reading_call(h5reader_file *file, const char *name, const char *subject);
+/* A call that all ranks always make. */
+sonata_call sonata_collective_call(h5reader *reader, h5reader_file *file, const char *name);
 
-void sonata_require_same(sonata_call *call, const char *text, uint64_t number);
+/* Adds an argument that must be the same on all ranks, such as ("column", "x", "float64"). `value`
+ * and `detail` may be NULL. */
+void sonata_require_same(sonata_call *call, const char *what, const char *value,
+                         const char *detail);
 
 /* Takes the status of the local steps so far, and gives that of the job. */
 h5reader_status sonata_agree(sonata_call *call, h5reader_status status);
 
-/* Takes the status, or the handle, that a collective function of the core gave. */
+/* Takes the status that a collective function of the core gave. */
 h5reader_status sonata_shared(sonata_call *call, h5reader_status status);
-h5reader_status sonata_shared_handle(sonata_call *call, const void *handle);
 
-/* Tells the other ranks that all is well here, then reads. `count` is the same on all of them. */
+/* Each tells the other ranks that all is well here, and then does as the core's function does. */
 h5reader_status sonata_read(sonata_call *call, const h5reader_read *reads, size_t count);
+h5reader_status sonata_broadcast(sonata_call *call, void **bytes, size_t *size);
 
-/* The status of a local constructor. */
+/* Ends a call that gives a selection, or the NULL of a failure. */
+h5reader_selection *sonata_agree_on_selection(sonata_call *call, h5reader_selection *selection);
+
+/* The status of a constructor. */
 static inline h5reader_status sonata_made(const void *handle) {
     if (handle != NULL) {
         return H5READER_OK;
@@ -42,19 +55,8 @@ static inline h5reader_status sonata_made(const void *handle) {
     return status != H5READER_OK ? status : H5READER_ERROR_MEMORY;
 }
 
-/* h5reader_fail, in a form whose result the static analyser can see. */
-#define SONATA_FAIL(status, ...) (h5reader_fail(status, __VA_ARGS__), (status))
-
-/* Zeroed memory, even for no elements, and formatted text. NULL means that the failure is set. */
-void *sonata_allocate(uint64_t count, size_t size);
-char *sonata_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
-
-/* Fails with H5READER_ERROR_NOT_FOUND, and lists what there is. */
-h5reader_status sonata_fail_unknown(const char *where, const char *what, const char *name,
-                                    const char *const *names, size_t count);
-
-/* The names in quotes, with commas, or "none". For free(). */
-char *sonata_join(const char *const *names, size_t count);
+/* Whether a failure lies in the object that was asked for, so that other objects may still work. */
+bool sonata_is_fault_of_object(h5reader_status status);
 
 h5reader_status sonata_check_window(const char *where, double start, double stop);
 

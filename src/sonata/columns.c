@@ -1,10 +1,11 @@
 /* Reading columns takes at most three batches, however many columns and groups there are: the rows'
- * groups, the values, and the library strings. Each names the same datasets on every rank. */
+ * groups and types, the values, and the library strings. Each names the same datasets on every
+ * rank. */
 #include "sonata/pieces.h"
 
+#include "decode/numbers.h"
+
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 typedef struct {
     sonata_call call;
@@ -12,6 +13,7 @@ typedef struct {
     sonata_split split;
     h5reader_column *requests;
     size_t request_count;
+    bool needs_groups, needs_types;
     sonata_piece *pieces;
     size_t piece_count;
     h5reader_read *reads;
@@ -20,12 +22,16 @@ typedef struct {
 
 static h5reader_status check_shapes(const h5reader_population *population,
                                     const sonata_column *column, size_t width) {
+    if (column->part_count == 0 && column->info.width != width) {
+        return FAIL(H5READER_ERROR_TYPE, "%s: '%s' has a width of %zu, not %zu",
+                    population->info.type_table, column->info.name, column->info.width, width);
+    }
     for (size_t i = 0; i < column->part_count; i++) {
         const h5reader_dataset *values = column->parts[i].values;
         if (sonata_width(values) != width) {
-            return h5reader_fail(H5READER_ERROR_TYPE, "%s: %s has a width of %" PRIu64 ", not %zu",
-                                 population->source.where, h5reader_describe(values)->name,
-                                 sonata_width(values), width);
+            return FAIL(H5READER_ERROR_TYPE, "%s: %s has a width of %" PRIu64 ", not %zu",
+                        population->tree.where, h5reader_describe(values)->name,
+                        sonata_width(values), width);
         }
     }
     return H5READER_OK;
@@ -39,150 +45,138 @@ static h5reader_status check_output(const char *where, h5reader_column *request,
     request->out_stride = request->out_stride > 0 ? request->out_stride : row_bytes;
     if (too_wide || (rows > 0 && (__builtin_mul_overflow(rows - 1, request->out_stride, &needed) ||
                                   __builtin_add_overflow(needed, row_bytes, &needed)))) {
-        return h5reader_fail(H5READER_ERROR_LIMIT,
-                             "%s: the size of %" PRIu64 " rows of '%s' overflows", where, rows,
-                             request->name);
+        return FAIL(H5READER_ERROR_LIMIT, "%s: the size of %" PRIu64 " rows of '%s' overflows",
+                    where, rows, request->name);
     }
     if (request->out_stride < row_bytes) {
-        return h5reader_fail(H5READER_ERROR_ARGUMENT,
-                             "%s: a row of '%s' takes %zu bytes, more than the stride of %zu",
-                             where, request->name, row_bytes, request->out_stride);
+        return FAIL(H5READER_ERROR_ARGUMENT,
+                    "%s: a row of '%s' takes %zu bytes, more than the stride of %zu", where,
+                    request->name, row_bytes, request->out_stride);
     }
     if (needed > 0 && request->out == NULL) {
-        return h5reader_fail(H5READER_ERROR_ARGUMENT, "%s: the output for '%s' is NULL", where,
-                             request->name);
+        return FAIL(H5READER_ERROR_ARGUMENT, "%s: the output for '%s' is NULL", where,
+                    request->name);
     }
     if (needed > request->out_bytes) {
-        return h5reader_fail(H5READER_ERROR_BUFFER,
-                             "%s: %" PRIu64 " rows of '%s' need %zu bytes, but the output has %zu",
-                             where, rows, request->name, needed, request->out_bytes);
+        return FAIL(H5READER_ERROR_BUFFER,
+                    "%s: %" PRIu64 " rows of '%s' need %zu bytes, but the output has %zu", where,
+                    rows, request->name, needed, request->out_bytes);
     }
     return H5READER_OK;
 }
 
-static h5reader_status check_request(column_job *job, h5reader_column *request) {
-    const char *where = job->population->source.where;
-    if (request->name == NULL) {
-        return h5reader_fail(H5READER_ERROR_ARGUMENT, "%s: a column's name is NULL", where);
-    }
-    if ((unsigned)request->type > H5READER_STRING) {
-        return h5reader_fail(H5READER_ERROR_ARGUMENT,
-                             "%s: '%s' must be read as a number type or as H5READER_STRING", where,
-                             request->name);
-    }
-    sonata_require_same(&job->call, request->name, request->type);
-    request->width = request->width > 0 ? request->width : 1;
-    const sonata_column *column = sonata_column_named(job->population, request->name);
-    if (column == NULL && request->default_value == NULL) {
-        return sonata_fail_no_column(job->population, request->name);
-    }
-    const h5reader_status status =
-        column != NULL ? check_shapes(job->population, column, request->width) : H5READER_OK;
-    return status == H5READER_OK ? check_output(where, request, job->split.whole.count) : status;
+static bool lies_in_groups(const sonata_column *column) {
+    return column->part_count > 0 && column->parts->group != SONATA_NO_GROUP;
 }
 
-/* The caller's structs are `struct_size` apart, which a later header may make larger. */
+static h5reader_status check_request(column_job *job, h5reader_column *request) {
+    const char *where = job->population->tree.where;
+    const sonata_column *column = NULL;
+    TRY(sonata_use_column(job->population, request->name, request->default_value == NULL, &column));
+    if ((unsigned)request->type > H5READER_STRING) {
+        return FAIL(H5READER_ERROR_ARGUMENT,
+                    "%s: '%s' must be read as a number type or as H5READER_STRING", where,
+                    request->name);
+    }
+    sonata_require_same(&job->call, "column", request->name, type_name(request->type));
+    request->width = larger(request->width, 1);
+    if (column != NULL) {
+        TRY(check_shapes(job->population, column, request->width));
+        job->needs_groups |= lies_in_groups(column);
+        job->needs_types |=
+            column->in_type_table != NULL && (column->part_count == 0 || lies_in_groups(column));
+    }
+    return check_output(where, request, job->split.whole.count);
+}
+
+/* The caller's structs are `struct_size` apart. Members that its header lacked stay zero. */
 static h5reader_status copy_requests(column_job *job, const h5reader_column *columns,
                                      size_t count) {
-    const char *where = job->population->source.where;
+    const size_t released_size = offsetof(h5reader_column, default_value) + sizeof(void *);
+    const char *where = job->population->tree.where;
     if (count > 0 && columns == NULL) {
-        return SONATA_FAIL(H5READER_ERROR_ARGUMENT, "%s: the columns are NULL", where);
+        return FAIL(H5READER_ERROR_ARGUMENT, "%s: the columns are NULL", where);
     }
-    job->requests = sonata_allocate(count, sizeof *job->requests);
-    h5reader_status status = sonata_made(job->requests);
-    for (size_t i = 0; status == H5READER_OK && i < count; i++) {
-        const h5reader_column *column =
-            (const void *)((const char *)columns + i * columns->struct_size);
-        if (column->struct_size < sizeof *column || column->struct_size != columns->struct_size) {
-            return SONATA_FAIL(H5READER_ERROR_ARGUMENT,
-                               "%s: the struct_size of column %zu is not sizeof(h5reader_column)",
-                               where, i);
+    job->requests = allocate_zeroed(count, sizeof *job->requests);
+    TRY(allocated(job->requests));
+    for (size_t i = 0; i < count; i++) {
+        const size_t size = columns->struct_size;
+        const h5reader_column *column = (const void *)((const char *)columns + i * size);
+        if (size < released_size || column->struct_size != size) {
+            return FAIL(H5READER_ERROR_ARGUMENT,
+                        "%s: the struct_size of column %zu is not sizeof(h5reader_column)", where,
+                        i);
         }
-        job->requests[job->request_count++] = *column;
-        status = check_request(job, &job->requests[i]);
+        memcpy(&job->requests[job->request_count++], column, smaller(size, sizeof *column));
+        TRY(check_request(job, &job->requests[i]));
     }
-    return status;
-}
-
-static bool lies_in_groups(const sonata_column *column) {
-    return column != NULL && column->parts->group != SONATA_NO_GROUP;
-}
-
-static bool needs_groups(const column_job *job) {
-    for (size_t i = 0; i < job->request_count; i++) {
-        if (lies_in_groups(sonata_column_named(job->population, job->requests[i].name))) {
-            return true;
-        }
-    }
-    return false;
+    return H5READER_OK;
 }
 
 static h5reader_status add_piece(column_job *job, const h5reader_column *request,
-                                 const sonata_part *part, const sonata_share *share) {
+                                 const sonata_column *column, const sonata_part *part,
+                                 const sonata_group_rows *rows) {
     sonata_piece *piece = &job->pieces[job->piece_count++];
-    *piece = (sonata_piece){.request = request, .part = part, .share = share};
+    *piece = (sonata_piece){.request = request, .part = part, .rows = rows};
+    if (part == NULL && column != NULL && column->in_type_table != NULL) {
+        return sonata_fill_from_types(job->population, column, job->split.keys[SONATA_TYPE_ID],
+                                      piece);
+    }
     return sonata_prepare_piece(piece, job->split.whole.count,
                                 part != NULL ? &job->reads[job->read_count++] : NULL);
 }
 
 static h5reader_status fail_lacking(const column_job *job, const char *name, size_t group) {
     const h5reader_population *population = job->population;
-    const uint64_t place = job->split.groups[group].places.items[0].begin;
+    const uint64_t place = ranges_in(&job->split.groups[group].places)->begin;
     uint64_t row = 0;
-    const h5reader_status status = sonata_row_at(population, &job->split, place, &row);
-    if (status != H5READER_OK) {
-        return status;
-    }
+    TRY(sonata_row_at(population, &job->split, place, &row));
     if (group == population->info.group_count) {
-        return h5reader_fail(H5READER_ERROR_NOT_FOUND,
-                             "%s: row %" PRIu64
-                             " is in a group that the file lacks, and '%s' has no default",
-                             population->source.where, row, name);
+        return FAIL(H5READER_ERROR_NOT_FOUND,
+                    "%s: row %" PRIu64
+                    " is in a group that the file lacks, and '%s' has no default",
+                    population->tree.where, row, name);
     }
-    return h5reader_fail(H5READER_ERROR_NOT_FOUND,
-                         "%s: row %" PRIu64 " is in group %" PRId64
-                         ", which lacks '%s', and there is no default",
-                         population->source.where, row, population->group_ids[group], name);
+    return FAIL(H5READER_ERROR_NOT_FOUND,
+                "%s: row %" PRIu64 " is in group %" PRId64
+                ", which lacks '%s', and there is no default",
+                population->tree.where, row, population->group_ids[group], name);
 }
 
 static h5reader_status plan_group(column_job *job, const h5reader_column *request,
-                                  const sonata_part *part, size_t group) {
-    const sonata_share *share = &job->split.groups[group];
-    if (part == NULL && share->count == 0) {
+                                  const sonata_column *column, const sonata_part *part,
+                                  size_t group) {
+    const sonata_group_rows *rows = &job->split.groups[group];
+    if (part == NULL && rows->count == 0) {
         return H5READER_OK;
     }
-    if (part == NULL && request->default_value == NULL) {
+    if (part == NULL && request->default_value == NULL && column->in_type_table == NULL) {
         return fail_lacking(job, request->name, group);
     }
-    if (part != NULL && share->extent > sonata_rows(part->values)) {
-        return h5reader_fail(H5READER_ERROR_FORMAT,
-                             "%s: the group index %" PRIu64 " is outside the %" PRIu64
-                             " rows of %s",
-                             job->population->source.where, share->extent - 1,
-                             sonata_rows(part->values), h5reader_describe(part->values)->name);
+    if (part != NULL && rows->extent > sonata_rows(part->values)) {
+        return FAIL(H5READER_ERROR_FORMAT,
+                    "%s: the group index %" PRIu64 " is outside the %" PRIu64 " rows of %s",
+                    job->population->tree.where, rows->extent - 1, sonata_rows(part->values),
+                    h5reader_describe(part->values)->name);
     }
-    return add_piece(job, request, part, share);
+    return add_piece(job, request, column, part, rows);
 }
 
 static h5reader_status plan_column(column_job *job, const h5reader_column *request) {
     const h5reader_population *population = job->population;
     const sonata_column *column = sonata_column_named(population, request->name);
-    if (column == NULL) {
-        return add_piece(job, request, NULL, &job->split.whole);
+    if (column == NULL || column->part_count == 0) {
+        return add_piece(job, request, column, NULL, &job->split.whole);
     }
     if (!lies_in_groups(column) || job->split.groups == NULL) {
-        const h5reader_status status =
-            sonata_require_rows(&population->source, column->parts->values, population->info.size);
-        return status == H5READER_OK ? add_piece(job, request, column->parts, &job->split.whole)
-                                     : status;
+        TRY(sonata_require_rows(&population->tree, column->parts->values, population->info.size));
+        return add_piece(job, request, column, column->parts, &job->split.whole);
     }
-    h5reader_status status = H5READER_OK;
-    for (size_t group = 0, next = 0; status == H5READER_OK && group < job->split.group_count;
-         group++) {
+    for (size_t group = 0, next = 0; group < job->split.group_count; group++) {
         const bool present = next < column->part_count && column->parts[next].group == group;
-        status = plan_group(job, request, present ? &column->parts[next++] : NULL, group);
+        TRY(plan_group(job, request, column, present ? &column->parts[next++] : NULL, group));
     }
-    return status;
+    return H5READER_OK;
 }
 
 /* Runs the batch, then notes who owns its strings: the pieces whose library it did or didn't read.
@@ -201,14 +195,14 @@ static h5reader_status run_batch(column_job *job, bool of_libraries) {
 
 static h5reader_status read_values(column_job *job) {
     const size_t most = job->split.group_count + 1;
-    job->pieces = sonata_allocate(job->request_count, most * sizeof *job->pieces);
-    job->reads = sonata_allocate(job->request_count, most * sizeof *job->reads);
-    h5reader_status status =
-        job->pieces != NULL && job->reads != NULL ? H5READER_OK : sonata_made(NULL);
-    for (size_t i = 0; status == H5READER_OK && i < job->request_count; i++) {
-        status = plan_column(job, &job->requests[i]);
+    job->pieces = allocate(job->request_count, most * sizeof *job->pieces);
+    TRY(allocated(job->pieces));
+    job->reads = allocate(job->request_count, most * sizeof *job->reads);
+    TRY(allocated(job->reads));
+    for (size_t i = 0; i < job->request_count; i++) {
+        TRY(plan_column(job, &job->requests[i]));
     }
-    return status == H5READER_OK ? run_batch(job, false) : status;
+    return run_batch(job, false);
 }
 
 static h5reader_status read_libraries(column_job *job) {
@@ -218,7 +212,7 @@ static h5reader_status read_libraries(column_job *job) {
         sonata_piece *piece = &job->pieces[i];
         if (piece->codes != NULL) {
             any = true;
-            status = sonata_decode_piece(job->population->source.where, piece,
+            status = sonata_decode_piece(job->population->tree.where, piece,
                                          &job->reads[job->read_count]);
             job->read_count += piece->entries != NULL;
         }
@@ -228,17 +222,12 @@ static h5reader_status read_libraries(column_job *job) {
 
 static h5reader_status run_job(column_job *job, const h5reader_selection *rows,
                                const h5reader_column *columns, size_t count) {
-    h5reader_status status = sonata_begin_split(job->population, rows, &job->split);
-    if (status == H5READER_OK) {
-        status = copy_requests(job, columns, count);
-    }
-    if (status == H5READER_OK && needs_groups(job)) {
-        status = sonata_split_by_group(&job->call, job->population, &job->split);
-    }
-    if (status == H5READER_OK) {
-        status = read_values(job);
-    }
-    return status == H5READER_OK ? read_libraries(job) : status;
+    TRY(sonata_begin_split(job->population, rows, &job->split));
+    TRY(copy_requests(job, columns, count));
+    TRY(sonata_split_rows(&job->call, job->population, job->needs_groups, job->needs_types,
+                          &job->split));
+    TRY(read_values(job));
+    return read_libraries(job);
 }
 
 h5reader_status h5reader_read_columns(h5reader_population *population,
@@ -247,9 +236,8 @@ h5reader_status h5reader_read_columns(h5reader_population *population,
     if (population == NULL) {
         return h5reader_fail_null("the population");
     }
-    column_job job = {
-        .call = sonata_reading_call(population->source.file, __func__, population->source.where),
-        .population = population};
+    column_job job = {.call = sonata_tree_call(&population->tree, __func__, true),
+                      .population = population};
     h5reader_status status = run_job(&job, rows, columns, count);
     /* Success ends in a batch, which has already agreed. */
     if (status != H5READER_OK) {

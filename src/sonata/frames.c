@@ -1,47 +1,42 @@
 /* Reading a report: one batch, of the values in two dimensions and of the element ids. */
+#include "base/ranges.h"
+#include "sonata/node_ids.h"
 #include "sonata/report.h"
-#include "sonata/runs.h"
 
 #include <float.h>
-#include <stdlib.h>
-#include <string.h>
+#include <math.h>
 
 enum { TIME_AXIS, ELEMENT_AXIS, AXES };
 
-static double magnitude(double value) {
-    return value < 0 ? -value : value;
-}
+typedef struct {
+    double start, stop;
+    bool includes_stop;
+} time_window;
 
-/* The first frame at or after `time`. Rounding must not move a frame across a window's edge:
- * 0.1 + 0.2 is frame 3 of a step of 0.1, although it is the larger number. */
-static uint64_t first_frame_from(const h5reader_report_info *info, double time) {
+/* How many frames come before `time` or, if `inclusive`, up to it. Rounding must not move a frame
+ * across a window's edge: 0.1 + 0.2 is frame 3 of a step of 0.1, although it is the larger number.
+ */
+static uint64_t frames_before(const h5reader_report_info *info, double time, bool inclusive) {
     const double exact = (time - info->start) / info->step;
-    if (exact > (double)info->frame_count) {
-        return info->frame_count;
-    }
     const double slack =
-        1e-6 + 4 * DBL_EPSILON * (magnitude(time) + magnitude(info->start)) / info->step;
-    const double position = exact - (slack < 0.5 ? slack : 0.5);
-    if (position <= 0) {
-        return 0;
-    }
-    const uint64_t whole = (uint64_t)position;
-    return whole + ((double)whole < position);
+        fmin(0.5, 1e-6 + 4 * DBL_EPSILON * (fabs(time) + fabs(info->start)) / info->step);
+    const double count = inclusive ? floor(exact + slack) + 1 : ceil(exact - slack);
+    return count < (double)info->frame_count ? (uint64_t)fmax(count, 0) : info->frame_count;
 }
 
-static h5reader_selection *select_frames(const h5reader_report_info *info, double start,
-                                         double stop, uint64_t stride, h5reader_frames *frames) {
-    const uint64_t first = first_frame_from(info, start);
-    const uint64_t past = first_frame_from(info, stop);
+static h5reader_selection *select_frames(const h5reader_report_info *info, time_window window,
+                                         uint64_t stride, h5reader_frames *frames) {
+    const uint64_t first = frames_before(info, window.start, false);
+    const uint64_t past = frames_before(info, window.stop, window.includes_stop);
     frames->frame_count = past > first ? (past - first - 1) / stride + 1 : 0;
-    frames->times = sonata_allocate(frames->frame_count, sizeof *frames->times);
+    frames->times = allocate_zeroed(frames->frame_count, sizeof *frames->times);
     if (frames->times == NULL) {
         return NULL;
     }
     for (size_t i = 0; i < frames->frame_count; i++) {
         frames->times[i] = info->start + (double)(first + i * stride) * info->step;
     }
-    return h5reader_select_strided(sonata_min(first, past), past, stride);
+    return h5reader_select_strided(first, past, stride);
 }
 
 static h5reader_status list_nodes(const h5reader_report_info *info, const h5reader_selection *nodes,
@@ -53,25 +48,22 @@ static h5reader_status list_nodes(const h5reader_report_info *info, const h5read
     if (h5reader_selection_size(nodes) == H5READER_SIZE_UNKNOWN) {
         memcpy(frames->node_ids, info->node_ids, info->node_count * sizeof *info->node_ids);
     }
-    frames->offsets = sonata_allocate(frames->node_count + 1, sizeof *frames->offsets);
+    frames->offsets = allocate_zeroed(frames->node_count + 1, sizeof *frames->offsets);
     return sonata_made(frames->offsets);
 }
 
 static h5reader_selection *select_elements(const h5reader_report *report,
                                            const h5reader_selection *nodes,
                                            h5reader_frames *frames) {
-    sonata_runs runs = {0};
+    buffer ranges = {0};
     h5reader_status status = list_nodes(&report->info, nodes, frames);
     for (size_t i = 0; status == H5READER_OK && i < frames->node_count; i++) {
         const h5reader_range elements = sonata_report_elements(report, frames->node_ids[i]);
         frames->element_count += elements.end - elements.begin;
         frames->offsets[i + 1] = frames->element_count;
-        status = sonata_add_run(&runs, 0, elements.begin, elements.end);
+        status = append_range(&ranges, elements.begin, elements.end);
     }
-    h5reader_selection *selection =
-        status == H5READER_OK ? sonata_select_runs(runs.items, runs.count) : NULL;
-    free(runs.items);
-    return selection;
+    return finish_ranges(&ranges, status);
 }
 
 static h5reader_status read_values(sonata_call *call, const h5reader_report *report,
@@ -79,9 +71,9 @@ static h5reader_status read_values(sonata_call *call, const h5reader_report *rep
     const size_t size = h5reader_type_size(frames->type);
     h5reader_selection *block = h5reader_select_product(axes, AXES);
     const uint64_t count = h5reader_selection_size(block);
-    frames->values = block != NULL ? sonata_allocate(count, size) : NULL;
+    frames->values = block != NULL ? allocate_zeroed(count, size) : NULL;
     if (frames->values != NULL) {
-        frames->element_ids = sonata_allocate(frames->element_count, sizeof *frames->element_ids);
+        frames->element_ids = allocate_zeroed(frames->element_count, sizeof *frames->element_ids);
     }
     const h5reader_read reads[] = {
         {report->data, block, frames->type, frames->values, count * size, 0},
@@ -89,7 +81,7 @@ static h5reader_status read_values(sonata_call *call, const h5reader_report *rep
          frames->element_count * sizeof *frames->element_ids, 0},
     };
     const h5reader_status status = frames->element_ids != NULL
-                                       ? sonata_read(call, reads, sizeof reads / sizeof *reads)
+                                       ? sonata_read(call, reads, LENGTH_OF(reads))
                                        : sonata_made(frames->element_ids);
     h5reader_selection_free(block);
     return status;
@@ -98,34 +90,33 @@ static h5reader_status read_values(sonata_call *call, const h5reader_report *rep
 static h5reader_status check_arguments(const char *where, double start, double stop,
                                        uint64_t stride, h5reader_type type) {
     if (stride == 0) {
-        return SONATA_FAIL(H5READER_ERROR_ARGUMENT, "%s: the stride must be 1 or more", where);
+        return FAIL(H5READER_ERROR_ARGUMENT, "%s: the stride must be 1 or more", where);
     }
     if ((unsigned)type > H5READER_FLOAT64) {
-        return SONATA_FAIL(H5READER_ERROR_ARGUMENT, "%s must be read as a number type", where);
+        return FAIL(H5READER_ERROR_ARGUMENT, "%s must be read as a number type", where);
     }
     return sonata_check_window(where, start, stop);
 }
 
-h5reader_frames *h5reader_read_report(h5reader_report *report, const h5reader_selection *nodes,
-                                      double start, double stop, uint64_t stride,
-                                      h5reader_type type) {
+static h5reader_frames *read_frames(h5reader_report *report, const h5reader_selection *nodes,
+                                    time_window window, uint64_t stride, h5reader_type type) {
     if (report == NULL) {
         h5reader_fail_null("the report");
         return NULL;
     }
-    const sonata_source *source = &report->source;
-    sonata_call call = sonata_reading_call(source->file, __func__, source->where);
+    const sonata_tree *tree = &report->tree;
+    sonata_call call = sonata_tree_call(tree, "h5reader_read_report", true);
     h5reader_selection *axes[AXES] = {NULL, NULL};
     h5reader_frames *frames = NULL;
-    if (check_arguments(source->where, start, stop, stride, type) == H5READER_OK) {
-        frames = sonata_allocate(1, sizeof *frames);
+    if (check_arguments(tree->where, window.start, window.stop, stride, type) == H5READER_OK) {
+        frames = allocate_zeroed(1, sizeof *frames);
     }
     if (frames != NULL) {
         frames->type = type;
         axes[ELEMENT_AXIS] = select_elements(report, nodes, frames);
     }
     if (axes[ELEMENT_AXIS] != NULL) {
-        axes[TIME_AXIS] = select_frames(&report->info, start, stop, stride, frames);
+        axes[TIME_AXIS] = select_frames(&report->info, window, stride, frames);
     }
     const h5reader_status status =
         axes[TIME_AXIS] != NULL ? read_values(&call, report, axes, frames) : sonata_made(NULL);
@@ -137,6 +128,18 @@ h5reader_frames *h5reader_read_report(h5reader_report *report, const h5reader_se
         return NULL;
     }
     return frames;
+}
+
+h5reader_frames *h5reader_read_report(h5reader_report *report, const h5reader_selection *nodes,
+                                      double start, double stop, uint64_t stride,
+                                      h5reader_type type) {
+    return read_frames(report, nodes, (time_window){start, stop, false}, stride, type);
+}
+
+h5reader_frames *h5reader_read_report_inclusive(h5reader_report *report,
+                                                const h5reader_selection *nodes, double start,
+                                                double stop, uint64_t stride, h5reader_type type) {
+    return read_frames(report, nodes, (time_window){start, stop, true}, stride, type);
 }
 
 void h5reader_frames_free(h5reader_frames *frames) {

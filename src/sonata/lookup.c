@@ -1,12 +1,13 @@
 #include "sonata/lookup.h"
 
+#include "base/ranges.h"
+
 #include <inttypes.h>
-#include <stdlib.h>
 
 h5reader_status sonata_require_edges(const h5reader_population *population) {
     return population->is_edges ? H5READER_OK
                                 : h5reader_fail(H5READER_ERROR_TYPE, "%s holds nodes, not edges",
-                                                population->source.where);
+                                                population->tree.where);
 }
 
 /* Signed tables mark a node without edges by -1, so they are not read as unsigned. */
@@ -18,9 +19,8 @@ static h5reader_status check_table(const sonata_lookup *lookup, const h5reader_d
     if (sonata_rows(table) == 0 || sonata_width(table) == 2) {
         return H5READER_OK;
     }
-    return h5reader_fail(H5READER_ERROR_FORMAT, "%s: %s has %" PRIu64 " columns, not 2",
-                         lookup->edges->source.where, h5reader_describe(table)->name,
-                         sonata_width(table));
+    return FAIL(H5READER_ERROR_FORMAT, "%s: %s has %" PRIu64 " columns, not 2",
+                lookup->edges->tree.where, h5reader_describe(table)->name, sonata_width(table));
 }
 
 /* Takes over `rows`, which may be the NULL of a failure. The result is for free(). */
@@ -29,7 +29,7 @@ static h5reader_range *read_table(const sonata_lookup *lookup, h5reader_dataset 
     const uint64_t count = h5reader_selection_size(rows);
     h5reader_range *pairs = NULL;
     if (rows != NULL && check_table(lookup, table) == H5READER_OK) {
-        pairs = sonata_allocate(count, sizeof *pairs);
+        pairs = allocate_zeroed(count, sizeof *pairs);
     }
     const h5reader_type type = is_signed(table) ? H5READER_INT64 : H5READER_UINT64;
     const h5reader_read read = {table, rows, type, pairs, count * sizeof *pairs, 0};
@@ -42,16 +42,16 @@ static h5reader_range *read_table(const sonata_lookup *lookup, h5reader_dataset 
 }
 
 static h5reader_status fail_outside(const sonata_lookup *lookup, const h5reader_dataset *table,
-                                    sonata_run run, uint64_t limit, const char *unit) {
-    return h5reader_fail(H5READER_ERROR_FORMAT,
-                         "%s: %s gives node %" PRIu64 " the range [%" PRId64 ", %" PRId64
-                         "), which is not within the %" PRIu64 " %s",
-                         lookup->edges->source.where, h5reader_describe(table)->name, run.node,
-                         (int64_t)run.begin, (int64_t)run.end, limit, unit);
+                                    sonata_node_range range, uint64_t limit, const char *unit) {
+    return FAIL(H5READER_ERROR_FORMAT,
+                "%s: %s gives node %" PRIu64 " the range [%" PRId64 ", %" PRId64
+                "), which is not within the %" PRIu64 " %s",
+                lookup->edges->tree.where, h5reader_describe(table)->name, range.node,
+                (int64_t)range.begin, (int64_t)range.end, limit, unit);
 }
 
 h5reader_status sonata_index_rows(const sonata_lookup *lookup, const uint64_t *ids, uint64_t first,
-                                  size_t count, sonata_runs *rows) {
+                                  size_t count, buffer *rows) {
     h5reader_dataset *table = lookup->end->node_ranges;
     h5reader_range *pairs =
         read_table(lookup, table,
@@ -61,32 +61,42 @@ h5reader_status sonata_index_rows(const sonata_lookup *lookup, const uint64_t *i
     const uint64_t limit = sonata_rows(lookup->end->edge_ranges);
     h5reader_status status = sonata_made(pairs);
     for (size_t i = 0; status == H5READER_OK && i < count; i++) {
-        const sonata_run run = {ids != NULL ? ids[i] : first + i, pairs[i].begin, pairs[i].end};
-        if (run.begin < run.end && run.end <= largest) {
-            status = run.end <= limit
-                         ? sonata_add_run(rows, run.node, run.begin, run.end)
-                         : fail_outside(lookup, table, run, limit, "rows of range_to_edge_id");
+        const sonata_node_range range = {ids != NULL ? ids[i] : first + i, pairs[i].begin,
+                                         pairs[i].end};
+        if (range.begin < range.end && range.end <= largest) {
+            status = range.end <= limit
+                         ? buffer_append(rows, &range, sizeof range)
+                         : fail_outside(lookup, table, range, limit, "rows of range_to_edge_id");
         }
     }
     free(pairs);
     return status;
 }
 
-h5reader_status sonata_index_edges(const sonata_lookup *lookup, const sonata_run *rows,
+static h5reader_selection *select_rows(const sonata_node_range *rows, size_t count) {
+    buffer ranges = {0};
+    h5reader_status status = H5READER_OK;
+    for (size_t i = 0; status == H5READER_OK && i < count; i++) {
+        status = append_range(&ranges, rows[i].begin, rows[i].end);
+    }
+    return finish_ranges(&ranges, status);
+}
+
+h5reader_status sonata_index_edges(const sonata_lookup *lookup, const sonata_node_range *rows,
                                    size_t count, sonata_visitor *visit, void *context) {
     h5reader_dataset *table = lookup->end->edge_ranges;
-    h5reader_range *pairs = read_table(lookup, table, sonata_select_runs(rows, count));
+    h5reader_range *pairs = read_table(lookup, table, select_rows(rows, count));
     const h5reader_range *pair = pairs;
     const uint64_t limit = lookup->edges->info.size;
     h5reader_status status = sonata_made(pairs);
     for (size_t i = 0; status == H5READER_OK && i < count; i++) {
         for (uint64_t row = rows[i].begin; status == H5READER_OK && row < rows[i].end;
              row++, pair++) {
-            const sonata_run run = {rows[i].node, pair->begin, pair->end};
-            if (run.begin != run.end) {
-                status = run.begin < run.end && run.end <= limit
-                             ? visit(context, run)
-                             : fail_outside(lookup, table, run, limit, "edges");
+            const sonata_node_range range = {rows[i].node, pair->begin, pair->end};
+            if (range.begin != range.end) {
+                status = range.begin < range.end && range.end <= limit
+                             ? visit(context, range)
+                             : fail_outside(lookup, table, range, limit, "edges");
             }
         }
     }
@@ -104,7 +114,8 @@ static h5reader_status scan_block(const sonata_lookup *lookup, h5reader_range bl
     h5reader_selection_free(rows);
     for (uint64_t first = 0, i = 1; status == H5READER_OK && i <= count; i++) {
         if (i == count || ids[i] != ids[first]) {
-            status = visit(context, (sonata_run){ids[first], block.begin + first, block.begin + i});
+            status = visit(context,
+                           (sonata_node_range){ids[first], block.begin + first, block.begin + i});
             first = i;
         }
     }
@@ -114,10 +125,10 @@ static h5reader_status scan_block(const sonata_lookup *lookup, h5reader_range bl
 h5reader_status sonata_scan_edges(const sonata_lookup *lookup, sonata_visitor *visit,
                                   void *context) {
     const uint64_t size = lookup->edges->info.size;
-    uint64_t *ids = sonata_allocate(sonata_min(size, SONATA_SCAN_ROWS), sizeof *ids);
+    uint64_t *ids = allocate_zeroed(smaller(size, SONATA_SCAN_ROWS), sizeof *ids);
     h5reader_status status = sonata_made(ids);
     for (uint64_t begin = 0; status == H5READER_OK && begin < size; begin += SONATA_SCAN_ROWS) {
-        const h5reader_range block = {begin, sonata_min(size, begin + SONATA_SCAN_ROWS)};
+        const h5reader_range block = {begin, smaller(size, begin + SONATA_SCAN_ROWS)};
         status = scan_block(lookup, block, ids, visit, context);
     }
     free(ids);

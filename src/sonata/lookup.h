@@ -2,8 +2,14 @@
 #ifndef H5READER_SONATA_LOOKUP_H
 #define H5READER_SONATA_LOOKUP_H
 
-#include "sonata/population.h"
-#include "sonata/runs.h"
+#include "sonata/node_ids.h"
+#include "sonata/schema.h"
+
+/* Rows of a table that belong to one node. */
+typedef struct {
+    uint64_t node;
+    uint64_t begin, end;
+} sonata_node_range;
 
 typedef struct {
     sonata_call *call;
@@ -11,16 +17,16 @@ typedef struct {
     const sonata_edge_end *end;
 } sonata_lookup;
 
-/* Adds the rows of range_to_edge_id for nodes that the index has: `ids`, or with NULL the `count`
- * nodes from `first` on. */
+/* Appends, as sonata_node_range, the rows of range_to_edge_id for nodes that the index has: `ids`,
+ * or with NULL the `count` nodes from `first` on. */
 h5reader_status sonata_index_rows(const sonata_lookup *lookup, const uint64_t *ids, uint64_t first,
-                                  size_t count, sonata_runs *rows);
+                                  size_t count, buffer *rows);
 
-/* Called for each run of edges that one node has. */
-typedef h5reader_status sonata_visitor(void *context, sonata_run edges);
+/* Called for each range of edges that one node has. */
+typedef h5reader_status sonata_visitor(void *context, sonata_node_range edges);
 
 /* Visits the edges that those rows list. */
-h5reader_status sonata_index_edges(const sonata_lookup *lookup, const sonata_run *rows,
+h5reader_status sonata_index_edges(const sonata_lookup *lookup, const sonata_node_range *rows,
                                    size_t count, sonata_visitor *visit, void *context);
 
 /* Visits every edge, in order. */

@@ -2,21 +2,16 @@
 #ifndef H5READER_SONATA_REPORT_H
 #define H5READER_SONATA_REPORT_H
 
-#include "sonata/source.h"
-
-typedef struct {
-    uint64_t id;
-    size_t place;
-} sonata_report_node;
+#include "sonata/tree.h"
 
 struct h5reader_report {
-    sonata_source source;
+    sonata_tree tree;
     h5reader_report_info info;
     h5reader_dataset *data;
     h5reader_dataset *element_ids;
     uint64_t *node_ids;
-    uint64_t *pointers;         /* node i has the elements from pointers[i] to pointers[i + 1] */
-    sonata_report_node *sorted; /* by id; NULL if `node_ids` ascend */
+    uint64_t *pointers;   /* node i has the elements from pointers[i] to pointers[i + 1] */
+    uint64_t *sorted_ids; /* the ids in order, then their places; NULL if `node_ids` ascend */
     char *units;
     char *time_units;
 };

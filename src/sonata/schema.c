@@ -1,11 +1,21 @@
-/* From a population's datasets to its groups and columns. */
-#include "sonata/population.h"
-#include "sonata/runs.h"
+#include "sonata/schema.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include "sonata/names.h"
 
-static const char library_prefix[] = "@library/";
+static const char library_group[] = "@library";
+
+const char *sonata_key_name(bool is_edges, sonata_key key) {
+    static const char *const names[][SONATA_KEYS] = {
+        {"node_group_id", "node_group_index", "node_type_id"},
+        {"edge_group_id", "edge_group_index", "edge_type_id"}};
+    return names[is_edges][key];
+}
+
+/* Whether `path` is `outer`, or leads through it. */
+static bool lies_in(const char *path, const char *outer) {
+    const size_t length = strlen(outer);
+    return strncmp(path, outer, length) == 0 && (path[length] == '\0' || path[length] == '/');
+}
 
 /* Parses the group number that starts a path. Gives what follows it, or NULL if there is none. */
 static const char *parse_group(const char *path, int64_t *id) {
@@ -18,8 +28,16 @@ static const char *parse_group(const char *path, int64_t *id) {
     return path + digits;
 }
 
+bool sonata_is_group_name(const char *name) {
+    int64_t id = 0;
+    const char *rest = parse_group(name, &id);
+    return rest != NULL && *rest == '\0';
+}
+
 static int compare_group_ids(const void *left, const void *right) {
-    return sonata_compare((uint64_t)(*(const int64_t *)left), (uint64_t)(*(const int64_t *)right));
+    const int64_t a = *(const int64_t *)left;
+    const int64_t b = *(const int64_t *)right;
+    return (a > b) - (a < b);
 }
 
 size_t sonata_group_with_id(const h5reader_population *population, int64_t id) {
@@ -29,47 +47,33 @@ size_t sonata_group_with_id(const h5reader_population *population, int64_t id) {
 }
 
 static h5reader_status find_groups(h5reader_population *population) {
-    const h5reader_listing *tree = population->source.tree;
+    const sonata_tree *tree = &population->tree;
     int64_t *ids = population->group_ids;
     size_t count = 0;
-    for (size_t i = 0; i < tree->count; i++) {
-        const char *rest = parse_group(tree->names[i], &ids[count]);
-        count += rest != NULL && *rest == '\0' && tree->kinds[i] == H5READER_OBJECT_GROUP;
+    for (size_t i = 0; i < tree->member_count; i++) {
+        const char *rest = parse_group(tree->members[i].name, &ids[count]);
+        count += rest != NULL && *rest == '\0' && tree->members[i].kind == H5READER_OBJECT_GROUP;
     }
     qsort(ids, count, sizeof *ids, compare_group_ids);
     population->info.group_count = count;
     for (size_t i = 1; i < count; i++) {
         if (ids[i - 1] == ids[i]) {
-            return h5reader_fail(H5READER_ERROR_FORMAT, "%s has two groups numbered %lld",
-                                 population->source.where, (long long)ids[i]);
+            return FAIL(H5READER_ERROR_FORMAT, "%s has two groups numbered %lld",
+                        population->tree.where, (long long)ids[i]);
         }
     }
     return H5READER_OK;
 }
 
-uint64_t sonata_width(const h5reader_dataset *dataset) {
-    const h5reader_dataset_info *info = h5reader_describe(dataset);
-    uint64_t width = info->axis_count > 0;
-    for (size_t axis = 1; axis < info->axis_count; axis++) {
-        if (__builtin_mul_overflow(width, info->shape[axis], &width)) {
-            return 0;
-        }
-    }
-    return width;
-}
-
-static h5reader_status find_library(const sonata_source *source, const char *path,
-                                    sonata_part *part) {
+static h5reader_status find_library(const sonata_tree *tree, const char *path, sonata_part *part) {
     if (h5reader_describe(part->values)->element->type_class == H5READER_CLASS_STRING) {
         return H5READER_OK;
     }
-    char *twin =
-        sonata_format("%.*s%s%s", (int)(part->name - path), path, library_prefix, part->name);
-    if (twin == NULL) {
-        return sonata_made(twin);
-    }
-    part->library = sonata_dataset(source, twin);
-    free(twin);
+    char *library =
+        sonata_format("%.*s%s/%s", (int)(part->name - path), path, library_group, part->name);
+    TRY(allocated(library));
+    part->library = sonata_dataset(tree, library);
+    free(library);
     return H5READER_OK;
 }
 
@@ -78,26 +82,27 @@ static h5reader_status add_part(h5reader_population *population, const char *pat
     sonata_part *part = &population->parts[population->part_count];
     if (strchr(path, '/') == NULL) {
         *part = (sonata_part){.name = path, .group = SONATA_NO_GROUP, .values = values};
-        population->part_count++;
+        /* Early edge files have an index of this name, which may be as long as a column. */
+        population->part_count += strcmp(path, "index_pointer") != 0;
         return H5READER_OK;
     }
     int64_t id = 0;
     const char *rest = parse_group(path, &id);
-    if (rest == NULL || strncmp(rest + 1, library_prefix, strlen(library_prefix)) == 0 ||
-        sonata_dataset(&population->source, rest + 1) != NULL) {
+    if (rest == NULL || lies_in(rest + 1, library_group) ||
+        sonata_dataset(&population->tree, rest + 1) != NULL) {
         return H5READER_OK;
     }
     *part = (sonata_part){
         .name = rest + 1, .group = sonata_group_with_id(population, id), .values = values};
     population->part_count++;
-    return find_library(&population->source, path, part);
+    return find_library(&population->tree, path, part);
 }
 
 static int compare_parts(const void *left, const void *right) {
     const sonata_part *a = left;
     const sonata_part *b = right;
     const int order = strcmp(a->name, b->name);
-    return order != 0 ? order : sonata_compare(a->group, b->group);
+    return order != 0 ? order : (a->group > b->group) - (a->group < b->group);
 }
 
 static size_t only_group(const h5reader_population *population) {
@@ -111,6 +116,39 @@ static size_t only_group(const h5reader_population *population) {
         }
     }
     return only;
+}
+
+h5reader_status sonata_find_parts(h5reader_population *population) {
+    const sonata_tree *tree = &population->tree;
+    population->group_ids = allocate(tree->member_count, sizeof *population->group_ids);
+    TRY(allocated(population->group_ids));
+    population->parts = allocate(tree->member_count, sizeof *population->parts);
+    TRY(allocated(population->parts));
+    TRY(find_groups(population));
+    for (size_t i = 0; i < tree->member_count; i++) {
+        const sonata_member *member = &tree->members[i];
+        if (member->dataset != NULL && sonata_width(member->dataset) > 0) {
+            TRY(add_part(population, member->name, member->dataset));
+        }
+    }
+    qsort(population->parts, population->part_count, sizeof *population->parts, compare_parts);
+    population->only_group = only_group(population);
+    return H5READER_OK;
+}
+
+/* A dataset beside the groups is a column only if it has a row for each node or edge. */
+static h5reader_status note_wrong_lengths(h5reader_population *population) {
+    sonata_tree *tree = &population->tree;
+    const failure earlier = *last_failure();
+    for (size_t i = 0; i < tree->member_count; i++) {
+        sonata_member *member = &tree->members[i];
+        if (member->dataset != NULL && strchr(member->name, '/') == NULL &&
+            sonata_require_rows(tree, member->dataset, population->info.size) != H5READER_OK) {
+            TRY(sonata_note_problem(tree, member));
+        }
+    }
+    *last_failure() = earlier;
+    return H5READER_OK;
 }
 
 static bool is_unsigned(h5reader_type type) {
@@ -129,8 +167,10 @@ static h5reader_type common_type(h5reader_type a, h5reader_type b) {
 }
 
 static void add_column(h5reader_population *population, sonata_part *parts, size_t count) {
-    const size_t place = population->info.column_count++;
-    sonata_column *column = &population->columns[place];
+    if (parts->group == SONATA_NO_GROUP && sonata_rows(parts->values) != population->info.size) {
+        return;
+    }
+    sonata_column *column = &population->columns[population->info.column_count++];
     h5reader_column_info *info = &column->info;
     column->parts = parts;
     column->part_count = count;
@@ -148,57 +188,103 @@ static void add_column(h5reader_population *population, sonata_part *parts, size
         }
         info->type = i == 0 ? type : common_type(info->type, type);
     }
-    population->column_infos[place] = info;
-    population->column_names[place] = info->name;
 }
 
-static void gather_columns(h5reader_population *population) {
+/* `column` is the file's column of the same name, or a zeroed one. */
+static void join_type_column(sonata_column *column, const sonata_type_column *typed) {
+    h5reader_column_info *info = &column->info;
+    column->in_type_table = typed;
+    if (column->part_count == 0) {
+        *info = (h5reader_column_info){
+            .name = typed->name, .type = typed->type, .stored_type = "text", .width = typed->width};
+    } else if (!info->in_every_group && typed->type != H5READER_STRING) {
+        info->type = common_type(info->type, typed->type);
+    }
+    info->in_every_group |= typed->is_complete;
+    info->in_type_table = true;
+}
+
+static void add_type_columns(h5reader_population *population) {
+    const sonata_type_table *table = &population->type_table;
+    sonata_column *columns = population->columns;
+    const size_t stored = population->info.column_count;
+    for (size_t i = 0; i < table->column_count; i++) {
+        sonata_column *column = bsearch(&table->columns[i].name, columns, stored, sizeof *columns,
+                                        sonata_compare_names);
+        join_type_column(column != NULL ? column : &columns[population->info.column_count++],
+                         &table->columns[i]);
+    }
+    qsort(columns, population->info.column_count, sizeof *columns, sonata_compare_names);
+}
+
+h5reader_status sonata_make_columns(h5reader_population *population) {
+    const size_t most = population->part_count + population->type_table.column_count;
+    population->columns = allocate_zeroed(most, sizeof *population->columns);
+    TRY(allocated(population->columns));
+    population->column_infos = allocate(most, sizeof(h5reader_column_info *));
+    TRY(allocated(population->column_infos));
+    population->column_names = allocate(most, sizeof *population->column_names);
+    TRY(allocated(population->column_names));
+    TRY(note_wrong_lengths(population));
+
     sonata_part *parts = population->parts;
-    qsort(parts, population->part_count, sizeof *parts, compare_parts);
     for (size_t first = 0, i = 1; i <= population->part_count; i++) {
         if (i == population->part_count || strcmp(parts[i].name, parts[first].name) != 0) {
             add_column(population, &parts[first], i - first);
             first = i;
         }
     }
+    add_type_columns(population);
+    for (size_t i = 0; i < population->info.column_count; i++) {
+        population->column_infos[i] = &population->columns[i].info;
+        population->column_names[i] = population->columns[i].info.name;
+    }
     population->info.columns = population->column_infos;
-    population->only_group = only_group(population);
-}
-
-h5reader_status sonata_find_columns(h5reader_population *population) {
-    const sonata_source *source = &population->source;
-    const size_t most = source->tree->count;
-    population->group_ids = sonata_allocate(most, sizeof *population->group_ids);
-    population->parts = sonata_allocate(most, sizeof *population->parts);
-    population->columns = sonata_allocate(most, sizeof *population->columns);
-    population->column_infos = sonata_allocate(most, sizeof(h5reader_column_info *));
-    population->column_names = sonata_allocate(most, sizeof *population->column_names);
-    if (population->group_ids == NULL || population->parts == NULL || population->columns == NULL ||
-        population->column_infos == NULL || population->column_names == NULL) {
-        return sonata_made(NULL);
-    }
-    h5reader_status status = find_groups(population);
-    for (size_t i = 0; status == H5READER_OK && i < most; i++) {
-        if (source->datasets[i] != NULL && sonata_width(source->datasets[i]) > 0) {
-            status = add_part(population, source->tree->names[i], source->datasets[i]);
-        }
-    }
-    if (status == H5READER_OK) {
-        gather_columns(population);
-    }
-    return status;
-}
-
-static int compare_name_to_column(const void *name, const void *column) {
-    return strcmp(name, ((const sonata_column *)column)->info.name);
+    return H5READER_OK;
 }
 
 const sonata_column *sonata_column_named(const h5reader_population *population, const char *name) {
-    return bsearch(name, population->columns, population->info.column_count,
-                   sizeof *population->columns, compare_name_to_column);
+    return bsearch(&name, population->columns, population->info.column_count,
+                   sizeof *population->columns, sonata_compare_names);
 }
 
-h5reader_status sonata_fail_no_column(const h5reader_population *population, const char *name) {
-    return sonata_fail_unknown(population->source.where, "column", name, population->column_names,
-                               population->info.column_count);
+/* Whether the member at `path` may be, or may hold, the values or the library of a column. */
+static bool may_hold(const char *path, const char *name, const sonata_column *column) {
+    int64_t id = 0;
+    const char *rest = parse_group(path, &id);
+    const bool is_stored = column != NULL && column->part_count > 0;
+    if (rest == NULL || (is_stored && column->parts->group == SONATA_NO_GROUP)) {
+        return strcmp(path, name) == 0;
+    }
+    if (*rest == '\0' || !lies_in(rest + 1, library_group)) {
+        return *rest == '\0' || lies_in(name, rest + 1);
+    }
+    rest += 1 + strlen(library_group);
+    if (*rest != '\0') {
+        return lies_in(name, rest + 1);
+    }
+    /* With all of a group's libraries unknown, any integers may be codes. */
+    return is_stored && (column->info.type < H5READER_FLOAT32 || column->info.has_library);
+}
+
+h5reader_status sonata_use_column(const h5reader_population *population, const char *name,
+                                  bool is_required, const sonata_column **column) {
+    const sonata_tree *tree = &population->tree;
+    if (name == NULL) {
+        return FAIL(H5READER_ERROR_ARGUMENT, "%s: a column's name is NULL", tree->where);
+    }
+    *column = sonata_column_named(population, name);
+    for (size_t i = 0; tree->has_problems && i < tree->member_count; i++) {
+        const sonata_member *member = &tree->members[i];
+        if (member->problem != NULL && may_hold(member->name, name, *column)) {
+            return FAIL(member->status, "the column '%s' cannot be read: %s", name,
+                        member->problem);
+        }
+    }
+    if (*column == NULL && is_required) {
+        sonata_fail_unknown(tree->where, "column", name, population->column_names,
+                            population->info.column_count);
+        return H5READER_ERROR_NOT_FOUND;
+    }
+    return H5READER_OK;
 }

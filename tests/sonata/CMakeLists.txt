@@ -1,14 +1,15 @@
-add_library(sonata_fixtures STATIC fixtures.c edge_files.c every_kind.c node_files.c output_files.c)
+add_library(sonata_fixtures STATIC fixtures.c edge_files.c node_files.c one_file_of_each_kind.c
+            report_and_spike_files.c)
 target_link_libraries(sonata_fixtures PUBLIC test_support h5reader_mpi)
 
-foreach(part columns edges reports spikes)
+foreach(part columns edges irregular_files reports spikes)
   h5reader_add_mpi_test(sonata_${part} SOURCES test_${part}.c RANKS 1 3
                         LIBRARIES sonata_fixtures sonata_circuit h5reader::h5reader)
 endforeach()
 
 h5reader_add_test(selection_sets SOURCES test_selection_sets.c)
 
-h5reader_add_mpi_test(sonata_ranks SOURCES test_ranks.c RANKS 2 4
+h5reader_add_mpi_test(sonata_one_rank_differs SOURCES test_one_rank_differs.c RANKS 3
                       LIBRARIES sonata_fixtures h5reader::h5reader)
 
 if(H5READER_TEST_DATA)
@@ -24,6 +25,6 @@ endif()
 h5reader_add_test(sonata_examples COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/examples.sh"
                   ARGS $<TARGET_FILE_DIR:load_circuit> ${ranks} ${H5READER_TEST_DATA})
 
-h5reader_add_mpi_test(sonata_faults SOURCES test_faults.c RANKS 1 2
+h5reader_add_mpi_test(sonata_failed_allocations SOURCES test_failed_allocations.c RANKS 1 2
                       LIBRARIES sonata_fixtures fault_injection)
-target_include_directories(sonata_faults PRIVATE ../faults)
+target_include_directories(sonata_failed_allocations PRIVATE ../faults)

@@ -285,6 +285,28 @@ static void structs_of_a_later_header_are_accepted(void **state) {
     h5reader_close_population(nodes);
 }
 
+static void structs_of_the_released_header_are_accepted(void **state) {
+    (void)state;
+    h5reader_population *nodes = open_nodes(scratch_file("released.h5", write_grouped_nodes), 2);
+    double values[2] = {0};
+    const struct {
+        size_t struct_size;
+        const char *name;
+        h5reader_type type;
+        void *out;
+        size_t out_bytes, out_stride, width;
+        const void *default_value;
+    } columns[] = {
+        {sizeof *columns, "x", H5READER_FLOAT64, &values[0], sizeof(double), 0, 0, NULL},
+        {sizeof *columns, "y", H5READER_FLOAT64, &values[1], sizeof(double), 0, 0, &(double){4}},
+    };
+    h5reader_selection *rows = SELECT(9);
+    assert_ok(h5reader_read_columns(nodes, rows, (const void *)columns, COUNT_OF(columns)));
+    assert_true(values[0] == 9.25 && values[1] == 4);
+    h5reader_selection_free(rows);
+    h5reader_close_population(nodes);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(columns_fill_records_in_every_layout),
@@ -294,6 +316,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(damaged_groups_and_codes_are_errors),
         cmocka_unit_test(a_code_must_fit_its_type),
         cmocka_unit_test(structs_of_a_later_header_are_accepted),
+        cmocka_unit_test(structs_of_the_released_header_are_accepted),
     };
     return RUN_TESTS_ON_RANKS(argc, argv, tests, NULL);
 }

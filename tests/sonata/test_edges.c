@@ -12,6 +12,29 @@ static h5reader_population *open_edges(const char *path, uint64_t reader) {
     return edges;
 }
 
+static void check_connections(h5reader_population *edges, const edge_variant *variant,
+                              uint64_t seed) {
+    id_choice sources = choose_ids(2 * seed, EDGE_NODES, EDGE_NODES + 5);
+    id_choice targets = choose_ids(2 * seed + 1, EDGE_NODES, EDGE_NODES + 5);
+    h5reader_selection *found =
+        h5reader_connecting_edges(edges, sources.selection, targets.selection);
+    uint64_t *ids = test_allocate(variant->edge_count, sizeof *ids);
+    assert_ok(h5reader_selection_indices(found, variant->edge_count, ids,
+                                         variant->edge_count * sizeof *ids));
+    size_t count = 0;
+    for (size_t edge = 0; edge < variant->edge_count; edge++) {
+        if (is_chosen(&sources, edge_node(variant, false, edge)) &&
+            is_chosen(&targets, edge_node(variant, true, edge))) {
+            assert_int_equal(ids[count++], edge);
+        }
+    }
+    assert_int_equal(h5reader_selection_size(found), count);
+    free(ids);
+    h5reader_selection_free(found);
+    free_choice(&targets);
+    free_choice(&sources);
+}
+
 static void check_variant(const edge_variant *variant, uint64_t first_seed, uint64_t seeds) {
     const char *path = scratch_path("variant.h5");
     ON_RANK_0(write_edge_file(path, variant));
@@ -31,10 +54,26 @@ static void check_variant(const edge_variant *variant, uint64_t first_seed, uint
             }
             check_lookup(edges, afferent, ids, 2 * seed + (uint64_t)afferent);
         }
+        check_connections(edges, variant, seed);
         assert_ok(h5reader_check_indices(edges));
         h5reader_close_population(edges);
     }
     free(ids);
+}
+
+static void connections_are_found_with_one_index_alone(void **state) {
+    (void)state;
+    const edge_variant variant = {"indices", "node_id_to_ranges", .edge_count = 400};
+    const char *path = scratch_path("one_index.h5");
+    for (uint64_t side = 0; side < 2; side++) {
+        ON_RANK_0(write_edge_file(path, &variant); remove_object(
+                      path, side == 0 ? "/edges/e/indices/source_to_target" : NODE_TABLE));
+        h5reader_population *edges = open_edges(path, 2);
+        for (uint64_t seed = 0; seed < 6; seed++) {
+            check_connections(edges, &variant, seed);
+        }
+        h5reader_close_population(edges);
+    }
 }
 
 static void every_spelling_of_the_index_agrees_with_a_scan(void **state) {
@@ -194,6 +233,7 @@ static void bad_arguments_are_named(void **state) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_spelling_of_the_index_agrees_with_a_scan),
+        cmocka_unit_test(connections_are_found_with_one_index_alone),
         cmocka_unit_test(a_scan_continues_across_its_blocks),
         cmocka_unit_test(generated_circuits_have_true_indices),
         cmocka_unit_test(an_index_that_points_outside_its_table_is_an_error),

@@ -138,6 +138,65 @@ static void windows_are_half_open_and_forgive_rounding(void **state) {
     h5reader_close_report(report);
 }
 
+static void inclusive_windows_hold_the_frame_at_their_end(void **state) {
+    (void)state;
+    static const struct {
+        double start, stop;
+        frame_window frames;
+    } cases[] = {
+        {10 + 0.1 + 0.2, 10.7 - 0.1, {3, 7, 1}},
+        {10.05, 10.25, {1, 3, 1}},
+        {10.2, 10.2, {2, 3, 1}},
+        {0, 10, {0, 1, 1}},
+        {14.9, INFINITY, {49, 50, 1}},
+        {-INFINITY, 9.99, {0, 0, 1}},
+    };
+    h5reader_report *report = open_report(scratch_file("inclusive.h5", write_plain_report), 2);
+    id_choice nodes = choose_these((uint64_t[]){16, 4}, 2);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        test_context("case %zu", i);
+        h5reader_frames *frames = h5reader_read_report_inclusive(
+            report, nodes.selection, cases[i].start, cases[i].stop, 1, H5READER_FLOAT32);
+        assert_made(frames);
+        check_frames(frames, &(report_variant){.unsorted = true}, &nodes, cases[i].frames);
+        h5reader_frames_free(frames);
+    }
+    free_choice(&nodes);
+    h5reader_close_report(report);
+}
+
+/* The variable "v", and the same values as the unnamed one. */
+static void write_older_report(const char *path) {
+    static const char *const moves[][2] = {{"/report/r/mapping", "/mapping"},
+                                           {"/mapping/node_ids", "/mapping/gids"},
+                                           {"/mapping/element_ids", "/mapping/element_id"},
+                                           {"/mapping/index_pointers", "/mapping/index_pointer"},
+                                           {"/report/r", "/v"},
+                                           {"/report", "/notes"}};
+    write_plain_report(path);
+    const hid_t file = H5Fopen(path, H5F_ACC_RDWR, H5P_DEFAULT);
+    for (size_t i = 0; i < COUNT_OF(moves); i++) {
+        assert_hdf5(H5Lmove(file, moves[i][0], file, moves[i][1], H5P_DEFAULT, H5P_DEFAULT));
+    }
+    assert_hdf5(H5Lcreate_hard(file, "/v/data", file, "/data", H5P_DEFAULT, H5P_DEFAULT));
+    close_file(file);
+}
+
+static void the_older_layout_has_a_population_for_each_variable(void **state) {
+    (void)state;
+    h5reader_file *file = open_with_reader(scratch_file("older.h5", write_older_report), 2);
+    assert_refused(h5reader_open_report(file, NULL), H5READER_ERROR_ARGUMENT,
+                   "2 report populations; name one of '', 'v'");
+    for (uint64_t seed = 0; seed < 6; seed++) {
+        h5reader_report *report = h5reader_open_report(file, seed % 2 == 0 ? "v" : "");
+        assert_made(report);
+        assert_string_equal(h5reader_describe_report(report)->units, "mV");
+        check_random_read(report, &(report_variant){.unsorted = true}, seed);
+        h5reader_close_report(report);
+    }
+    h5reader_close_file(file);
+}
+
 static void expect_damage(const char *name, size_t rows, const int64_t *values, const char *text) {
     const char *path = scratch_path("damaged.h5");
     char full_name[64];
@@ -162,6 +221,8 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_variant_agrees_with_a_plain_loop),
         cmocka_unit_test(windows_are_half_open_and_forgive_rounding),
+        cmocka_unit_test(inclusive_windows_hold_the_frame_at_their_end),
+        cmocka_unit_test(the_older_layout_has_a_population_for_each_variable),
         cmocka_unit_test(a_damaged_mapping_is_refused),
     };
     return RUN_TESTS_ON_RANKS(argc, argv, tests, NULL);

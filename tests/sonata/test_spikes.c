@@ -113,10 +113,36 @@ static void columns_of_unequal_length_are_refused(void **state) {
     h5reader_close_file(file);
 }
 
+static void write_float32_spikes(const char *path) {
+    const hid_t file = create_file(path);
+    write_vector(file, "/spikes/s/node_ids", H5T_NATIVE_INT, 4, (int[]){5, 6, 7, 8});
+    write_vector(file, "/spikes/s/timestamps", H5T_NATIVE_FLOAT, 4, (float[]){0, 0.1F, 0.5F, 1});
+    close_file(file);
+}
+
+static void inclusive_windows_hold_the_spikes_at_their_end(void **state) {
+    (void)state;
+    h5reader_file *file = open_with_reader(scratch_file("float32.h5", write_float32_spikes), 2);
+    h5reader_spikes *spikes = h5reader_open_spikes(file, NULL);
+    h5reader_selection *all = h5reader_select_all();
+    const double stops[] = {0, 0.1, 0.5, INFINITY};
+    for (size_t i = 0; i < COUNT_OF(stops); i++) {
+        h5reader_spike_list *list = h5reader_read_spikes_inclusive(spikes, all, 0, stops[i]);
+        assert_made(list);
+        assert_int_equal(list->count, i + 1);
+        assert_int_equal(list->node_ids[i], 5 + i);
+        h5reader_spike_list_free(list);
+    }
+    h5reader_selection_free(all);
+    h5reader_close_spikes(spikes);
+    h5reader_close_file(file);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_layout_and_order_agrees_with_a_plain_loop),
         cmocka_unit_test(the_sort_order_spares_reading),
+        cmocka_unit_test(inclusive_windows_hold_the_spikes_at_their_end),
         cmocka_unit_test(columns_of_unequal_length_are_refused),
     };
     return RUN_TESTS_ON_RANKS(argc, argv, tests, NULL);

@@ -4,6 +4,7 @@
 #include "injection.h"
 
 static h5reader_selection *ids; /* 5, 1, 4, 2 */
+static h5reader_selection *everyone;
 
 static h5reader_status status_of(const void *made) {
     return made != NULL ? H5READER_OK : h5reader_last_status();
@@ -102,6 +103,10 @@ static h5reader_status scan_edges(const every_kind *all) {
     return check_found(h5reader_afferent_edges(all->unindexed, ids));
 }
 
+static h5reader_status find_connections(const every_kind *all) {
+    return check_found(h5reader_connecting_edges(all->edges, everyone, ids));
+}
+
 static h5reader_status check_indices(const every_kind *all) {
     return h5reader_check_indices(all->edges);
 }
@@ -132,8 +137,9 @@ static const step collective_steps[] = {
     {"open report", open_report}, {"open spikes", open_spikes}, {"check", check_indices},
 };
 static const step reading_steps[] = {
-    {"columns", read_columns}, {"library", read_library}, {"index", use_index},
-    {"scan", scan_edges},      {"report", read_report},   {"spikes", read_spikes},
+    {"columns", read_columns},     {"library", read_library}, {"index", use_index},
+    {"scan", scan_edges},          {"report", read_report},   {"spikes", read_spikes},
+    {"connect", find_connections},
 };
 
 /* Gives the number of calls that failed. */
@@ -158,6 +164,7 @@ static uint64_t sweep_rank(const every_kind *all, const step *call, int victim) 
 static void sweep(const char *options, const step *steps, size_t count) {
     const size_t allocations = live_allocations();
     ids = SELECT(5, 1, 4, 2);
+    everyone = h5reader_select_all();
     const every_kind all = open_every_kind(options);
     for (size_t i = 0; i < count; i++) {
         uint64_t failures = 0;
@@ -168,6 +175,7 @@ static void sweep(const char *options, const step *steps, size_t count) {
     }
     close_every_kind(&all);
     h5reader_selection_free(ids);
+    h5reader_selection_free(everyone);
     assert_int_equal(live_allocations(), allocations);
 }
 
