@@ -6,6 +6,9 @@
 
 #include <hdf5.h>
 
+/* For fewer chunks, finding the tree's root costs more than it saves. */
+enum { FEWEST_CHUNKS_FOR_TREE = 24 };
+
 static h5reader_status begin(const stored_dataset *d, driver_scope *scope) {
     TRY(hdf5_check_alive(d->file->generation));
     h5reader_lock_hdf5();
@@ -127,16 +130,11 @@ static h5reader_status confirm_missing(stored_dataset *d, driver_scope *scope, u
 
 /* The H5Dget_chunk_info calls take time linear in the dataset, and can give another chunk's
  * address. So H5Dread_chunk is asked instead, and the driver notes its request without reading. */
-static h5reader_status locate_chunk(stored_dataset *d, driver_scope *scope,
-                                    chunk_location *location) {
-    const geometry *g = &d->geometry;
-    uint64_t origin[H5READER_MAX_AXES];
+static h5reader_status ask_hdf5(stored_dataset *d, driver_scope *scope, const uint64_t *origin,
+                                chunk_location *location) {
     hsize_t coordinates[H5S_MAX_RANK];
-    bool at_edge = false;
-    geometry_chunk_origin(g, location->chunk, origin);
-    for (size_t k = 0; k < g->axis_count; k++) {
+    for (size_t k = 0; k < d->geometry.axis_count; k++) {
         coordinates[k] = origin[k];
-        at_edge |= origin[k] + g->chunk_shape[k] > g->shape[k];
     }
     uint64_t earlier_reads = scope->data_reads;
     uint32_t skipped = 0;
@@ -150,26 +148,45 @@ static h5reader_status locate_chunk(stored_dataset *d, driver_scope *scope,
 #endif
     scope->locating = false;
     if (result < 0) {
-        location->offset = location->bytes = 0;
         return confirm_missing(d, scope, location->chunk);
     }
     /* A zeroed entry has no bytes, or lies where the superblock does. */
     if (scope->data_reads != earlier_reads + 1 || scope->last_data.begin == scope->last_data.end ||
         scope->last_data.begin == 0) {
-        return FAIL(H5READER_ERROR_FORMAT, "its index of chunks is damaged");
+        return fail_damaged_index();
     }
     location->offset = scope->last_data.begin;
     location->bytes = scope->last_data.end - scope->last_data.begin;
-    location->skipped_filters = at_edge && d->unfiltered_edge_chunks ? UINT32_MAX : skipped;
+    location->skipped_filters = skipped;
+    return H5READER_OK;
+}
+
+/* HDF5 decides on every chunk that the tree, if there is one, does not give. */
+static h5reader_status locate_chunk(stored_dataset *d, driver_scope *scope, chunk_tree *tree,
+                                    chunk_location *location) {
+    const geometry *g = &d->geometry;
+    uint64_t origin[H5READER_MAX_AXES];
+    geometry_chunk_origin(g, location->chunk, origin);
+    *location = (chunk_location){.chunk = location->chunk};
+    TRY(tree != NULL ? chunk_tree_find(tree, origin, location) : H5READER_OK);
+    TRY(location->bytes == 0 ? ask_hdf5(d, scope, origin, location) : H5READER_OK);
+    for (size_t k = 0; d->unfiltered_edge_chunks && k < g->axis_count; k++) {
+        if (origin[k] + g->chunk_shape[k] > g->shape[k]) {
+            location->skipped_filters = UINT32_MAX;
+        }
+    }
     return H5READER_OK;
 }
 
 h5reader_status locate_chunks(stored_dataset *d, chunk_location *locations, size_t count) {
     driver_scope scope;
     TRY(begin(d, &scope));
-    h5reader_status status = H5READER_OK;
+    chunk_tree *tree = NULL;
+    h5reader_status status =
+        count >= FEWEST_CHUNKS_FOR_TREE ? chunk_tree_open(d, &tree) : H5READER_OK;
     for (size_t i = 0; i < count && status == H5READER_OK; i++) {
-        status = locate_chunk(d, &scope, &locations[i]);
+        status = locate_chunk(d, &scope, tree, &locations[i]);
     }
+    free(tree);
     return finish(d, &scope, status);
 }

@@ -2,13 +2,7 @@
 #ifndef H5READER_HDF5_READING_H
 #define H5READER_HDF5_READING_H
 
-#include "hdf5/dataset.h"
-
-typedef struct {
-    uint64_t chunk;
-    uint64_t offset, bytes; /* 0 bytes: never written, and the dataset's fill value is known */
-    uint32_t skipped_filters;
-} chunk_location;
+#include "hdf5/chunk_tree.h"
 
 /* Fills in the locations from their `chunk`, in time independent of the dataset's size. */
 h5reader_status locate_chunks(stored_dataset *d, chunk_location *locations, size_t count);

@@ -76,12 +76,12 @@ static uint64_t address_of_link(const H5L_info_t *link) {
     return address_in((const unsigned char *)&link->u.token, sizeof link->u.token);
 }
 
-static herr_t examine_root(hid_t file, unsigned long *file_number, uint64_t *address) {
-    H5O_info2_t root = {0};
-    herr_t result = H5Oget_info3(file, &root, H5O_INFO_BASIC);
-    *file_number = root.fileno;
-    *address = address_in((const unsigned char *)&root.token, sizeof root.token);
-    return result;
+bool locate_object(h5reader_hid object, object_place *place) {
+    H5O_info2_t info = {0};
+    herr_t result = H5Oget_info3(object, &info, H5O_INFO_BASIC);
+    *place = (object_place){info.fileno,
+                            address_in((const unsigned char *)&info.token, sizeof info.token)};
+    return result >= 0;
 }
 #else
 h5reader_hid new_reference_memory_type(void) {
@@ -92,12 +92,11 @@ static uint64_t address_of_link(const H5L_info_t *link) {
     return link->u.address;
 }
 
-static herr_t examine_root(hid_t file, unsigned long *file_number, uint64_t *address) {
-    H5O_info_t root = {0};
-    herr_t result = H5Oget_info2(file, &root, H5O_INFO_BASIC);
-    *file_number = root.fileno;
-    *address = root.addr;
-    return result;
+bool locate_object(h5reader_hid object, object_place *place) {
+    H5O_info_t info = {0};
+    herr_t result = H5Oget_info2(object, &info, H5O_INFO_BASIC);
+    *place = (object_place){info.fileno, info.addr};
+    return result >= 0;
 }
 #endif
 
@@ -140,15 +139,14 @@ static h5reader_status fill_table(path_table *table, hid_t file, uint64_t root) 
 
 h5reader_status path_table_load(path_table *table, h5reader_hid object) {
     hid_t file = H5Iget_file_id(object);
-    unsigned long file_number = 0;
-    uint64_t root = 0;
+    object_place root = {0};
     h5reader_status status = H5READER_OK;
-    if (examine_root(file, &file_number, &root) < 0) {
+    if (!locate_object(file, &root)) {
         status = hdf5_fail(H5READER_ERROR_FORMAT, "HDF5 cannot examine the file's root");
-    } else if (table->entries.size == 0 || table->file_number != file_number) {
+    } else if (table->entries.size == 0 || table->file_number != root.file_number) {
         path_table_free(table);
-        table->file_number = file_number;
-        status = fill_table(table, file, root);
+        table->file_number = root.file_number;
+        status = fill_table(table, file, root.address);
     }
     hdf5_close(file);
     if (status != H5READER_OK) {

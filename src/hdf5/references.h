@@ -12,10 +12,18 @@ bool is_new_reference(h5reader_hid type);
 /* A new memory type to read those as, alone or as a member; negative on failure. */
 h5reader_hid new_reference_memory_type(void);
 
-/* The path of each object of one HDF5 file, by address. Zero-initialised, it is empty. */
 typedef struct {
     unsigned long file_number; /* HDF5's */
-    buffer entries;            /* `keyed`: an address, and where its path starts in `paths` */
+    uint64_t address;          /* of the object's header, counted from the end of the user block */
+} object_place;
+
+/* For a file's id, the place of its root group. False on failure. */
+bool locate_object(h5reader_hid object, object_place *place);
+
+/* The path of each object of one HDF5 file, by address. Zero-initialised, it is empty. */
+typedef struct {
+    unsigned long file_number;
+    buffer entries; /* `keyed`: an address, and where its path starts in `paths` */
     buffer paths;
 } path_table;
 

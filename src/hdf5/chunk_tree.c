@@ -1,0 +1,209 @@
+/* The layouts are those of the HDF5 File Format Specification: "Version 1 B-trees", "Data Object
+ * Header Prefix" and "The Data Layout Message". */
+#include "hdf5/chunk_tree.h"
+
+#include "hdf5/driver_reads.h"
+
+#include <endian.h>
+#include <hdf5.h>
+
+enum {
+    ADDRESS_BYTES = 8, /* files with shorter addresses are left to HDF5 */
+    NODE_HEAD_BYTES = 8 + 2 * ADDRESS_BYTES,
+    KEY_HEAD_BYTES = 8, /* the chunk's size and filter mask, before its coordinates */
+    MOST_LEVELS = 8,
+    LARGEST_NODE = 65536,
+    HEADER_BYTES_SEARCHED = 1024,
+    LAYOUT_MESSAGE = 8
+};
+
+struct chunk_tree {
+    const storage *storage;
+    uint64_t base; /* addresses count from the end of the user block */
+    uint64_t root;
+    size_t axis_count;
+    size_t entry_bytes; /* a key, and the address that follows it */
+    size_t most_entries, node_bytes;
+    uint64_t loaded[MOST_LEVELS]; /* the address of the node held for each depth, or 0 */
+    unsigned char nodes[];
+};
+
+static uint64_t number_at(const unsigned char *bytes, size_t size) {
+    uint64_t number = 0;
+    memcpy(&number, bytes, size);
+    return le64toh(number);
+}
+
+/* The root that a layout message names; 0 unless it is of version 3, and chunked on these axes. */
+static uint64_t root_in_layout(const unsigned char *message, size_t bytes, size_t axis_count) {
+    bool is_tree = bytes >= 3 + ADDRESS_BYTES && message[0] == 3 && message[1] == H5D_CHUNKED &&
+                   message[2] == axis_count + 1;
+    return is_tree ? number_at(message + 3, ADDRESS_BYTES) : 0;
+}
+
+/* Looks only at the start of the header's first block, where HDF5 puts the layout. */
+static uint64_t root_in_header(const unsigned char header[HEADER_BYTES_SEARCHED],
+                               size_t axis_count) {
+    size_t at = 16;
+    uint64_t block_bytes = number_at(header + 8, 4);
+    size_t type_bytes = 2;
+    size_t head_bytes = 8;
+    if (memcmp(header, "OHDR\2", 5) == 0) {
+        enum { LENGTH_WIDTH = 3, HAS_ORDER = 4, HAS_LIMITS = 16, HAS_TIMES = 32 };
+        unsigned flags = header[5];
+        size_t width = (size_t)1 << (flags & LENGTH_WIDTH);
+        at = 6 + (flags & HAS_TIMES ? 16U : 0) + (flags & HAS_LIMITS ? 4U : 0) + width;
+        block_bytes = number_at(header + at - width, width);
+        type_bytes = 1;
+        head_bytes = flags & HAS_ORDER ? 6 : 4;
+    } else if (header[0] != 1) {
+        return 0;
+    }
+    size_t end = smaller(saturating_sum(at, block_bytes), HEADER_BYTES_SEARCHED);
+    while (at + head_bytes <= end) {
+        uint64_t type = number_at(header + at, type_bytes);
+        size_t bytes = number_at(header + at + type_bytes, 2);
+        at += head_bytes;
+        if (type == LAYOUT_MESSAGE) {
+            return root_in_layout(header + at, smaller(bytes, end - at), axis_count);
+        }
+        at += bytes;
+    }
+    return 0;
+}
+
+static bool lies_in_file(const chunk_tree *tree, uint64_t address, uint64_t bytes) {
+    return address != 0 &&
+           saturating_sum(saturating_sum(tree->base, address), bytes) <= tree->storage->size;
+}
+
+/* Returns false for a file whose nodes are not of a kind that is read here. */
+static bool measure_nodes(chunk_tree *tree, hid_t dataset) {
+    hid_t file = H5Iget_file_id(dataset);
+    hid_t creation = H5Fget_create_plist(file);
+    hsize_t user_block = 0;
+    size_t address_bytes = 0;
+    unsigned half = 0;
+    bool is_known = H5Pget_userblock(creation, &user_block) >= 0 &&
+                    H5Pget_sizes(creation, &address_bytes, NULL) >= 0 &&
+                    H5Pget_istore_k(creation, &half) >= 0;
+    hdf5_close(creation);
+    hdf5_close(file);
+    tree->base = user_block;
+    tree->most_entries = 2 * (size_t)half;
+    tree->entry_bytes = KEY_HEAD_BYTES + 8 * (tree->axis_count + 1) + ADDRESS_BYTES;
+    tree->node_bytes = NODE_HEAD_BYTES + tree->most_entries * tree->entry_bytes;
+    return is_known && address_bytes == ADDRESS_BYTES && tree->node_bytes <= LARGEST_NODE;
+}
+
+h5reader_status chunk_tree_open(const stored_dataset *d, chunk_tree **opened) {
+    *opened = NULL;
+    chunk_tree tree = {.storage = d->storage, .axis_count = d->geometry.axis_count};
+    H5D_chunk_index_t kind = H5D_CHUNK_IDX_NTYPES;
+    object_place place = {0};
+    if (H5Dget_chunk_index_type(d->id, &kind) < 0 || kind != H5D_CHUNK_IDX_BTREE ||
+        !measure_nodes(&tree, d->id) || !locate_object(d->id, &place) ||
+        !lies_in_file(&tree, place.address, 1)) {
+        return H5READER_OK;
+    }
+    unsigned char header[HEADER_BYTES_SEARCHED] = {0};
+    uint64_t offset = tree.base + place.address;
+    TRY(driver_read(
+        tree.storage, NULL, false,
+        (h5reader_extent){offset, smaller(sizeof header, tree.storage->size - offset), header}));
+    tree.root = root_in_header(header, tree.axis_count);
+    if (lies_in_file(&tree, tree.root, tree.node_bytes)) {
+        *opened = allocate(1, sizeof tree + MOST_LEVELS * tree.node_bytes);
+        TRY(allocated(*opened));
+        **opened = tree;
+    }
+    return H5READER_OK;
+}
+
+h5reader_status fail_damaged_index(void) {
+    return FAIL(H5READER_ERROR_FORMAT, "its index of chunks is damaged");
+}
+
+static size_t entry_count(const unsigned char *node) {
+    return number_at(node + 6, 2);
+}
+
+static const unsigned char *entry_at(const chunk_tree *tree, const unsigned char *node, size_t i) {
+    return node + NODE_HEAD_BYTES + i * tree->entry_bytes;
+}
+
+/* Compares an entry's coordinates with others, which are little-endian like those in the file. */
+static int compare_key(const chunk_tree *tree, const unsigned char *entry,
+                       const unsigned char *coordinates) {
+    for (size_t k = 0; k < tree->axis_count; k++) {
+        uint64_t own = number_at(entry + KEY_HEAD_BYTES + 8 * k, 8);
+        uint64_t other = number_at(coordinates + 8 * k, 8);
+        if (own != other) {
+            return own < other ? -1 : 1;
+        }
+    }
+    return 0;
+}
+
+/* These nodes have no checksum. HDF5 takes the chunks of zeroed entries for unwritten ones, but
+ * their keys are out of order. */
+static h5reader_status load_node(const chunk_tree *tree, uint64_t address, unsigned char *node) {
+    TRY(driver_read(tree->storage, NULL, false,
+                    (h5reader_extent){tree->base + address, tree->node_bytes, node}));
+    bool is_sound = memcmp(node, "TREE\1", 5) == 0 && entry_count(node) <= tree->most_entries;
+    for (size_t i = 1; is_sound && i < entry_count(node); i++) {
+        is_sound = compare_key(tree, entry_at(tree, node, i - 1),
+                               entry_at(tree, node, i) + KEY_HEAD_BYTES) <= 0;
+    }
+    return is_sound ? H5READER_OK : fail_damaged_index();
+}
+
+/* The last entry at or before the coordinates, or NULL. */
+static const unsigned char *search_node(const chunk_tree *tree, const unsigned char *node,
+                                        const unsigned char *coordinates) {
+    size_t low = 0;
+    for (size_t high = entry_count(node); low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (compare_key(tree, entry_at(tree, node, middle), coordinates) <= 0) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low > 0 ? entry_at(tree, node, low - 1) : NULL;
+}
+
+h5reader_status chunk_tree_find(chunk_tree *tree, const uint64_t *origin,
+                                chunk_location *location) {
+    unsigned char coordinates[8 * H5READER_MAX_AXES];
+    for (size_t k = 0; k < tree->axis_count; k++) {
+        memcpy(coordinates + 8 * k, &(uint64_t){htole64(origin[k])}, 8);
+    }
+    uint64_t address = tree->root;
+    for (size_t depth = 0; depth < MOST_LEVELS && lies_in_file(tree, address, tree->node_bytes);
+         depth++) {
+        unsigned char *node = tree->nodes + depth * tree->node_bytes;
+        if (tree->loaded[depth] != address) {
+            tree->loaded[depth] = 0;
+            TRY(load_node(tree, address, node));
+            tree->loaded[depth] = address;
+        }
+        const unsigned char *entry = search_node(tree, node, coordinates);
+        if (entry == NULL) {
+            break;
+        }
+        address = number_at(entry + tree->entry_bytes - ADDRESS_BYTES, ADDRESS_BYTES);
+        bool is_leaf = node[5] == 0;
+        uint64_t bytes = number_at(entry, 4);
+        if (is_leaf && compare_key(tree, entry, coordinates) == 0 &&
+            lies_in_file(tree, address, bytes)) {
+            location->offset = tree->base + address;
+            location->bytes = bytes;
+            location->skipped_filters = (uint32_t)number_at(entry + 4, 4);
+        }
+        if (is_leaf) {
+            break;
+        }
+    }
+    return H5READER_OK;
+}
