@@ -14,14 +14,12 @@ typedef struct {
 } backend_choice;
 
 static h5reader_status create_file(h5reader *reader, const char *path, h5reader_file **created) {
-    uint64_t number = atomic_fetch_add(&reader->files_opened, 1);
     TRY(check_name(path, "the file's path"));
     h5reader_file *file = allocate_zeroed(1, sizeof *file);
     TRY(allocated(file));
     *created = file;
     atomic_init(&file->references, 1);
     file->reader = h5reader_retain(reader);
-    file->number = number;
     file->cores = mpi_is_running() ? 1 : usable_cores();
     file->path = copy_text(path, strlen(path));
     file->meter.timing = reader->settings.timing;
@@ -139,7 +137,12 @@ static h5reader_file *open_any(h5reader *reader, const char *path, uint64_t kind
     }
     status = group_agree(reader->group, failure_raise(&first),
                          hash_text(HASH_SEED, source != NULL ? "open_source" : "open_file"));
-    if (status != H5READER_OK || file == NULL || open_created(file, kind) != H5READER_OK) {
+    if (status == H5READER_OK && file != NULL) {
+        /* Only now is it sure that all ranks count this file. */
+        file->number = atomic_fetch_add(&reader->files_opened, 1);
+        status = open_created(file, kind);
+    }
+    if (status != H5READER_OK || file == NULL) {
         h5reader_close_file(file);
         return NULL;
     }

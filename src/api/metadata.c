@@ -57,10 +57,10 @@ h5reader_status call_on_metadata(h5reader_file *file, const metadata_call *call)
         status = run_unless_failed(file, call, &j, status);
     }
     status = group_share(group, status, call->signature, &j.entries.data, &j.entries.size);
-    if (j.replaying) {
-        status = run_unless_failed(file, call, &j, status);
+    if (status == H5READER_OK) {
+        status = j.replaying ? run_unless_failed(file, call, &j, status) : status;
+        status = group_agree(group, status, call->findings);
     }
-    status = group_agree(group, status, call->findings);
     journal_free(&j);
     return status;
 }
