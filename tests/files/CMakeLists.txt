@@ -10,7 +10,7 @@ function(add_files_test name)
 endfunction()
 
 add_files_test(user_sources RANKS 3)
-add_files_test(writers)
+add_files_test(writers RANKS 2)
 add_files_test(references RANKS 2)
 add_files_test(zeroed_sectors RANKS 2)
 add_files_test(unusual_opens)
@@ -24,3 +24,6 @@ if(H5READER_HAVE_MPI)
   h5reader_add_mpi_test(files_one_version SOURCES one_version.c RANKS 4 NODES 2)
   h5reader_add_mpi_test(files_open_counts SOURCES open_counts.c RANKS 6)
 endif()
+
+h5reader_add_test(files_example COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/example.sh"
+  ARGS $<TARGET_FILE:sum_in_tar> $<TARGET_FILE:sum_dataset> $<TARGET_FILE:make_circuit>)
