@@ -99,6 +99,7 @@ static void check_forms(const char *backend, const char *file_name, const char *
 
 static void old_references_give_their_paths(const char *backend) {
     check_forms(backend, "references.h5", "old");
+    check_forms(backend, "linking.h5", "far");
 }
 
 #if H5_VERSION_GE(1, 12, 0)
