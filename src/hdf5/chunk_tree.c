@@ -25,6 +25,7 @@ struct chunk_tree {
     size_t entry_bytes; /* a key, and the address that follows it */
     size_t most_entries, node_bytes;
     uint64_t loaded[MOST_LEVELS]; /* the address of the node held for each depth, or 0 */
+    size_t guesses[MOST_LEVELS];  /* how many of its entries came up to the last chunk */
     unsigned char nodes[];
 };
 
@@ -158,18 +159,22 @@ static h5reader_status load_node(const chunk_tree *tree, uint64_t address, unsig
     return is_sound ? H5READER_OK : fail_damaged_index();
 }
 
-/* The last entry at or before the coordinates, or NULL. */
+/* The last entry at or before the coordinates, or NULL. It is usually the one that was found last,
+ * or the next, so the first probes go there. */
 static const unsigned char *search_node(const chunk_tree *tree, const unsigned char *node,
-                                        const unsigned char *coordinates) {
+                                        const unsigned char *coordinates, size_t *guess) {
     size_t low = 0;
-    for (size_t high = entry_count(node); low < high;) {
-        size_t middle = low + (high - low) / 2;
+    size_t high = entry_count(node);
+    for (size_t probe = *guess - 1; low < high; probe++) {
+        size_t middle =
+            low <= probe && probe < smaller(high, *guess + 2) ? probe : low + (high - low) / 2;
         if (compare_key(tree, entry_at(tree, node, middle), coordinates) <= 0) {
             low = middle + 1;
         } else {
             high = middle;
         }
     }
+    *guess = low;
     return low > 0 ? entry_at(tree, node, low - 1) : NULL;
 }
 
@@ -188,7 +193,7 @@ h5reader_status chunk_tree_find(chunk_tree *tree, const uint64_t *origin,
             TRY(load_node(tree, address, node));
             tree->loaded[depth] = address;
         }
-        const unsigned char *entry = search_node(tree, node, coordinates);
+        const unsigned char *entry = search_node(tree, node, coordinates, &tree->guesses[depth]);
         if (entry == NULL) {
             break;
         }

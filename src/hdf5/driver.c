@@ -12,11 +12,12 @@
 /* What H5Fget_vfd_handle gives. HDF5 takes it for a pointer to a descriptor. */
 typedef struct {
     int descriptor;
-    storage *storage;
+    struct driver_file *file;
 } file_handle;
 
-typedef struct {
+typedef struct driver_file {
     H5FD_t base;
+    storage *storage;
     file_handle handle;
     uint64_t key[4]; /* equal for files that HDF5 may share */
     haddr_t end_of_addresses;
@@ -28,7 +29,11 @@ typedef struct {
 static hid_t driver_id = H5I_INVALID_HID;
 
 static storage *storage_of(const H5FD_t *file) {
-    return ((const driver_file *)file)->handle.storage;
+    return ((const driver_file *)file)->storage;
+}
+
+static page_cache *cache_of(driver_file *file) {
+    return file->may_change ? NULL : &file->metadata;
 }
 
 /* HDF5 tries several places for a linked file, so its absence from one is no failure. */
@@ -72,7 +77,8 @@ static H5FD_t *open_file(const char *name, unsigned flags, hid_t access, haddr_t
         return NULL;
     }
     const file_version *version = storage_version(opened);
-    file->handle = (file_handle){storage_descriptor(opened), opened};
+    file->storage = opened;
+    file->handle = (file_handle){storage_descriptor(opened), file};
     file->key[0] = current_scope() != NULL ? current_scope()->owner : 0;
     if (version != NULL) {
         file->key[1] = version->device;
@@ -138,9 +144,8 @@ static herr_t read_file(H5FD_t *base, H5FD_mem_t kind, hid_t transfer, haddr_t o
         memset(out, 0, bytes);
         bytes = smaller(bytes, s->size - smaller(offset, s->size));
     }
-    h5reader_status status =
-        driver_read(s, file->may_change ? NULL : &file->metadata, kind == H5FD_MEM_DRAW,
-                    (h5reader_extent){offset, bytes, out});
+    h5reader_status status = driver_read(s, cache_of(file), kind == H5FD_MEM_DRAW,
+                                         (h5reader_extent){offset, bytes, out});
     return scope_note(status) == H5READER_OK ? 0 : -1;
 }
 
@@ -238,12 +243,26 @@ bool driver_is_in_charge(h5reader_hid file_access) {
            H5Pget_page_buffer_size(file_access, &page_buffer, NULL, NULL) >= 0 && page_buffer == 0;
 }
 
-storage *driver_storage_of(h5reader_hid object) {
+static driver_file *file_holding(hid_t object) {
     hid_t file = H5Iget_file_id(object);
     void *handle = NULL;
     if (H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) < 0) {
         handle = NULL;
     }
     hdf5_close(file);
-    return handle != NULL ? ((file_handle *)handle)->storage : NULL;
+    return handle != NULL ? ((file_handle *)handle)->file : NULL;
+}
+
+storage *driver_storage_of(h5reader_hid object) {
+    const driver_file *file = file_holding(object);
+    return file != NULL ? file->storage : NULL;
+}
+
+h5reader_status driver_read_metadata(h5reader_hid object, uint64_t offset, uint64_t bytes,
+                                     void *out) {
+    driver_file *file = file_holding(object);
+    if (file == NULL) {
+        return hdf5_fail(H5READER_ERROR_FORMAT, "HDF5 cannot say which file holds it");
+    }
+    return driver_read(file->storage, cache_of(file), false, (h5reader_extent){offset, bytes, out});
 }

@@ -17,4 +17,9 @@ bool driver_is_in_charge(h5reader_hid file_access);
  */
 storage *driver_storage_of(h5reader_hid object);
 
+/* Needs a scope too. Reads bytes of that file as HDF5 reads its metadata: counted, and shared
+ * between ranks. `offset` counts from the start of the file. */
+h5reader_status driver_read_metadata(h5reader_hid object, uint64_t offset, uint64_t bytes,
+                                     void *out);
+
 #endif
