@@ -86,7 +86,7 @@ def baselines_of(workload: str) -> tuple[str, ...]:
     if workload.endswith("whole"):
         return "ranges", "ranges:unbuffered"
     if workload == "gzip-scatter":
-        return "blocks", "blocks:cache", "points:unbuffered", "ranges:cache"
+        return "blocks", "points:unbuffered", "ranges:cache"
     if workload in ("scatter", "shuffled"):
         return "blocks", "points", "ranges", "ranges:unbuffered"
     if workload.startswith("small-chunks"):
@@ -95,7 +95,7 @@ def baselines_of(workload: str) -> tuple[str, ...]:
     return "union:unbuffered", "ranges:unbuffered", *listed, "blocks", "union", "ranges"
 
 
-LIMITS = ("+bare", "+bare-threads")
+LIMITS = ("+bare-threads",)
 COLD_LIMITS = ("+bare-hinted", "+bare-many")
 LARGE_READS = ("whole", "scatter", "sparse", "cells", "shuffled", "gzip-whole", "gzip-scatter",
                "report", "small-chunks")
@@ -161,8 +161,11 @@ def layouts() -> list[Case]:
         alone(section, "tile-column", "h5py", "h5py:unbuffered", python=True),
         alone(section, "tile-elements", "h5py", "h5py:unbuffered", python=True),
         alone(section, "many-sources", "files", python=True),
+        alone(section, "points", "points", "points:cache", "ranges:cache"),
+        alone(section, "boxes", "ranges:cache", "union", "union:cache"),
         alone(section, "barcodes", "H5Dread"),
         alone(section, "barcodes", "h5py", python=True),
+        alone(section, "fixed-barcodes", "h5py", python=True),
     ]
 
 
@@ -199,13 +202,18 @@ def many_ranks() -> list[Case]:
 
 def cluster() -> list[Case]:
     section = "cluster"
+    circuit_readers = (AUTO, COLLECTIVE, "collective", "union:unbuffered", "+file:4")
     return [
         on_ranks(section, "synapses", "cluster", "blocks", "union:unbuffered", "+file:1",
                  "+file:4", on_both=(PHDF5,), runs=3),
-        on_ranks(section, "circuit", "cluster", "union:unbuffered", "+file:4", runs=1),
+        on_ranks(section, "circuit", "cluster", "union:unbuffered", "+file:4", runs=1,
+                 variant="quarter", scale=0.25),
         *(alone(section, workload, *baselines_of(workload), *COLD_LIMITS, "+file:1",
                 storage="cluster", runs=3)
           for workload in ("sparse", "cells")),
+        # This takes minutes, so it has a section of its own, and only the faster MPI-IO library.
+        Case("cluster-circuit", "circuit", (Job(circuit_readers, 16, "romio"),), "cluster", runs=1,
+             cap_seconds=60),
     ]
 
 

@@ -14,8 +14,8 @@ TITLE = "The best baseline's time over h5reader's: further right is better"
 
 # The groups of the left panel and of the right, with their sections.
 PANELS = (
-    {"Four nodes on MooseFS, cold (one machine)": ("cluster",), "16 ranks": ("ranks",),
-     "One process": ("one-process",), "Many small reads": ("small-reads",)},
+    {"Four nodes on MooseFS, cold (one machine)": ("cluster", "cluster-circuit"),
+     "16 ranks": ("ranks",), "One process": ("one-process",), "Many small reads": ("small-reads",)},
     {"Other codecs": ("codecs",), "Virtual datasets, points and strings": ("layouts",),
      "Python, beside h5py": ("python",)},
 )

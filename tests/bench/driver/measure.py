@@ -66,6 +66,7 @@ class Workers:
             command += [self.python, "-B", str(PYTHON_WORKER)]
         else:
             command += [self.build["worker"], "--cap", f"{case.cap_seconds:g}"]
+            command += ["--repeat-all"] if given.reader else []
         command += ["--data", str(self.data), "--scale", f"{case.scale * given.scale:g}"]
         if case.storage == "cluster" and not given.prepare:
             command += ["--cold", "--copies", os.environ["H5READER_SHARED"]]

@@ -52,7 +52,8 @@ def title(case: Case) -> str:
 
 
 def full_title(case: Case) -> str:
-    return title(case) + ("" if case.storage == "cached" else ", " + STORAGES[case.storage].lower())
+    storage = "" if case.storage == "cached" else STORAGES[case.storage].lower()
+    return ", ".join(filter(None, (title(case), case.variant, storage)))
 
 
 def every_reader(results: list[Result]) -> str:
@@ -156,7 +157,7 @@ BLOCKS: dict[str, tuple[tuple[str, ...], Renderer]] = {
     "small-reads": (("small-reads",), workloads),
     "formats": (("codecs", "layouts"), workloads),
     "ranks": (("ranks",), workloads),
-    "cluster": (("cluster",), ratios),
+    "cluster": (("cluster", "cluster-circuit"), ratios),
     "sweep": (("sweep",), sweep),
     "growth": (("growth",), growth),
     "large-jobs": (("large-jobs",), large_jobs),

@@ -16,6 +16,8 @@
 typedef enum {
     A_CALL_EACH,
     A_CALL_EACH_AGAIN, /* and only the second loop is timed */
+    AS_POINTS,
+    AS_UNION,
 } calling;
 
 typedef enum { IN_TURN, ANYWHERE, IN_FIRST_CHUNK } placing;
@@ -35,12 +37,16 @@ static const array features = {"features", VALUES_NORMAL_FLOATS, false, 2, {1000
                                "gzip"};
 static const array frames = {"frames",         VALUES_COUNTS,   false,       3,
                              {40, 1062, 1028}, {1, 1062, 1028}, "bitshuffle"};
+static const array volume = {"volume",        VALUES_NORMAL_FLOATS, false, 3,
+                             {256, 256, 256}, {32, 32, 32},         "gzip"};
 
 static const recipe known[] = {
     {"slices", &signal, SIZE_MAX, {1024}, IN_TURN, A_CALL_EACH},
     {"rows", &features, 500, {1, 32}, IN_TURN, A_CALL_EACH},
     {"element", &signal, 1000, {1}, IN_FIRST_CHUNK, A_CALL_EACH_AGAIN},
     {"frames", &frames, 1, {SIZE_MAX, 1062, 1028}, IN_TURN, A_CALL_EACH},
+    {"points", &volume, 2000, {1, 1, 1}, ANYWHERE, AS_POINTS},
+    {"boxes", &volume, 1000, {4, 4, 4}, ANYWHERE, AS_UNION},
 };
 
 /* The values of the boxes: box after box, or in the array's order and once each. */
@@ -147,7 +153,31 @@ static uint64_t *list_corners(const workload *work) {
     return corners;
 }
 
+static h5reader_selection *select_all_boxes(const workload *work) {
+    if (work->called == AS_POINTS) {
+        uint64_t *corners = list_corners(work);
+        h5reader_selection *points =
+            h5reader_select_points(corners, work->box_count, (size_t)work->data.axis_count);
+        free(corners);
+        return points;
+    }
+    h5reader_selection **parts = allocate(work->box_count, sizeof(h5reader_selection *));
+    for (size_t index = 0; index < work->box_count; index++) {
+        parts[index] = select_box(&work->data, &work->boxes[index]);
+    }
+    h5reader_selection *joined = h5reader_select_union(parts, work->box_count);
+    for (size_t index = 0; index < work->box_count; index++) {
+        h5reader_selection_free(parts[index]);
+    }
+    free((void *)parts);
+    return joined;
+}
+
 static void read_with_h5reader(const workload *work) {
+    if (work->called == AS_POINTS || work->called == AS_UNION) {
+        read_and_free(work, select_all_boxes(work), work->out, work->by_box.bytes);
+        return;
+    }
     for (size_t index = 0; index < work->box_count; index++) {
         read_and_free(work, select_box(&work->data, &work->boxes[index]),
                       work->out + index * work->box_bytes, work->box_bytes);

@@ -20,6 +20,7 @@ typedef struct {
     storage_kind storage;
     int runs;           /* that are timed; negative: as many as a short time allows */
     double cap_seconds; /* after which a run that can be cut short is */
+    bool repeats_all;   /* even the readers that have lost */
     int planned_ranks;
     int planned_nodes;
     char *const *readers;

@@ -20,6 +20,9 @@ enum { FEWEST_ROUNDS = 3, MOST_ROUNDS = 21, POISON = 0xA5 };
 #define HOPELESS_SECONDS 0.05
 #define HOPELESS_RATIO 2.0
 
+/* Of the readers of one kind that take this long, only the fastest is run again. */
+#define LONG_SECONDS 0.3
+
 typedef struct {
     double seconds;
     bool capped;
@@ -170,20 +173,36 @@ static double hopeless_seconds(const entrant *entrants, size_t count, const char
     return fmax(HOPELESS_SECONDS, HOPELESS_RATIO * rival);
 }
 
+/* The first two readers are those under test, or one and its likely rival, so they always stay. */
+static bool is_outrun(const entrant *entrants, size_t count, size_t index) {
+    const entrant *own = &entrants[index];
+    for (size_t other = 1; other < count && index > 1; other++) {
+        const entrant *rival = &entrants[other];
+        if (is_baseline(rival->reader) == is_baseline(own->reader) &&
+            is_limit(rival->reader) == is_limit(own->reader) &&
+            own->observed.seconds > fmax(LONG_SECONDS, rival->observed.seconds)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void observe(const settings *with, const contest *held, entrant *entrants) {
     for (size_t index = 0; index < with->reader_count; index++) {
         entrant *next = &entrants[index];
-        double cap = fmin(with->cap_seconds, hopeless_seconds(entrants, index, next->reader));
-        next->observed = run_once(with, held, next->reader, cap, true);
+        double bound =
+            with->repeats_all ? INFINITY : hopeless_seconds(entrants, index, next->reader);
+        next->observed = run_once(with, held, next->reader, fmin(with->cap_seconds, bound), true);
         if (with->storage != STORAGE_CACHED) {
             next->seconds[next->run_count++] = next->observed.seconds;
         }
     }
     for (size_t index = 0; index < with->reader_count; index++) {
         entrant *next = &entrants[index];
-        next->hopeless =
-            next->observed.capped ||
-            next->observed.seconds > hopeless_seconds(entrants, with->reader_count, next->reader);
+        double bound = hopeless_seconds(entrants, with->reader_count, next->reader);
+        next->hopeless = next->observed.capped ||
+                         (!with->repeats_all && (next->observed.seconds > bound ||
+                                                 is_outrun(entrants, with->reader_count, index)));
     }
 }
 

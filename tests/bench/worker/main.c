@@ -7,7 +7,8 @@
 
 static const char usage[] =
     "usage: bench_worker [--data FOLDER] [--copies FOLDER] [--scale FACTOR] [--cold | --slow]\n"
-    "       [--runs N] [--cap SECONDS] [--plan-ranks N [--plan-nodes N]] WORKLOAD [READER...]\n"
+    "       [--runs N] [--repeat-all] [--cap SECONDS] [--plan-ranks N [--plan-nodes N]]\n"
+    "       WORKLOAD [READER...]\n"
     "With no reader, it only generates the files.";
 
 static double positive_number(const char *text) {
@@ -39,6 +40,9 @@ static void set_option(settings *with, int letter, const char *value) {
     case 'r':
         with->runs = is_named(value, "0") ? 0 : (int)positive_number(value);
         break;
+    case 'a':
+        with->repeats_all = true;
+        break;
     case 't':
         with->cap_seconds = positive_number(value);
         break;
@@ -60,6 +64,7 @@ static settings parse_arguments(int count, char **arguments) {
                                             {"cold", no_argument, NULL, 'c'},
                                             {"slow", no_argument, NULL, 's'},
                                             {"runs", required_argument, NULL, 'r'},
+                                            {"repeat-all", no_argument, NULL, 'a'},
                                             {"cap", required_argument, NULL, 't'},
                                             {"plan-ranks", required_argument, NULL, 'p'},
                                             {"plan-nodes", required_argument, NULL, 'n'},
