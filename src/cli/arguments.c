@@ -31,7 +31,7 @@ static const command commands[] = {
      "Predict a read's cost on any number of ranks"},
     {"compare", COMPARE, "FILE DATASET [SLICE]", 2, 3, command_compare,
      "Time a read on each backend, and name the winner"},
-    {"info", INFO, "", 0, 0, command_info, "Show the build, the backends and the options"},
+    {"info", INFO, "", 0, 0, command_info, "Show the build, its backends, codecs and options"},
 };
 
 typedef enum { SWITCH, TEXT, REPEATED, INDEX, COUNT } flag_kind;

@@ -2,6 +2,7 @@
 #include "ranks.h"
 #include "report.h"
 
+#include <h5reader/codec.h>
 #include <stdlib.h>
 
 static json_t *list_backends(const h5reader *reader) {
@@ -17,6 +18,16 @@ static json_t *list_backends(const h5reader *reader) {
                                                   "reason", explained));
     }
     return backends;
+}
+
+static json_t *list_codecs(void) {
+    json_t *codecs = json_array();
+    for (size_t i = 0; h5reader_codec_at(i); i++) {
+        const h5reader_codec_info *codec = h5reader_codec_at(i);
+        json_array_append_new(
+            codecs, json_pack("{ss si}", "name", codec->name, "filter_id", codec->filter_id));
+    }
+    return codecs;
 }
 
 static json_t *list_options(void) {
@@ -49,6 +60,11 @@ static void print_info(const json_t *report) {
         printf("  %-12s %s%s\n", json_member_text(each, "name"),
                reason ? "unavailable: " : "available", reason ? reason : "");
     }
+    puts("\nCodecs, with their HDF5 filter ids (other filters need HDF5's plugins):");
+    json_array_foreach(json_object_get(report, "codecs"), i, each) {
+        printf("  %-12s %d\n", json_member_text(each, "name"),
+               (int)json_integer_value(json_object_get(each, "filter_id")));
+    }
     puts("\nOptions, with their defaults:");
     json_array_foreach(json_object_get(report, "options"), i, each) {
         const char *value = json_member_text(each, "default");
@@ -72,10 +88,10 @@ h5reader_status command_info(const arguments *given) {
     }
     const h5reader_build_info *build = h5reader_build();
     json_t *report =
-        json_pack("{ss ss sb ss? si so so so}", "version", build->version, "hdf5_version",
+        json_pack("{ss ss sb ss? si so so so so}", "version", build->version, "hdf5_version",
                   build->hdf5_version, "parallel_hdf5", build->parallel_hdf5, "mpi_version",
                   build->mpi_version, "ranks", rank_count(), "environment", environment, "backends",
-                  list_backends(reader), "options", list_options());
+                  list_backends(reader), "codecs", list_codecs(), "options", list_options());
     h5reader_destroy(reader);
     print_report(report, given->json, print_info);
     return H5READER_OK;

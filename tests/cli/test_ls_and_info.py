@@ -28,6 +28,9 @@ class Listing(CommandTest):
         self.assertTrue(backends["serial"]["available"])
         self.assertIn("mpirun" if HAS_MPI else "MPI", backends["collective"]["reason"])
         text = self.text("info")
+        self.assertIn({"name": "gzip", "filter_id": 1}, info["codecs"])
+        for codec in info["codecs"]:
+            self.assertRegex(text, f"{codec['name']} +{codec['filter_id']}\n")
         for option in info["options"]:
             self.assertIn(f"{option['name']}={option['default'] or ''}", text)
             self.assertIn(option["help"], text)
