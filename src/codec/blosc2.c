@@ -227,9 +227,9 @@ static h5reader_codec_ability examine(void *context, const unsigned *parameters,
     return H5READER_CODEC_DECODES_BLOCKS;
 }
 
-const h5reader_codec blosc2_codec = {.struct_size = sizeof(h5reader_codec),
-                                     .decode = decode,
-                                     .create_state = create_workspace,
-                                     .free_state = free_workspace,
-                                     .examine = examine};
+const h5reader_codec blosc2_frame_codec = {.struct_size = sizeof(h5reader_codec),
+                                           .decode = decode,
+                                           .create_state = create_workspace,
+                                           .free_state = free_workspace,
+                                           .examine = examine};
 #endif

@@ -8,7 +8,7 @@
 #include <h5reader/codec.h>
 
 extern const h5reader_codec gzip_codec, shuffle_codec, fletcher32_codec, lzf_codec, blosc_codec,
-    lz4_codec, bitshuffle_codec, zstd_codec, blosc2_codec;
+    lz4_codec, bitshuffle_codec, zstd_codec, blosc2_frame_codec;
 
 uint32_t fletcher32(const unsigned char *data, size_t bytes);
 

@@ -40,7 +40,7 @@ static void append_built_in(void) {
     append(32015, "zstd", &zstd_codec, NULL);
 #endif
 #if H5READER_HAVE_BLOSC2
-    append(32026, "blosc2", &blosc2_codec, NULL);
+    append(32026, "blosc2", &blosc2_frame_codec, NULL);
 #endif
     built_in_count = atomic_load(&entry_count);
 }

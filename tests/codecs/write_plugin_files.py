@@ -55,7 +55,13 @@ CODECS = {
 
 
 def write_both(files, name, data, **storage):
-    files[0].create_dataset(name, data=data, **storage)
+    try:
+        files[0].create_dataset(name, data=data, **storage)
+    except OSError as error:
+        # From HDF5 2.2, the Blosc2 plugin cannot store a chunk that it fails to shrink.
+        if "buffer size is too small" not in str(error):
+            raise
+        return
     files[1].create_dataset(name, data=data)
 
 
@@ -78,7 +84,8 @@ def write_codec(files, codec, compression, all_options):
 
 def main(folder):
     folder.mkdir(exist_ok=True)
-    with h5py.File(folder / "coded.h5", "w") as coded, h5py.File(folder / "plain.h5", "w") as plain:
+    with h5py.File(folder / "coded.h5", "w", rdcc_nbytes=0) as coded, \
+            h5py.File(folder / "plain.h5", "w") as plain:
         for codec, (compression, all_options) in CODECS.items():
             if compression == "lzf" or h5py.h5z.filter_avail(compression):
                 write_codec((coded, plain), codec, compression, all_options)
