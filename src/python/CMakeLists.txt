@@ -24,7 +24,21 @@ cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_LIBDIR BASE_DIRECTORY "${CMAKE_INSTALL_PR
 file(RELATIVE_PATH to_library "${installed}/h5reader" "${library_folder}")
 cmake_path(APPEND to_library "$<TARGET_SONAME_FILE_NAME:h5reader>")
 file(GENERATE OUTPUT library_path.txt CONTENT "${to_library}\n")
-if(H5READER_INSTALL)
+if(H5READER_INSTALL OR SKBUILD)
   install(FILES ${files} "${CMAKE_CURRENT_BINARY_DIR}/library_path.txt"
           DESTINATION "${H5READER_INSTALL_PYTHONDIR}/h5reader")
+endif()
+
+# Under pip, the library and the command go inside the package, as pyproject.toml lays it out.
+if(SKBUILD)
+  # A wheel cannot hold symbolic links, so the library's file takes the name that programs ask for.
+  set_target_properties(h5reader PROPERTIES VERSION ${PROJECT_VERSION_MAJOR})
+  add_custom_target(h5reader_wheel DEPENDS h5reader)
+  install(TARGETS h5reader LIBRARY NAMELINK_SKIP)
+  if(TARGET h5reader_cli)
+    add_dependencies(h5reader_wheel h5reader_cli)
+    install(TARGETS h5reader_cli)
+  endif()
+  install(FILES _h5reader_command.py DESTINATION "${H5READER_INSTALL_PYTHONDIR}")
+  install(FILES "${PROJECT_SOURCE_DIR}/LICENSE" DESTINATION "${SKBUILD_METADATA_DIR}/licenses")
 endif()

@@ -17,3 +17,9 @@ if(H5READER_INSTALL)
     COMMAND "${H5READER_TEST_PYTHON}" "${here}/check_installed.py" "${CMAKE_COMMAND}"
             "${PROJECT_BINARY_DIR}")
 endif()
+# One unoptimised build, which must find the MPI by itself.
+if(H5READER_HAVE_MPI)
+  h5reader_add_test(python_pip LABELS slow TIMEOUT 600
+    COMMAND "${here}/check_pip" "${PROJECT_SOURCE_DIR}/src/python" "${H5READER_TEST_PYTHON}" 1
+            --config-settings=cmake.build-type=None)
+endif()
