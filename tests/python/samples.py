@@ -74,6 +74,27 @@ def tall_chunks():
 
 
 @functools.cache
+def links():
+    path = scratch() / "links.h5"
+    with h5py.File(path, "w") as f:
+        references = f.create_dataset("links", (2,), h5py.ref_dtype)
+        references[:] = f.ref, references.ref
+        references.attrs["first"] = f.ref
+    return path
+
+
+@functools.cache
+def days():
+    """Three files and what each holds. Their numbers sort in another order as text."""
+    paths = [scratch() / f"day{day}.h5" for day in (9, 10, 11)]
+    parts = np.arange(3 * 2 * 3).reshape(3, 2, 3)
+    for day, (path, part) in enumerate(zip(paths, parts), 9):
+        with h5py.File(path, "w") as f:
+            f.create_dataset("rain", data=part, compression=1).attrs["day"] = day
+    return paths, list(parts)
+
+
+@functools.cache
 def manual_folder():
     """Holds an edges.h5 with the names that make_circuit gives."""
     folder = scratch() / "manual"

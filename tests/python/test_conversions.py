@@ -93,6 +93,26 @@ class Conversions(unittest.TestCase):
         self.assertEqual(np.asarray(self.sample["triples"], "i1").tolist(), [[1, 2, 3], [4, 5, 6]])
         self.assertEqual(np.asarray(self.sample["words"], str).tolist(), WORDS)
 
+    def test_references_become_paths_wherever_they_are_nested(self):
+        path = scratch() / "references.h5"
+        with h5py.File(path, "w") as f:
+            f["x"], f["axes/y"], f["grid"] = [1, 2], [3], np.zeros((2, 1))
+            for axis, name in enumerate(("x", "axes/y")):
+                f[name].make_scale()
+                f["grid"].dims[axis].attach_scale(f[name])
+            f.create_dataset("links", (2, 2), h5py.ref_dtype)[0] = f["axes"].ref, f["x"].ref
+            f.attrs["main"] = f["grid"].ref
+        with h5reader.File(path) as file:
+            self.assertEqual(file["links"].read_paths().tolist(), [["/axes", "/x"], ["", ""]])
+            self.assertEqual(file["links"].read_paths([]).shape, (0, 2))
+            self.assertEqual(file["links"].dtype, "V8")
+            self.assertEqual(file[file.attrs.read_paths("main")].shape, (2, 1))
+            scales = file["grid"].attrs.read_paths("DIMENSION_LIST")
+            self.assertEqual([paths.tolist() for paths in scales], [["/x"], ["/axes/y"]])
+            self.assertEqual(file["axes/y"].attrs.read_paths("REFERENCE_LIST").tolist(),
+                             [("/grid", 1)])
+            self.assertRaisesRegex(TypeError, "no object references", file["x"].read_paths)
+
     @unittest.skipUnless(hasattr(h5py.h5t, "COMPLEX_IEEE_F32LE")
                          and not h5reader.build_info().hdf5_version.startswith("1."),
                          "needs HDF5 2, under h5py too")

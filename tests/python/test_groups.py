@@ -1,12 +1,13 @@
-"""Groups and attributes, used as h5py's are."""
+"""Groups and attributes, used as h5py's are, and datasets joined across files."""
 
 import unittest
 
 import h5py
+import numpy as np
 from numpy.testing import assert_array_equal
 
 import h5reader
-from samples import sample, scratch
+from samples import days, sample, scratch
 
 
 def write_tree(path):
@@ -73,3 +74,34 @@ class Groups(unittest.TestCase):
             for given in theirs, theirs["vector"]:
                 self.assertRaisesRegex(TypeError, r"\.file\.filename", h5reader.File, given)
         self.assertRaisesRegex(ValueError, "only reads", h5reader.File, sample(), "r+")
+
+
+class Joined(unittest.TestCase):
+    def test_parts_follow_one_another_on_any_axis(self):
+        paths, parts = days()
+        reader = h5reader.Reader()
+        for options, expected in (({}, np.concatenate(parts)),
+                                  ({"axis": 1}, np.concatenate(parts, 1)),
+                                  ({"axis": 2, "new_axis": True}, np.stack(parts, 2))):
+            for given in paths, iter(paths), paths[0].with_name("day*.h5"):
+                joined = reader.open_joined(given, "rain", **options)
+                assert_array_equal(joined, expected)
+                assert_array_equal(joined[1], expected[1])
+
+    def test_it_names_its_parts_and_closes_with_its_file(self):
+        paths, parts = days()
+        joined = h5reader.Reader().open_joined([paths[2], sample(), paths[0]], "rain",
+                                               skip_absent=True)
+        self.assertEqual(joined.parts, [(str(paths[2]), range(2)), (str(paths[0]), range(2, 4))])
+        self.assertEqual((joined.layout, joined.attrs["day"], joined[3, 0]), ("joined", 11, 3))
+        assert_array_equal(joined.file["rain"], parts[2])
+        self.assertEqual(joined.file["rain"].parts, [])
+        joined.file.close()
+        self.assertRaisesRegex(ValueError, "closed", joined.read)
+
+    def test_a_part_that_does_not_fit_is_named(self):
+        paths, _ = days()
+        join = h5reader.Reader().open_joined
+        self.assertRaisesRegex(h5reader.Error, "sample.h5", join, [paths[0], sample()], "rain")
+        self.assertRaisesRegex(TypeError, "no order", join, set(paths), "rain")
+        self.assertRaisesRegex(ValueError, "-1", join, paths, "rain", axis=-1)

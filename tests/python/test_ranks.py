@@ -12,11 +12,11 @@ from numpy.testing import assert_array_equal
 import h5reader
 from h5reader import sonata
 from h5reader._library import lib
-from samples import CUBE, DELAYS, TARGETS, VECTOR, WORDS, circuit, sample
+from samples import CUBE, DELAYS, TARGETS, VECTOR, WORDS, circuit, links, sample
 
 WORLD = MPI.COMM_WORLD
 RANK = WORLD.rank
-SAMPLE, CIRCUIT = WORLD.bcast((sample(), circuit()) if RANK == 0 else None)
+SAMPLE, CIRCUIT, LINKS = WORLD.bcast((sample(), circuit(), links()) if RANK == 0 else None)
 CLOSERS = "destroy", "close_file", "close_dataset", "close_population"
 
 
@@ -36,13 +36,15 @@ def bad_values(argument):
             "path": names + ["absent.h5", io.StringIO(), io.BytesIO(b"not HDF5")],
             "names": [None, "vector", {"vector"}, [None], [[]], ["nothing"], []],
             "options": [5, "a\0b", Unusable()], "value": ["1,2", Unusable()], "mode": ["w", None],
-            "key": [1000, [1.5], (0, 0), Unusable()],
+            "axis": [-1, 1, 0.5, None],
+            "key": [[1000], [1.5], (9, 9), Unusable()],
             "dtype": ["nonsense", 5, "S1"], "out": [5, np.zeros(77), {}]}[argument.rstrip("2")]
 
 
 def collective_calls(file):
     """Each with good arguments, under the names of bad_values."""
     reader, group, vector = file.reader, file["group"], file["vector"]
+    references = reader.open(LINKS)["links"]
     return [
         (lambda options, value: h5reader.Reader(options, WORLD, threads=value),
          {"options": "", "value": 1}),
@@ -50,6 +52,9 @@ def collective_calls(file):
          {"flag": True, "flag2": True}),
         (reader.open, {"path": SAMPLE}),
         (lambda mode: h5reader.File(SAMPLE, mode, reader=reader), {"mode": "r"}),
+        (lambda path, name, axis, new, skip: reader.open_joined(
+            [SAMPLE, path], name, axis=axis, new_axis=new, skip_absent=skip),
+         {"path": SAMPLE, "known": "vector", "axis": 0, "flag": False, "flag2": False}),
         (file.__getitem__, {"known": "vector"}),
         (file.__getitem__, {"known": "group"}),
         (group.__getitem__, {"known": "cube"}),
@@ -64,6 +69,8 @@ def collective_calls(file):
          {"known": "vector", "known2": "unit", "dtype": None}),
         (vector.attrs.__getitem__, {"known": "unit"}),
         (vector.attrs.__contains__, {"name": "unit"}),
+        (references.read_paths, {"key": [0]}),
+        (references.attrs.read_paths, {"known": "first"}),
         (file["records"].field, {"known": "x"})]
 
 
@@ -71,6 +78,8 @@ def collective_reads(file):
     words = file["words"]
     return [
         (words.__getitem__, {"key": 0}),
+        (words.read_points, {"key": [[0]]}),
+        (words.read_boxes, {"key": [0]}),
         (words.__array__, {"dtype": None}),
         (lambda key, dtype, out: words.read(key, dtype=dtype, out=out),
          {"key": [0], "dtype": None, "out": None}),
@@ -87,6 +96,14 @@ class Ranks(unittest.TestCase):
                 file = reader.open(SAMPLE)
                 assert_array_equal(file.read_many(["vector", "twin"], ids)["twin"], VECTOR[ids] + 1)
                 assert_array_equal(file["group/cube"][RANK::2, 1], CUBE[RANK::2, 1])
+                joined = reader.open_joined([SAMPLE, SAMPLE], "vector")
+                self.assertEqual((joined[1000 + RANK], len(joined.file["vector"])),
+                                 (VECTOR[RANK], 1000))
+                points = [[6, 0, RANK]] * RANK
+                self.assertEqual(file["group/cube"].read_points(points).tolist(),
+                                 [CUBE[6, 0, RANK]] * RANK)
+                self.assertEqual(reader.open(LINKS)["links"].read_paths(slice(RANK)).tolist(),
+                                 ["/", "/links"][:RANK])
                 self.assertEqual(file["words"][RANK], WORDS[RANK])
                 self.assertEqual(file.attribute("vector", "unit"), "mV")
 

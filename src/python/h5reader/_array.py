@@ -5,16 +5,17 @@ from __future__ import annotations
 import ctypes
 import math
 from contextlib import nullcontext
-from typing import Any, Iterator, NamedTuple, Sequence
+from typing import Any, Iterable, Iterator, NamedTuple, Sequence
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ._casts import cast_exactly
 from ._errors import Status, failure
 from ._handle import Handle
 from ._library import Read, buffer_of, check, decode, decode_optional, lib
-from ._selection import Index, index_dataset, select_ids
+from ._references import holds_references, with_paths
+from ._selection import Index, index_dataset, index_points, index_union, select_ids
 from ._types import NUMBERS, STRING, Target, choose_form, enum_members, natural_form
 
 _BLOCK_BYTES = 8 << 20
@@ -55,6 +56,41 @@ class Array:
         with self._handle.preparing_read():
             request = self._request(self._index(key), dtype, out)
         return read_batch(self._handle, [request])[0]
+
+    def read_points(self, coordinates: ArrayLike, *, dtype: DTypeLike = None,
+                    out: NDArray[Any] | None = None) -> NDArray[Any]:
+        """Collective. One value for each row of `coordinates`, an array of [count, axes]."""
+        with self._handle.preparing_read():
+            request = self._request(index_points(coordinates, self.shape, self.name), dtype, out)
+        return read_batch(self._handle, [request])[0]
+
+    def read_boxes(self, keys: Iterable[Any], *, dtype: DTypeLike = None) -> list[NDArray[Any]]:
+        """Collective. The values at each key, in one read that decodes each chunk once.
+
+        The results are views of one array.
+        """
+        with self._handle.preparing_read():
+            if isinstance(keys, tuple) or not isinstance(keys, Iterable):
+                raise failure(Status.TYPE, f"{self.name}: expected a list of keys, not a "
+                                           f"{type(keys).__name__}")
+            boxes = [self._index(key) for key in keys]
+            request = self._request(index_union(boxes), dtype, None)
+        values = read_batch(self._handle, [request])[0]
+        results = []
+        for box in boxes:
+            size = math.prod(box.shape)
+            results.append(values[:size].reshape(box.shape + values.shape[1:]))
+            values = values[size:]
+        return results
+
+    def read_paths(self, key: Any = ...) -> NDArray[Any]:
+        """Collective. Like read, with each object reference turned into the path that it names."""
+        if not holds_references(self._form):
+            raise failure(Status.TYPE, f"{self.name} holds {self.stored_type} values, with no "
+                                       "object references")
+        with self._handle.preparing_call():  # the read itself may be local
+            values = self.read(key)
+        return with_paths(self._handle, self._form, values, self.name)
 
     def __getitem__(self, key: Any) -> Any:
         """Collective. A single element comes as a NumPy scalar."""

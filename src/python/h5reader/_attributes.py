@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Callable, Iterator, Mapping
 
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from ._array import Array
 from ._handle import Handle
@@ -30,14 +30,23 @@ class Attributes(Mapping[str, Any]):
         self._path = path
 
     def read(self, name: str, *, dtype: DTypeLike = None) -> Any:
+        def converted(attribute: Array) -> NDArray[Any]:
+            with self._file.preparing_call():  # the read itself may be local
+                return attribute.read(dtype=dtype)
+        return self._take(name, converted)
+
+    def read_paths(self, name: str) -> Any:
+        """Like read, with each object reference turned into the path that it names."""
+        return self._take(name, Array.read_paths)
+
+    def _take(self, name: str, read: Callable[[Array], NDArray[Any]]) -> Any:
         with self._file.preparing_call():
             encoded = encode(name)
         pointer = lib.h5reader_open_attribute(self._file.pointer, encode(self._path), encoded)
         handle = Handle(self._file.created(pointer), lib.h5reader_close_dataset, name,
                         parent=self._file)
         try:
-            with handle.preparing_call():  # the read itself may be local
-                values = Array(handle, f"{self._path}@{name}").read(dtype=dtype)
+            values = read(Array(handle, f"{self._path}@{name}"))
         finally:
             handle.close()
         return values if values.ndim else values[()]

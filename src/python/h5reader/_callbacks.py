@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
 import gc
 import threading
 from typing import Any, Callable, Generator
+
+from ._library import lib
 
 # What signal handlers raised inside a callback, until the library's call has returned.
 _interruptions: list[BaseException] = []
@@ -60,9 +63,19 @@ def on_main_thread() -> bool:
     return threading.current_thread() is threading.main_thread()
 
 
+def let_signals_stop_reads() -> None:
+    """A long read calls this check now and then, which gives the signal handlers a turn."""
+    if on_main_thread():
+        lib.h5reader_set_stop_check(_stop_check)
+
+
 def take_interruption() -> BaseException | None:
     if not _interruptions or not on_main_thread():
         return None
     error = _interruptions[0]
     _interruptions.clear()
     return error
+
+
+_stop_check = ctypes.CFUNCTYPE(ctypes.c_uint8)(guarded(lambda: False, lambda: 1))
+let_signals_stop_reads()

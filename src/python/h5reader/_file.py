@@ -13,6 +13,7 @@ from ._array import Array, read_batch
 from ._attributes import Attributes, listing
 from ._errors import Status, WrongTypeError, failure
 from ._handle import Closable, Handle
+from ._joined import joined_parts, open_joined
 from ._library import KINDS, Statistics, check, decode, decode_optional, encode, lib
 from ._options import create_reader
 from ._selection import Index
@@ -55,6 +56,19 @@ class Reader(Closable):
         """Collective. `path` may also be a binary file object, with seek and read or readinto."""
         return File(path, reader=self)
 
+    def open_joined(self, paths: Any, name: str, *, axis: int = 0, new_axis: bool = False,
+                    skip_absent: bool = False) -> Dataset:
+        """Collective. The dataset `name` of each file, joined along `axis` into one.
+
+        `paths` is a list of paths or shell patterns, or one. With `new_axis` each part becomes one
+        index of that axis. The result's `file` is the first part's; close that to close it.
+        """
+        pointer = open_joined(self._handle, paths, name, axis, new_axis, skip_absent)
+        first = lib.h5reader_retain_file(lib.h5reader_dataset_file(pointer))
+        file = File._owning(self, first, decode(lib.h5reader_file_path(first)))
+        # A key that no dataset of the first file itself can have.
+        return Dataset(file, pointer, (name, "\0joined"))
+
     def __repr__(self) -> str:
         return f"<h5reader.Reader: rank {self.rank} of {self.rank_count}>"
 
@@ -81,6 +95,11 @@ class Dataset(Array):
     @property
     def attrs(self) -> Attributes:
         return Attributes(self.file._handle, self.name)
+
+    @property
+    def parts(self) -> list[tuple[str, range]]:
+        """Of a joined dataset: each file's path, and its indices along the joined axis."""
+        return joined_parts(self._handle)
 
     def attributes(self) -> dict[str, Any]:
         """Collective. All of the dataset's attributes."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from typing import Any
 
+from ._callbacks import let_signals_stop_reads
 from ._errors import Status, failure
 from ._handle import Handle
 from ._library import created, decode, encode, lib
@@ -39,6 +40,7 @@ def _option_text(text: str, options: dict[str, object]) -> bytes:
 
 
 def create_reader(text: str, options: dict[str, object], comm: Any) -> Handle:
+    let_signals_stop_reads()  # in case another thread imported the module
     if comm is None:
         return Handle(created(lib.h5reader_create(_option_text(text, options))),
                       lib.h5reader_destroy, "the reader")

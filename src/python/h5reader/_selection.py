@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import ctypes
+import math
 import operator
 import warnings
-from typing import Any, Callable, Iterator, NamedTuple, Protocol
+from typing import Any, Callable, Iterator, NamedTuple, Protocol, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -205,11 +206,16 @@ def _index_array(key: Any, extent: int, name: str) -> Index:
         array = np.flatnonzero(array)
     elif array.dtype.kind not in "iu":
         array = _integers(key)
+    return Index(Selection(_from_end(array, extent, name).reshape(-1)), array.shape)
+
+
+def _from_end(array: NDArray[Any], extent: int, name: str) -> NDArray[Any]:
+    """Counts negative indices from the end of the axis."""
     if array.dtype.kind == "i" and array.size and array.min() < 0:
         _check_inside(name, int(array.min()), extent)
         array = array.astype(np.int64)
         array[array < 0] += extent
-    return Index(Selection(array.reshape(-1)), array.shape)
+    return array
 
 
 def _check_inside(name: str, index: int, extent: int) -> None:
@@ -247,7 +253,37 @@ def _one_item_an_axis(key: Any, axis_count: int, name: str) -> list[Any]:
     return items
 
 
+def index_points(coordinates: Any, shape: tuple[int, ...], name: str) -> Index:
+    if isinstance(coordinates, tuple) and coordinates and isinstance(coordinates[0], np.ndarray):
+        raise failure(Status.TYPE, f"{name}: give a row for each point; for a tuple with an array "
+                                   "for each axis, pass np.column_stack() of it")
+    array = _integers(coordinates)
+    if array.ndim == 1 and shape and (len(shape) == 1 or array.size == 0):
+        array = array.reshape(-1, len(shape))
+    if array.shape[1:] != (len(shape),) or not shape:
+        raise failure(Status.ARGUMENT, f"{name}: points must have shape (n, {len(shape)}), not "
+                                       f"{array.shape}")
+    if array.dtype.kind == "i" and array.size and array.min() < 0:
+        array = np.column_stack([_from_end(array[:, k].astype(np.int64), extent, name)
+                                 for k, extent in enumerate(shape)])
+    array = _unsigned(array)
+    return Index(Selection._owning(lib.h5reader_select_points(array.ctypes.data, *array.shape)),
+                 (len(array),))
+
+
+def index_union(parts: Sequence[Index]) -> Index:
+    """Their values in one flat array, part after part."""
+    pointers = (ctypes.c_void_p * len(parts))(*(part.selection._pointer for part in parts))
+    return Index(Selection._owning(lib.h5reader_select_union(pointers, len(parts))),
+                 (sum(math.prod(part.shape) for part in parts),))
+
+
 def index_dataset(key: Any, shape: tuple[int, ...], name: str) -> Index:
+    if isinstance(key, np.ndarray) and key.dtype == np.bool_ and key.ndim > 1:
+        if key.shape != shape:
+            raise failure(Status.BOUNDS, f"{name}: a mask of shape {key.shape} fits neither one "
+                                         f"axis nor the whole shape {shape}")
+        return index_points(np.argwhere(key), shape, name)
     axes: list[Selection] = []
     result: tuple[int, ...] = ()
     for item in _one_item_an_axis(key, len(shape), name):

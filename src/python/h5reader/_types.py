@@ -15,6 +15,7 @@ from ._errors import Status, failure
 from ._library import TYPE_NATIVE, TYPE_STRING, TypeInfo, decode, lib
 
 INTEGER, FLOAT, STRING, ENUM, COMPOUND, ARRAY, SEQUENCE, OPAQUE = range(8)
+REFERENCE = -1  # to the library, an opaque type of this name
 
 NUMBERS = [np.dtype(name) for name in "i1 i2 i4 i8 u1 u2 u4 u8 f4 f8".split()]
 _POINTER = np.dtype(np.uintp)
@@ -126,7 +127,7 @@ def _scalar_dtype(info: TypeInfo) -> np.dtype[Any]:
 
 
 def _native_form(info: TypeInfo) -> Form:
-    kind = info.type_class
+    kind = REFERENCE if info.name == b"reference" else info.type_class
     if kind == COMPOUND:
         return _compound_form(info)
     if kind == STRING:
