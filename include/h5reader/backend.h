@@ -3,7 +3,7 @@
 #ifndef H5READER_BACKEND_H
 #define H5READER_BACKEND_H
 
-#include <h5reader/layer.h>
+#include <h5reader/source.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -76,6 +76,10 @@ typedef struct {
      * "serial", is used. */
     const char *(*unavailable)(void *context, const h5reader *reader);
     const char *fallback;
+
+    /* Its own options, which users set as "backend.option=value". The array ends with a NULL name,
+     * and must last. */
+    const h5reader_option_info *options;
 } h5reader_backend;
 
 /* Copies the name (up to 31 of a-z, 0-9, _ and -) and the table. Register on every rank, before
@@ -91,6 +95,31 @@ H5READER_API h5reader_delegate *h5reader_open_delegate(h5reader_file *file, cons
 H5READER_API h5reader_status h5reader_delegate_read(h5reader_delegate *delegate,
                                                     h5reader_request *const *requests,
                                                     size_t count);
+
+/* From open_file: the library's executor as a delegate. It reads requests in this process, with
+ * `options` applied over the reader's; "backend=serial" there picks that backend's defaults in
+ * place of aggregating's. With a `source`, the file's data comes from there, at the same offsets,
+ * and the library only decodes it. `options` and `source` may be NULL. The source is closed with
+ * the file, or at once if this fails. */
+H5READER_API h5reader_delegate *h5reader_open_executor(h5reader_file *file, const char *options,
+                                                       const h5reader_source *source,
+                                                       void *context);
+
+typedef struct {
+    uint64_t offset, bytes;   /* H5READER_NO_OFFSET and 0 for a chunk that was never written */
+    uint32_t skipped_filters; /* bit i: filter i was not applied to this chunk */
+} h5reader_chunk_location;
+
+/* Local. Where the chunks lie that hold `count` elements, each given by its coordinates. The
+ * dataset must be chunked, on the fast path, and not behind an external link. */
+H5READER_API h5reader_status h5reader_locate_chunks(const h5reader_dataset *dataset,
+                                                    const uint64_t *coordinates, size_t count,
+                                                    h5reader_chunk_location *locations);
+
+/* The value that "backend.option" has for this reader: its text, which lasts as long as the reader,
+ * and its number, which for a choice is its index. Either may be NULL. */
+H5READER_API h5reader_status h5reader_backend_option(const h5reader *reader, const char *key,
+                                                     const char **text, uint64_t *number);
 
 /* Adds a request that the backend made itself to the file's statistics and trace. */
 H5READER_API void h5reader_count_request(h5reader_file *file, uint64_t offset, uint64_t bytes);

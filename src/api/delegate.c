@@ -1,5 +1,7 @@
 #include "api/delegate.h"
 
+#include "backends/built_in.h"
+
 /* A backend that returned a failure without h5reader_fail still leaves a message. */
 static h5reader_status explained(const backend_entry *entry, h5reader_status status) {
     if (status != H5READER_OK && status != h5reader_last_status()) {
@@ -46,6 +48,39 @@ h5reader_delegate *h5reader_open_delegate(h5reader_file *file, const char *backe
     }
     status = group_agree(file->reader->group, status, 0);
     return status == H5READER_OK && entry != NULL ? delegate_open(file, entry) : NULL;
+}
+
+static h5reader_status open_as_executor(h5reader_delegate *d, h5reader_file *file,
+                                        const char *options, storage *through) {
+    const char *reason = NULL;
+    h5reader_status status = allocated(d);
+    if (file == NULL || file->backend != NULL) {
+        status = FAIL(H5READER_ERROR_ARGUMENT, "an executor is opened from open_file, on its file");
+    }
+    if (status != H5READER_OK) {
+        storage_release(through);
+        return status;
+    }
+    TRY(open_executor(file, options, through, &d->state));
+    (void)registry_resolve(file->reader, "serial", &d->entry, &reason);
+    d->file = file;
+    d->next = file->delegates;
+    file->delegates = d;
+    return H5READER_OK;
+}
+
+h5reader_delegate *h5reader_open_executor(h5reader_file *file, const char *options,
+                                          const h5reader_source *source, void *context) {
+    storage *through = NULL;
+    if (source != NULL && storage_from_source(source, context, &through) != H5READER_OK) {
+        return NULL;
+    }
+    h5reader_delegate *d = allocate_zeroed(1, sizeof *d);
+    if (open_as_executor(d, file, options, through) != H5READER_OK) {
+        free(d);
+        return NULL;
+    }
+    return d;
 }
 
 h5reader_status h5reader_delegate_read(h5reader_delegate *delegate,

@@ -181,7 +181,8 @@ static h5reader_status take_job(model *m, const h5reader_job *given) {
     for (size_t i = 0; i < job->dataset_count; i++) {
         TRY(check_dataset(job, job->datasets[i]));
     }
-    return options_load(&m->settings, job->options);
+    TRY(options_load(&m->settings, job->options));
+    return registry_check_options(&m->settings);
 }
 
 static h5reader_status run_model(model *m, const h5reader_job *job, plan_result *result) {

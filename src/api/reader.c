@@ -6,6 +6,7 @@
 static h5reader_status check_backend(const h5reader *reader) {
     const backend_entry *entry = NULL;
     const char *reason = NULL;
+    TRY(registry_check_options(&reader->settings));
     if (strcmp(reader->settings.backend, "auto") != 0) {
         return registry_resolve(reader, reader->settings.backend, &entry, &reason);
     }
@@ -164,16 +165,7 @@ h5reader_status h5reader_broadcast(h5reader *reader, void **bytes, size_t *size)
         complete ? H5READER_OK : FAIL(H5READER_ERROR_ARGUMENT, "the bytes to broadcast are NULL");
     status = group_share(reader->group, status, hash_text(HASH_SEED, "broadcast"), &shared,
                          &shared_size);
-    status = group_agree(reader->group, status, 0);
-    if (is_root) {
-        return status;
-    }
-    if (status != H5READER_OK) {
-        free(shared);
-        shared = NULL;
-        shared_size = 0;
-    }
-    if (complete) {
+    if (complete && !is_root) {
         *bytes = shared;
         *size = shared_size;
     }

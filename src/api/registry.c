@@ -58,6 +58,13 @@ static h5reader_status check_registration(const char *name, const h5reader_backe
     if (find(name) != NULL || strcmp(name, "auto") == 0) {
         return FAIL(H5READER_ERROR_ARGUMENT, "a backend named '%s' is already registered", name);
     }
+    for (const h5reader_option_info *o = backend->options; o != NULL && o->name != NULL; o++) {
+        uint64_t number = 0;
+        if (o->type == NULL || o->default_value == NULL) {
+            return FAIL(H5READER_ERROR_ARGUMENT, "option '%s' needs a type and a default", o->name);
+        }
+        TRY(options_parse_value(o, o->name, o->default_value, &number));
+    }
     if (atomic_load(&entry_count) == MOST_BACKENDS) {
         return FAIL(H5READER_ERROR_LIMIT, "there is room for %d backends", MOST_BACKENDS);
     }
@@ -125,6 +132,40 @@ h5reader_status registry_resolve(const h5reader *reader, const char *name,
         found = find(found->table.fallback != NULL ? found->table.fallback : "serial");
     }
     *entry = found;
+    return H5READER_OK;
+}
+
+h5reader_status registry_find_option(const char *key, const h5reader_option_info **declared) {
+    char known[512] = "";
+    size_t length = strcspn(key, ".");
+    for (size_t i = 0; h5reader_backend_at(i) != NULL; i++) {
+        const backend_entry *entry = &entries[i];
+        if (!is_same_word(entry->name, key, length) || key[length] != '.') {
+            continue;
+        }
+        for (*declared = entry->table.options; *declared != NULL && (*declared)->name != NULL;
+             ++*declared) {
+            if (is_same_word((*declared)->name, key + length + 1, strlen(key + length + 1))) {
+                return H5READER_OK;
+            }
+            append_name(known, sizeof known, (*declared)->name);
+        }
+    }
+    return FAIL(H5READER_ERROR_OPTION, "unknown option '%s'; %s%s", key,
+                known[0] != '\0' ? "that backend's options are "
+                                 : "only 'hint.' or a backend with options may stand before a dot",
+                known);
+}
+
+h5reader_status registry_check_options(const option_set *o) {
+    const char *key = NULL;
+    const char *value = NULL;
+    for (size_t place = 0; next_pair(o->backend_options, &place, &key, &value);) {
+        const h5reader_option_info *declared = NULL;
+        uint64_t number = 0;
+        TRY(registry_find_option(key, &declared));
+        TRY(options_parse_value(declared, key, value, &number));
+    }
     return H5READER_OK;
 }
 

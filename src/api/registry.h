@@ -17,6 +17,12 @@ typedef struct {
 h5reader_status registry_resolve(const h5reader *reader, const char *name,
                                  const backend_entry **entry, const char **reason);
 
+/* The declaration of "backend.option". */
+h5reader_status registry_find_option(const char *key, const h5reader_option_info **declared);
+
+/* Fails unless a backend declares each such option of the set, and takes its value. */
+h5reader_status registry_check_options(const option_set *o);
+
 /* The available backend that bids most for the site; of equals, the first registered. */
 const backend_entry *registry_auction(const h5reader *reader, const file_site *site);
 

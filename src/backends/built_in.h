@@ -7,6 +7,11 @@
 extern const h5reader_backend serial_backend, aggregating_backend, collective_backend,
     phdf5_backend;
 
+/* The state for serial_backend's slots that h5reader_open_executor describes. It takes `through`
+ * over, which may be NULL. */
+h5reader_status open_executor(h5reader_file *file, const char *options, storage *through,
+                              void **state);
+
 /* The option if it is set, else the bid for where the backend is or is not at its best. */
 static inline int bid(uint64_t option, bool at_its_best, int high, int low) {
     if (option != OPTION_AUTO) {

@@ -4,31 +4,55 @@
 typedef struct {
     h5reader_file *file;
     policy rules;
+    storage *through; /* that stands for the file's own storage, or NULL */
 } independent;
 
-static h5reader_status open_with(h5reader_file *file, policy rules, void **state) {
+static h5reader_status open_with(independent opened, void **state) {
     independent *self = allocate(1, sizeof *self);
     TRY(allocated(self));
-    *self = (independent){file, rules};
+    *self = opened;
     *state = self;
     return H5READER_OK;
 }
 
 static h5reader_status open_serial(void *context, h5reader_file *file, void **state) {
     (void)context;
-    return open_with(file, serial_policy(file->site.settings, &file->site.base, file->cores),
-                     state);
+    policy rules = serial_policy(file->site.settings, &file->site.base, file->cores);
+    return open_with((independent){file, rules, NULL}, state);
 }
 
 static h5reader_status open_aggregating(void *context, h5reader_file *file, void **state) {
     (void)context;
-    return open_with(file, aggregating_policy(file->site.settings, &file->site.base, file->cores),
-                     state);
+    policy rules = aggregating_policy(file->site.settings, &file->site.base, file->cores);
+    return open_with((independent){file, rules, NULL}, state);
+}
+
+h5reader_status open_executor(h5reader_file *file, const char *options, storage *through,
+                              void **state) {
+    option_set o = *file->site.settings;
+    h5reader_status status = options_parse(&o, options);
+    if (status == H5READER_OK) {
+        policy rules = strcmp(o.backend, "serial") == 0
+                           ? serial_policy(&o, &file->site.base, file->cores)
+                           : aggregating_policy(&o, &file->site.base, file->cores);
+        status = open_with((independent){file, rules, through}, state);
+    }
+    if (status != H5READER_OK) {
+        storage_release(through);
+    }
+    return status;
+}
+
+static h5reader_status replace_source(void *context, storage **source) {
+    const independent *self = context;
+    *source = *source == self->file->storage ? self->through : *source;
+    return H5READER_OK;
 }
 
 static h5reader_status read_many(void *state, h5reader_request *const *requests, size_t count) {
     independent *self = state;
-    return execute_requests(self->file, &self->rules, requests, count);
+    return execute_requests_with(self->file, &self->rules, requests, count,
+                                 self->through != NULL ? replace_source : NULL, self);
 }
 
 static h5reader_status read_selection(void *state, h5reader_request *request) {
@@ -36,6 +60,7 @@ static h5reader_status read_selection(void *state, h5reader_request *request) {
 }
 
 static void close_file(void *state) {
+    storage_release(((independent *)state)->through);
     free(state);
 }
 

@@ -28,10 +28,13 @@ h5reader_status h5reader_fail(h5reader_status status, const char *format, ...) {
 }
 
 h5reader_status h5reader_fail_null(const char *what) {
-    if (last.status != H5READER_OK) {
-        return last.status;
+    if (last.status == H5READER_OK || last.bearing == EXPLAINS_NO_NULL) {
+        h5reader_fail(H5READER_ERROR_ARGUMENT, "%s is NULL", what);
+    } else if (last.bearing == MAY_EXPLAIN_NULL) {
+        h5reader_fail(last.status, "%s is NULL, perhaps since this earlier failure: %s", what,
+                      last.message);
     }
-    return h5reader_fail(H5READER_ERROR_ARGUMENT, "%s is NULL", what);
+    return last.status;
 }
 
 void failure_locate(const char *path, const char *object) {

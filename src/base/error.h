@@ -12,6 +12,9 @@ typedef struct {
     bool names_rank;
     bool names_place;
     bool is_consequence; /* perhaps only of another rank's failure, which then goes first */
+    /* Whether it can be why a handle is NULL. Not if a read reported it; less likely once a later
+     * read has succeeded. */
+    enum { EXPLAINS_NULL, MAY_EXPLAIN_NULL, EXPLAINS_NO_NULL } bearing;
     char message[MESSAGE_CAPACITY];
 } failure;
 

@@ -203,14 +203,31 @@ static h5reader_status set_backend(option_set *o, const char *value) {
     return H5READER_OK;
 }
 
-bool options_next_hint(const option_set *o, size_t *cursor, const char **key, const char **value) {
-    if (o->hints[*cursor] == '\0') {
+bool next_pair(const char *pairs, size_t *place, const char **key, const char **value) {
+    if (pairs[*place] == '\0') {
         return false;
     }
-    *key = o->hints + *cursor;
+    *key = pairs + *place;
     *value = *key + strlen(*key) + 1;
-    *cursor = (size_t)(*value - o->hints) + strlen(*value) + 1;
+    *place = (size_t)(*value - pairs) + strlen(*value) + 1;
     return true;
+}
+
+static h5reader_status add_pair(char *pairs, const char *prefix, const char *key,
+                                const char *value) {
+    size_t end = 0;
+    const char *ignored = NULL;
+    while (next_pair(pairs, &end, &ignored, &ignored)) {
+    }
+    size_t key_size = strlen(key) + 1;
+    size_t value_size = strlen(value) + 1;
+    if (end + key_size + value_size >= PAIRS_CAPACITY) {
+        return FAIL(H5READER_ERROR_OPTION, "option '%s%s': the %s pass %d bytes", prefix, key,
+                    *prefix != '\0' ? "hints" : "backends' options", PAIRS_CAPACITY);
+    }
+    memcpy(pairs + end, key, key_size);
+    memcpy(pairs + end + key_size, value, value_size);
+    return H5READER_OK;
 }
 
 static h5reader_status add_hint(option_set *o, const char *key, const char *value) {
@@ -219,19 +236,25 @@ static h5reader_status add_hint(option_set *o, const char *key, const char *valu
                     "option '" HINT_PREFIX "%s' needs a key and a value, as in hint.cb_nodes=8",
                     key);
     }
-    size_t end = 0;
-    const char *ignored = NULL;
-    while (options_next_hint(o, &end, &ignored, &ignored)) {
+    return add_pair(o->hints, HINT_PREFIX, key, value);
+}
+
+h5reader_status options_parse_value(const h5reader_option_info *declared, const char *key,
+                                    const char *value, uint64_t *number) {
+    option entry = {*declared, 0, 0, INT64_MAX};
+    entry.info.name = key;
+    *number = 0;
+    if (strcmp(declared->type, "bool") == 0) {
+        bool flag = false;
+        TRY(set_flag(&entry, *value != '\0' ? value : NULL, &flag));
+        *number = flag;
+        return H5READER_OK;
     }
-    size_t key_size = strlen(key) + 1;
-    size_t value_size = strlen(value) + 1;
-    if (end + key_size + value_size >= sizeof o->hints) {
-        return FAIL(H5READER_ERROR_OPTION, "option '" HINT_PREFIX "%s': the hints pass %d bytes",
-                    key, HINTS_CAPACITY);
+    if (strcmp(declared->type, "text") == 0) {
+        return H5READER_OK;
     }
-    memcpy(o->hints + end, key, key_size);
-    memcpy(o->hints + end + key_size, value, value_size);
-    return H5READER_OK;
+    return strchr(declared->type, '|') != NULL ? set_choice(&entry, value, number)
+                                               : set_number(&entry, value, number);
 }
 
 static h5reader_status set_option(option_set *o, const option *entry, const char *value) {
@@ -259,6 +282,9 @@ h5reader_status options_set(option_set *o, const char *key, const char *value) {
         if (strcmp(key, table[i].info.name) == 0) {
             return set_option(o, &table[i], value);
         }
+    }
+    if (strchr(key, '.') != NULL) { /* checked when the reader is made */
+        return add_pair(o->backend_options, "", key, value != NULL ? value : "");
     }
     if (value == NULL && find_choice("auto|serial|aggregating|collective|phdf5", key) >= 0) {
         return FAIL(H5READER_ERROR_OPTION, "unknown option '%s'; did you mean 'backend=%s'?", key,

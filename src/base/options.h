@@ -6,7 +6,7 @@
 
 #define OPTION_AUTO UINT64_MAX
 
-enum { BACKEND_NAME_CAPACITY = 32, HINTS_CAPACITY = 2048 };
+enum { BACKEND_NAME_CAPACITY = 32, PAIRS_CAPACITY = 2048 };
 
 /* In the order of each option's choices. */
 enum {
@@ -40,7 +40,9 @@ typedef struct {
     uint64_t aggregators, aggregator_cutoff, ranks_per_aggregator, bytes_per_aggregator;
     uint64_t grouping, owner_read_size;
     uint64_t serial_priority, aggregating_priority, collective_priority, phdf5_priority;
-    char hints[HINTS_CAPACITY]; /* key, value, key, value, ..., each ended by NUL; then "" */
+    /* Each holds key, value, key, value, ..., each ended by NUL; then "". */
+    char hints[PAIRS_CAPACITY];
+    char backend_options[PAIRS_CAPACITY]; /* their keys are "backend.option" */
 } option_set;
 
 void options_default(option_set *o);
@@ -54,7 +56,16 @@ h5reader_status options_parse(option_set *o, const char *text);
 /* The defaults, then `text`, then H5READER_OPTIONS. */
 h5reader_status options_load(option_set *o, const char *text);
 
-/* Steps through the hints, from `*cursor` = 0. A later one overrides an earlier. */
-bool options_next_hint(const option_set *o, size_t *cursor, const char **key, const char **value);
+/* Steps through such pairs, from `*place` = 0. A later one overrides an earlier. */
+bool next_pair(const char *pairs, size_t *place, const char **key, const char **value);
+
+static inline bool options_next_hint(const option_set *o, size_t *place, const char **key,
+                                     const char **value) {
+    return next_pair(o->hints, place, key, value);
+}
+
+/* The value of an option that a backend declared, as h5reader_backend_option gives it. */
+h5reader_status options_parse_value(const h5reader_option_info *declared, const char *key,
+                                    const char *value, uint64_t *number);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 enum { LONGEST_COMPARED = 63 };
@@ -40,6 +41,18 @@ const char *nearest_name(const char *typed, const char *(*name_at)(size_t index)
         }
     }
     return nearest;
+}
+
+static int plain_letter(char c) {
+    return c == '-' ? '_' : tolower((unsigned char)c);
+}
+
+bool is_same_word(const char *name, const char *typed, size_t length) {
+    size_t same = 0;
+    while (same < length && plain_letter(name[same]) == plain_letter(typed[same])) {
+        same++;
+    }
+    return same == length && name[same] == '\0';
 }
 
 void append_name(char *list, size_t capacity, const char *name) {

@@ -1,7 +1,7 @@
 #include "decode/gather.h"
 
+#include "codec/shuffle.h"
 #include "decode/numbers.h"
-#include "decode/shuffle.h"
 
 enum { STAGING_BYTES = 16384, LONG_RUN_BYTES = 1024 };
 

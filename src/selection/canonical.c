@@ -1,6 +1,6 @@
 #include "selection/canonical.h"
 
-#include "selection/sort.h"
+#include "selection/parallel_sort.h"
 
 #include <inttypes.h>
 
@@ -54,7 +54,7 @@ static h5reader_status sort_indices(caller_order *order, const uint64_t *indices
                                     uint64_t *distinct) {
     uint64_t *places = order->piece_places = allocate(count, sizeof *places);
     TRY(allocated(places));
-    TRY(sort_with_places(indices, count, distinct, places));
+    TRY(parallel_sort_with_places(indices, count, distinct, places));
     size_t repeat_count = 0;
     for (size_t i = 1; i < count; i++) {
         repeat_count += distinct[i] == distinct[i - 1];

@@ -16,10 +16,6 @@ static void insertion_sort(keyed *items, size_t count) {
     }
 }
 
-static unsigned bit_width(uint64_t value) {
-    return 64U - (unsigned)__builtin_clzll(value | 1);
-}
-
 /* Turns each digit's count into the number of items before its first. */
 static void accumulate(size_t *counts, size_t length) {
     size_t before = 0;
@@ -90,26 +86,19 @@ static h5reader_status sort_as_pairs(const uint64_t *keys, size_t count, uint64_
     return status;
 }
 
-h5reader_status sort_with_places(const uint64_t *keys, size_t count, uint64_t *sorted,
-                                 uint64_t *places) {
-    uint64_t all_bits = 0;
-    for (size_t i = 0; i < count; i++) {
-        all_bits |= keys[i];
-    }
-    unsigned place_bits = bit_width(count);
-    unsigned key_bits = bit_width(all_bits);
-    if (count <= FEW_ITEMS || place_bits + key_bits > 64) {
-        return sort_as_pairs(keys, count, sorted, places);
-    }
-    unsigned passes = (unsigned)divide_up(key_bits, MOST_DIGIT_BITS);
-    unsigned digit_bits = (unsigned)divide_up(key_bits, passes);
+void sort_packed_keys(uint64_t *words, uint64_t *places, size_t count, unsigned place_bits,
+                      unsigned key_bits) {
+    unsigned passes = count > 1 ? (unsigned)divide_up(key_bits, MOST_DIGIT_BITS) : 0;
+    unsigned digit_bits = (unsigned)divide_up(key_bits, larger(passes, 1));
     uint64_t mask = ((uint64_t)1 << digit_bits) - 1;
-    size_t counts[2][1U << MOST_DIGIT_BITS] = {0};
-    uint64_t *from = sorted;
+    size_t counts[2][1U << MOST_DIGIT_BITS];
+    uint64_t *from = words;
     uint64_t *to = places;
-    for (size_t i = 0; i < count; i++) {
-        from[i] = keys[i] << place_bits | i;
-        counts[0][keys[i] & mask]++;
+    if (passes > 0) {
+        memset(counts[0], 0, (mask + 1) * sizeof **counts);
+        for (size_t i = 0; i < count; i++) {
+            counts[0][from[i] >> place_bits & mask]++;
+        }
     }
     /* Each pass also counts the next one's digits. */
     for (unsigned pass = 0; pass < passes; pass++) {
@@ -129,8 +118,24 @@ h5reader_status sort_with_places(const uint64_t *keys, size_t count, uint64_t *s
     }
     for (size_t i = 0; i < count; i++) {
         uint64_t word = from[i];
-        sorted[i] = word >> place_bits;
+        words[i] = word >> place_bits;
         places[i] = word & (((uint64_t)1 << place_bits) - 1);
     }
+}
+
+h5reader_status sort_with_places(const uint64_t *keys, size_t count, uint64_t *sorted,
+                                 uint64_t *places) {
+    uint64_t all_bits = 0;
+    for (size_t i = 0; i < count; i++) {
+        all_bits |= keys[i];
+    }
+    unsigned place_bits = bit_width(count);
+    if (count <= FEW_ITEMS || place_bits + bit_width(all_bits) > 64) {
+        return sort_as_pairs(keys, count, sorted, places);
+    }
+    for (size_t i = 0; i < count; i++) {
+        sorted[i] = keys[i] << place_bits | i;
+    }
+    sort_packed_keys(sorted, places, count, place_bits, bit_width(all_bits));
     return H5READER_OK;
 }

@@ -29,4 +29,13 @@ h5reader_status sort_by_key(keyed **items, size_t count);
 h5reader_status sort_with_places(const uint64_t *keys, size_t count, uint64_t *sorted,
                                  uint64_t *places);
 
+/* The same for words that hold a key above `place_bits` bits of its place, and differ only in the
+ * key's lowest `key_bits`. The words become the keys. */
+void sort_packed_keys(uint64_t *words, uint64_t *places, size_t count, unsigned place_bits,
+                      unsigned key_bits);
+
+static inline unsigned bit_width(uint64_t value) {
+    return 64U - (unsigned)__builtin_clzll(value | 1);
+}
+
 #endif

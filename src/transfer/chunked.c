@@ -165,12 +165,12 @@ static h5reader_status decode_stored(const work_list *list, work_item *item, sto
         item->cached = cache_reserve(list->cache, CACHED_CHUNK, key_of(item), g->unit_bytes);
     }
     uint64_t position = 0;
-    sink *in_place =
-        item->cached == NULL && g->element_bytes == 1 ? sink_in_place(list, item, &position) : NULL;
+    sink *in_place = item->cached == NULL ? sink_in_place(list, item, &position) : NULL;
     if (item->cached != NULL) {
         demand.room = item->cached->contents;
     } else if (in_place != NULL) {
         demand.room = in_place->direct + position * g->element_bytes;
+        demand.needs_packed = true;
     } else {
         demand.wants_run = wants_run;
         demand.wants_box = wants_box;

@@ -56,6 +56,7 @@ static h5reader_status decode(execution *e, work_item *item, const source_reques
     if (kind->decode == NULL) {
         return H5READER_OK;
     }
+    TRY(check_for_stop());
     size_t outer = meter_enter(e->base.meter, STATISTIC(decode_nanoseconds));
     h5reader_status status =
         kind->decode(e->base.list, item, bytes, &e->workspace->workers[worker], out);

@@ -12,7 +12,7 @@ typedef struct {
     consumer base;
     executor *owner;
     workspace *workspace;
-    fetcher fetcher; /* with a `before_request`, the policy must have one request in flight */
+    fetcher fetcher;
 } execution;
 
 /* Call execution_end after a failure too. */

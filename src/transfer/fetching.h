@@ -4,7 +4,8 @@
 
 #include "transfer/work_list.h"
 
-/* Called before each request. It may replace `*source` by another that holds the same bytes. */
+/* Called before each request, on the thread that makes it: the calling one, if the policy has one
+ * request in flight. It may replace `*source` by another that holds the same bytes. */
 typedef h5reader_status (*request_hook)(void *context, storage **source);
 
 typedef struct {

@@ -114,7 +114,7 @@ static bool joins(const work_list *list, const source_request *r, uint64_t work_
         return false;
     }
     if (r->source == NULL) {
-        return next->resolver == before->resolver && work_bytes < BYTES_A_TASK;
+        return next->resolver == before->resolver && !next->is_merged && work_bytes < BYTES_A_TASK;
     }
     if (next->resolver == before->resolver &&
         (next->is_merged || next->stretch != before->stretch)) {

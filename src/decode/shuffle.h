@@ -1,1 +1,0 @@
-#include "codec/shuffle.h"
