@@ -4,6 +4,7 @@
 #include "api/metadata.h"
 #include "api/shared_file.h"
 #include "base/spelling.h"
+#include "hdf5/mapped.h"
 
 #include <stdio.h>
 
@@ -41,6 +42,7 @@ void h5reader_close_dataset(h5reader_dataset *dataset) {
     if (dataset->whole != dataset) {
         h5reader_close_dataset(dataset->whole);
     }
+    mapped_close(&dataset->stored);
     stored_close(&dataset->stored);
     h5reader_close_file(dataset->file);
     free(dataset->name);
@@ -79,6 +81,7 @@ static h5reader_status open_each(h5reader_file *file, void *context) {
         o->call->object = o->names[i];
         TRY(dataset_create(file, o->names[i], '/', NULL, &o->datasets[i]));
         TRY(stored_open_dataset(&o->datasets[i]->stored, &file->hdf5, o->names[i]));
+        TRY(mapped_open(&o->datasets[i]->stored));
         dataset_adopt_description(o->datasets[i]);
         o->call->findings = hash_description(o->call->findings, o->datasets[i]);
     }
@@ -150,6 +153,7 @@ static h5reader_status open_value(h5reader_file *file, void *context) {
     value_opening *o = context;
     TRY(dataset_create(file, o->object, '@', o->name, &o->dataset));
     TRY(stored_open_value(&o->dataset->stored, &file->hdf5, o->object, o->name));
+    TRY(mapped_open(&o->dataset->stored));
     dataset_adopt_description(o->dataset);
     return H5READER_OK;
 }
