@@ -61,6 +61,7 @@ def write_both(files, name, data, **storage):
         # From HDF5 2.2, the Blosc2 plugin cannot store a chunk that it fails to shrink.
         if "buffer size is too small" not in str(error):
             raise
+        del files[0][name]
         return
     files[1].create_dataset(name, data=data)
 
