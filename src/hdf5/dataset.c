@@ -3,7 +3,6 @@
 #include "hdf5/conversion.h"
 #include "hdf5/external.h"
 #include "hdf5/types.h"
-#include "hdf5/virtual.h"
 
 #include <hdf5.h>
 #include <inttypes.h>
@@ -54,7 +53,7 @@ h5reader_status stored_read_failure(const stored_dataset *d) {
 }
 
 static void take_slow_path(stored_dataset *d, const char *reason) {
-    if (d->route != ROUTE_HDF5) {
+    if (d->route != ROUTE_HDF5 && d->route != ROUTE_MAPPED) {
         d->route = ROUTE_HDF5;
         d->info.slow_path_reason = reason;
     }
@@ -118,8 +117,8 @@ static h5reader_status describe_layout(stored_dataset *d, hid_t creation) {
         return H5READER_OK;
     case H5D_VIRTUAL:
         d->info.layout = "virtual";
-        take_slow_path(d, "a virtual dataset");
-        return virtual_list_sources(d, creation);
+        d->route = ROUTE_MAPPED;
+        return H5READER_OK;
     default:
         return hdf5_fail(H5READER_ERROR_FORMAT, "its layout is unknown");
     }
@@ -177,6 +176,16 @@ static h5reader_status locate_contiguous(stored_dataset *d) {
     return H5READER_OK;
 }
 
+/* H5Dget_space would open every source of an unlimited mapping. A mapping has the stored shape too.
+ */
+static hid_t stored_space(const stored_dataset *d) {
+    size_t mappings = 0;
+    if (H5Pget_layout(d->creation) == H5D_VIRTUAL) {
+        H5Pget_virtual_count(d->creation, &mappings);
+    }
+    return mappings > 0 ? H5Pget_virtual_vspace(d->creation, 0) : H5Dget_space(d->id);
+}
+
 static h5reader_status open_described(stored_dataset *d, const hdf5_file *file, const char *name) {
     d->file = file;
     d->id = H5Dopen2(file->id, name, H5P_DEFAULT);
@@ -185,14 +194,17 @@ static h5reader_status open_described(stored_dataset *d, const hdf5_file *file, 
     }
     storage *holder = file->has_own_driver ? driver_storage_of(d->id) : NULL;
     d->storage = holder != NULL ? storage_retain(holder) : NULL;
-    TRY(describe_space(d, H5Dget_space(d->id)));
-    /* Not kept: HDF5 1.10 crashes if it shuts down while a virtual dataset's list is open. */
-    hid_t creation = H5Dget_create_plist(d->id);
-    h5reader_status status = creation < 0
-                                 ? hdf5_fail(H5READER_ERROR_FORMAT, "its properties cannot be read")
-                                 : describe_layout(d, creation);
-    hdf5_close(creation);
-    return status;
+    d->creation = H5Dget_create_plist(d->id);
+    if (d->creation < 0) {
+        return hdf5_fail(H5READER_ERROR_FORMAT, "its properties cannot be read");
+    }
+    TRY(describe_space(d, stored_space(d)));
+    TRY(describe_layout(d, d->creation));
+    if (d->route != ROUTE_MAPPED) {
+        hdf5_close(d->creation);
+        d->creation = 0;
+    }
+    return H5READER_OK;
 }
 
 h5reader_status stored_open_dataset(stored_dataset *d, const hdf5_file *file, const char *name) {
@@ -205,9 +217,7 @@ h5reader_status stored_open_dataset(stored_dataset *d, const hdf5_file *file, co
 }
 
 h5reader_status stored_read_as(stored_dataset *d, h5reader_hid memory_type) {
-    if (d->route != ROUTE_MAPPED) {
-        take_slow_path(d, "a type that only HDF5 converts");
-    }
+    take_slow_path(d, "a type that only HDF5 converts");
     d->geometry.offset = 0;
     value_type_free(d->type);
     hdf5_close(d->memory_type);
@@ -271,7 +281,7 @@ static h5reader_status load_values(stored_dataset *d, bool is_attribute) {
 h5reader_status stored_open_value(stored_dataset *d, const hdf5_file *file, const char *object,
                                   const char *name) {
     TRY(name != NULL ? open_attribute(d, file, object, name) : open_described(d, file, object));
-    d->route = ROUTE_MEMORY;
+    d->route = d->route == ROUTE_MAPPED ? ROUTE_MAPPED : ROUTE_MEMORY;
     d->geometry.chunked = false;
     TRY(describe_type(d, name != NULL ? H5Aget_type(d->id) : H5Dget_type(d->id)));
     if (name == NULL && saturating_product(d->info.size, d->type->bytes) > LARGEST_SMALL_DATASET) {
@@ -279,7 +289,9 @@ h5reader_status stored_open_value(stored_dataset *d, const hdf5_file *file, cons
             H5READER_ERROR_LIMIT,
             "it is larger than the 64 MiB that are read as a small value; read a selection");
     }
-    TRY(virtual_check_sources(d, NULL));
+    if (d->route == ROUTE_MAPPED) { /* it is read from its sources when it is asked for */
+        return H5READER_OK;
+    }
     TRY(external_check_holds(d, (h5reader_range){0, d->info.size}));
     return load_values(d, name != NULL);
 }
@@ -289,6 +301,7 @@ void stored_close(stored_dataset *d) {
         h5reader_lock_hdf5();
 
         hdf5_close(d->memory_type);
+        hdf5_close(d->creation);
         hdf5_close(d->id);
         h5reader_unlock_hdf5();
     }
