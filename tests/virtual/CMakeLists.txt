@@ -1,0 +1,14 @@
+# Virtual and joined datasets. Each program runs in a process that never starts MPI, and on 3 ranks.
+
+function(add_virtual_test name)
+  h5reader_add_test(virtual_${name} SOURCES ${name}.c ${ARGN}
+                    LIBRARIES conformance_oracle h5reader::h5reader
+                    ENVIRONMENT H5READER_TEST_ALONE=1)
+  if(H5READER_HAVE_MPI)
+    h5reader_add_mpi_test(virtual_${name} COMMAND virtual_${name} RANKS 3)
+  endif()
+endfunction()
+
+add_virtual_test(random_mappings mapping_generator.c)
+add_virtual_test(source_files)
+add_virtual_test(joined)
