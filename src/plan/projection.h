@@ -4,19 +4,7 @@
 #define H5READER_PLAN_PROJECTION_H
 
 #include "plan/coverage.h"
-#include "plan/geometry.h"
-
-/* A box of the virtual dataset whose elements are also consecutive. */
-typedef struct {
-    const geometry *dataset;
-    box box;
-    h5reader_range span;
-} slab;
-
-/* Whether the selection has an element in the slab that lies within these bounds, one range an
- * axis; and whether it has one that belongs to the hyperslab. */
-bool slab_touches(const slab *s, const region *wanted, const h5reader_range *bounds);
-bool slab_meets(const slab *s, const region *wanted, const hyperslab *mapped);
+#include "plan/slab.h"
 
 /* Some of what a selection wants of one source. */
 typedef struct {
@@ -34,13 +22,30 @@ typedef struct {
     const geometry *source;
 } projection_task;
 
-/* Projects and covers the wanted elements that are not covered yet, from `*cursor` on. That starts
- * as 0, and is NO_INDEX when none is left. Free the projection after a failure too. */
-h5reader_status project(const projection_task *task, uint64_t *cursor, projection *p);
+/* The next two project the wanted elements that are not covered yet, and cover them. Free the
+ * projection after a failure too. */
+
+/* All at once, axis by axis. Leaves the size 0, and covers nothing, unless the selection is a
+ * product and the sides have the same shape, and nothing is covered already or lies beyond the
+ * source. */
+h5reader_status project_axes(const projection_task *task, projection *p);
+
+/* Any selection through any mapping, run by run, a bounded number at a time. `*cursor` starts as 0,
+ * and is NO_INDEX when none is left. */
+h5reader_status project_runs(const projection_task *task, uint64_t *cursor, projection *p);
 
 /* Likewise for the positions that no mapping has covered. Their source has one axis. */
 h5reader_status project_holes(coverage *c, uint64_t *cursor, projection *p);
 
 void projection_free(projection *p);
+
+/* The rest is shared by the ways of projecting. */
+
+/* A projection lists no more runs than this, beyond those that the selection lists itself. */
+enum { MOST_RUNS = 65536 };
+
+h5reader_status projection_allocate(projection *p, size_t source_axes, size_t placement_axes);
+h5reader_status projection_finish_axis(projection *p, axis_builder *b, uint64_t extent,
+                                       axis *built);
 
 #endif

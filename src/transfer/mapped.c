@@ -126,7 +126,13 @@ static h5reader_status project_hit(mapped_resolver *r, const mapping *m, size_t 
                             .virtual_side = &m->virtual_side,
                             .source = source};
     TRY(mapping_source_side(m, source->axis_count, source->shape, &room, &task.source_side));
-    return project(&task, &r->cursor, p);
+    TRY(r->cursor == 0 ? project_axes(&task, p) : H5READER_OK);
+    if (p->size > 0) {
+        r->cursor = NO_INDEX;
+        return H5READER_OK;
+    }
+    projection_free(p);
+    return project_runs(&task, &r->cursor, p);
 }
 
 static h5reader_status take_hit(mapped_resolver *r, keyed hit) {
