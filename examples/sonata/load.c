@@ -83,27 +83,71 @@ static h5reader_population *open_targets(h5reader_file *file, const h5reader_pop
     return nodes;
 }
 
-circuit_part load_part(h5reader *reader, h5reader_file *file, const char *population) {
-    h5reader_population *edges = h5reader_open_edges(file, population);
-    require(edges != NULL);
-    h5reader_population *nodes = open_targets(file, edges);
-    uint64_t cells = nodes != NULL ? h5reader_describe_population(nodes)->size : 0;
-    require(nodes != NULL || h5reader_count_targets(edges, &cells) == H5READER_OK);
+circuit_input open_from_file(h5reader *reader, const char *path, const char *population) {
+    h5reader_file *file = h5reader_open_file(reader, path);
+    circuit_input input = {.edges = h5reader_open_edges(file, population)};
+    require(input.edges != NULL);
+    input.nodes = open_targets(file, input.edges);
+    h5reader_close_file(file);
+    return input;
+}
 
+circuit_input open_from_config(h5reader *reader, const char *path, const char *population,
+                               const char *node_set) {
+    h5reader_circuit *circuit = h5reader_open_circuit(reader, path);
+    circuit_input input = {.edges = h5reader_circuit_edges(circuit, population)};
+    require(input.edges != NULL);
+    const char *target = h5reader_describe_population(input.edges)->target;
+    if (target != NULL || node_set != NULL) {
+        input.nodes = h5reader_circuit_nodes(circuit, target);
+        require(input.nodes != NULL);
+    }
+    if (node_set != NULL) {
+        input.cells = h5reader_circuit_node_set(circuit, node_set, input.nodes);
+        require(input.cells != NULL);
+    }
+    h5reader_close_circuit(circuit);
+    return input;
+}
+
+void close_input(circuit_input *input) {
+    h5reader_selection_free(input->cells);
+    h5reader_close_population(input->nodes);
+    h5reader_close_population(input->edges);
+}
+
+/* The ranks take the cells in turn. */
+static h5reader_selection *deal_cells(h5reader *reader, const circuit_input *input) {
     const uint64_t rank = (uint64_t)h5reader_rank(reader);
-    h5reader_selection *mine =
-        h5reader_select_strided(rank, cells, (uint64_t)h5reader_rank_count(reader));
+    const uint64_t ranks = (uint64_t)h5reader_rank_count(reader);
+    uint64_t size = input->nodes != NULL ? h5reader_describe_population(input->nodes)->size : 0;
+    require(input->nodes != NULL || h5reader_count_targets(input->edges, &size) == H5READER_OK);
+    if (input->cells == NULL) {
+        return h5reader_select_strided(rank, size, ranks);
+    }
+    const uint64_t count = h5reader_selection_size(input->cells);
+    uint64_t *ids = job_allocate(count, sizeof *ids);
+    require(h5reader_selection_indices(input->cells, size, ids, count * sizeof *ids) ==
+            H5READER_OK);
+    size_t kept = 0;
+    for (uint64_t i = rank; i < count; i += ranks) {
+        ids[kept++] = ids[i];
+    }
+    h5reader_selection *mine = h5reader_select_indices(ids, kept);
+    free(ids);
+    return mine;
+}
+
+circuit_part load_part(h5reader *reader, const circuit_input *input) {
+    h5reader_selection *mine = deal_cells(reader, input);
     circuit_part part = {.cell_count = h5reader_selection_size(mine)};
     part.cells = job_allocate(part.cell_count, sizeof *part.cells);
     part.offsets = job_allocate(part.cell_count + 1, sizeof *part.offsets);
-    if (nodes != NULL) {
-        load_cells(nodes, mine, &part);
+    if (input->nodes != NULL) {
+        load_cells(input->nodes, mine, &part);
     }
-    load_synapses(edges, mine, &part);
-
+    load_synapses(input->edges, mine, &part);
     h5reader_selection_free(mine);
-    h5reader_close_population(nodes);
-    h5reader_close_population(edges);
     return part;
 }
 

@@ -32,4 +32,12 @@ static inline h5reader_selection *finish_ranges(buffer *list, h5reader_status st
     return selection;
 }
 
+/* The same, in ascending order and with each index once. */
+static inline h5reader_selection *finish_as_set(buffer *list, h5reader_status status) {
+    h5reader_selection *listed = finish_ranges(list, status);
+    h5reader_selection *set = listed != NULL ? h5reader_set_union(listed, listed) : NULL;
+    h5reader_selection_free(listed);
+    return set;
+}
+
 #endif

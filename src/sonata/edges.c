@@ -66,10 +66,7 @@ static h5reader_selection *edges_of(sonata_call *call, const h5reader_population
     h5reader_status status = begin_search(&search, call, edges, side);
     status = status == H5READER_OK ? find_edges(&search, nodes) : status;
     free(search.nodes.ids);
-    h5reader_selection *found = finish_ranges(&search.found, status);
-    h5reader_selection *sorted = found != NULL ? h5reader_set_union(found, found) : NULL;
-    h5reader_selection_free(found);
-    return sorted;
+    return finish_as_set(&search.found, status);
 }
 
 static h5reader_selection *select_edges(h5reader_population *edges, sonata_side side,

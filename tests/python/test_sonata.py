@@ -86,6 +86,14 @@ class Sonata(unittest.TestCase):
         assert_array_equal(spikes.read([3, 2], start=1), [[3, 2], [1.5, 2]])
         self.assertEqual(len(spikes.read().times), 4)
 
+    def test_windows_can_include_their_end(self):
+        report, spikes = sonata.Report(self.file), sonata.Spikes(self.file)
+        self.assertEqual(report.read([5], 1, 2, include_stop=True).times.tolist(), [1, 1.5, 2])
+        self.assertEqual(spikes.read(None, 1, 2, include_stop=True).times.tolist(), [1, 1.5, 2])
+
+    def test_a_path_in_place_of_a_file_is_explained(self):
+        self.assertRaisesRegex(TypeError, "reader.open", sonata.Nodes, circuit())
+
     def test_errors(self):
         nodes = sonata.Nodes(self.file)
         self.assertRaisesRegex(KeyError, "synapses", sonata.Edges, self.file, "other")

@@ -1,5 +1,6 @@
-add_library(sonata_fixtures STATIC fixtures.c edge_files.c node_files.c one_file_of_each_kind.c
-            report_and_spike_files.c)
+add_library(sonata_fixtures STATIC fixtures.c circuit_files.c edge_files.c node_files.c
+            one_file_of_each_kind.c report_and_spike_files.c)
+target_include_directories(sonata_fixtures PUBLIC .)
 target_link_libraries(sonata_fixtures PUBLIC test_support h5reader_mpi)
 
 foreach(part columns edges irregular_files reports spikes)
@@ -23,7 +24,9 @@ if(H5READER_HAVE_MPI)
   set(ranks 3)
 endif()
 h5reader_add_test(sonata_examples COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/examples.sh"
-                  ARGS $<TARGET_FILE_DIR:load_circuit> ${ranks} ${H5READER_TEST_DATA})
+                  ARGS $<TARGET_FILE_DIR:load_circuit> ${ranks} ${H5READER_TEST_DATA}
+                  ENVIRONMENT
+                  "H5READER_READS_CIRCUITS=$<AND:${H5READER_HAVE_JANSSON},${H5READER_HAVE_CSV}>")
 
 h5reader_add_mpi_test(sonata_failed_allocations SOURCES test_failed_allocations.c RANKS 1 2
                       LIBRARIES sonata_fixtures fault_injection)

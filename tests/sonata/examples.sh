@@ -62,5 +62,9 @@ if [ -n "$data" ]; then
     for file in "$data"/sonata-*/*edge*.h5; do
         prints checksum launch load_circuit "$file"
     done
+    if [ "$H5READER_READS_CIRCUITS" = 1 ]; then
+        prints "inhvirt_to_cortex: cells 9, synapses 630" launch load_circuit "$data/sonata-allen/9_cells/config.json" biophys_cells
+        prints "NodeB__NodeA__chemical: cells 0," "$programs/load_circuit" "$data/sonata-neurodamus/usecase3/simulation_sonata.json" nodesPopB
+    fi
     prints "node 4: peak -18.6188 in element 0 at time 1986.2" launch read_report "$data/sonata-allen/membrane_potential.h5" 1000 2000 2
 fi

@@ -4,7 +4,7 @@
 
 #include "support.h"
 
-#include <h5reader/sonata.h>
+#include <h5reader/circuit.h>
 
 #include <math.h>
 #include <stdio.h>
@@ -110,6 +110,17 @@ void write_plain_spikes(const char *path);
 /* Checks a read against a plain loop over the whole table. */
 void check_spikes(h5reader_spikes *spikes, const uint64_t *ids, const double *times,
                   const id_choice *nodes, double start, double stop);
+
+/* ---- Circuits. All of these are collective ---- */
+
+/* Gives the path of a scratch file with this text. */
+const char *write_text(const char *name, const char *text);
+
+/* Gives the path of a config that names the grouped nodes, this type table and these node sets. */
+const char *write_circuit(const char *type_table, const char *node_sets);
+
+/* Through a reader of its own. NULL after a failure. */
+h5reader_circuit *open_test_circuit(const char *config, const char *options);
 
 /* ---- A small file of each kind ---- */
 

@@ -3,6 +3,8 @@
 #include "fixtures.h"
 #include "injection.h"
 
+#include <h5reader/layer.h>
+
 static h5reader_selection *ids; /* 5, 1, 4, 2 */
 static h5reader_selection *everyone;
 
@@ -195,11 +197,57 @@ static void reading_survives_any_failed_allocation(void **state) {
     sweep("backend=collective", reading_steps, COUNT_OF(reading_steps));
 }
 
+static const char *config;
+static h5reader_circuit *circuit;
+static h5reader_population *typed;
+
+/* From the config to a typed population, and the text files on the way. */
+static h5reader_status open_circuit(const every_kind *all) {
+    h5reader_circuit *own = h5reader_open_circuit(h5reader_file_reader(all->files[NODES]), config);
+    h5reader_population_list *sets = own != NULL ? h5reader_circuit_node_sets(own) : NULL;
+    const h5reader_status status =
+        sets != NULL ? open_population(h5reader_circuit_nodes(own, "n")) : status_of(sets);
+    h5reader_population_list_free(sets);
+    h5reader_close_circuit(own);
+    return status;
+}
+
+static h5reader_status select_node_set(const every_kind *all) {
+    (void)all;
+    h5reader_selection *set = h5reader_circuit_node_set(circuit, "s", typed);
+    const h5reader_status status = status_of(set);
+    assert_true(set == NULL || h5reader_selection_size(set) == 2);
+    h5reader_selection_free(set);
+    return status;
+}
+
+static void circuits_survive_any_failed_allocation(void **state) {
+    (void)state;
+    if (!H5READER_HAVE_JANSSON || !H5READER_HAVE_CSV) {
+        skip();
+    }
+    config = write_circuit("node_type_id ei gain\n0 e 1\n1 i 2\n",
+                           "{\"s\": [\"a\", \"b\"], \"b\": {\"node_id\": 9}, \"a\": {\"ei\": "
+                           "{\"$regex\": \"e\"}, \"gain\": 1, \"mtype\": \"L2\"}}");
+    const size_t allocations = live_allocations();
+    circuit = open_test_circuit(config, "backend=collective");
+    typed = h5reader_circuit_nodes(circuit, NULL);
+    const every_kind all = {.files[NODES] = h5reader_describe_population(typed)->file};
+    const step steps[] = {{"circuit", open_circuit}, {"node set", select_node_set}};
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        assert_true(sweep_rank(&all, &steps[i], (int)(i + 1) % test_rank_count()) > 0);
+    }
+    h5reader_close_population(typed);
+    h5reader_close_circuit(circuit);
+    assert_int_equal(live_allocations(), allocations);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(opening_survives_any_failed_allocation),
         cmocka_unit_test(opening_survives_it_where_reads_are_local),
         cmocka_unit_test(reading_survives_any_failed_allocation),
+        cmocka_unit_test(circuits_survive_any_failed_allocation),
     };
     return RUN_TESTS_ON_RANKS(argc, argv, tests, write_every_kind);
 }
