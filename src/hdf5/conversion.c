@@ -1,6 +1,7 @@
 #include "hdf5/conversion.h"
 
 #include "base/arithmetic.h"
+#include "hdf5/filter_list.h"
 
 #include <hdf5.h>
 #include <math.h>

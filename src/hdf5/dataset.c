@@ -1,86 +1,21 @@
 #include "hdf5/dataset.h"
 
 #include "hdf5/conversion.h"
+#include "hdf5/descriptors.h"
 #include "hdf5/external.h"
+#include "hdf5/filter_list.h"
 #include "hdf5/types.h"
 
 #include <hdf5.h>
 #include <inttypes.h>
-#include <stdio.h>
 
 #define LARGEST_SMALL_DATASET (64 * MIB)
-
-enum { FILTER_NAME_CAPACITY = 64, MOST_PARAMETERS = 256 /* that HDF5 hands out */ };
-
-typedef struct {
-    H5Z_filter_t id;
-    size_t parameter_count;
-    char name[FILTER_NAME_CAPACITY];
-} filter_entry;
-
-static filter_entry filter_at(hid_t creation, unsigned index) {
-    static const char *const built_in[] = {NULL,   "gzip", "shuffle",    "fletcher32",
-                                           "szip", "nbit", "scaleoffset"};
-    filter_entry f = {0};
-    f.id = H5Pget_filter2(creation, index, NULL, &f.parameter_count, &(unsigned){0}, sizeof f.name,
-                          f.name, NULL);
-    /* Plugins tend to follow their name with "; see" and an address. */
-    f.name[strcspn(f.name, ";,")] = '\0';
-    if (f.id > 0 && (size_t)f.id < LENGTH_OF(built_in)) {
-        (void)snprintf(f.name, sizeof f.name, "%s", built_in[f.id]);
-    } else if (f.name[0] == '\0' && codec_for_filter(f.id) != NULL) {
-        (void)snprintf(f.name, sizeof f.name, "%s", codec_for_filter(f.id)->name);
-    } else if (f.name[0] == '\0') {
-        (void)snprintf(f.name, sizeof f.name, "filter %d", f.id);
-    }
-    return f;
-}
-
-h5reader_status stored_read_failure(const stored_dataset *d) {
-    h5reader_status status = hdf5_fail(H5READER_ERROR_FORMAT, "HDF5 cannot read it");
-    hid_t creation = d->geometry.filtered ? H5Dget_create_plist(d->id) : H5I_INVALID_HID;
-    for (int i = 0; creation >= 0 && i < H5Pget_nfilters(creation); i++) {
-        filter_entry f = filter_at(creation, (unsigned)i);
-        if (H5Zfilter_avail(f.id) <= 0) {
-            status = FAIL(H5READER_ERROR_UNSUPPORTED,
-                          "it needs the filter '%s' (id %d), which this HDF5 lacks; install its "
-                          "plugin, and name the plugin's folder in HDF5_PLUGIN_PATH",
-                          f.name, f.id);
-        }
-    }
-    hdf5_close(creation);
-    return status;
-}
 
 static void take_slow_path(stored_dataset *d, const char *reason) {
     if (d->route != ROUTE_HDF5 && d->route != ROUTE_MAPPED) {
         d->route = ROUTE_HDF5;
         d->info.slow_path_reason = reason;
     }
-}
-
-static h5reader_status describe_filters(stored_dataset *d, hid_t creation) {
-    int count = H5Pget_nfilters(creation);
-    d->geometry.filtered = count > 0;
-    d->filters.axis_count = d->geometry.axis_count;
-    d->filters.chunk_shape = d->geometry.chunk_shape;
-    for (unsigned i = 0; (int)i < count && i < MAX_FILTERS; i++) {
-        filter_entry f = filter_at(creation, i);
-        size_t used = strlen(d->filter_names);
-        (void)snprintf(d->filter_names + used, sizeof d->filter_names - used, "%s%s",
-                       i > 0 ? "," : "", f.name);
-        unsigned parameters[MOST_PARAMETERS];
-        bool has_codec =
-            f.parameter_count <= MOST_PARAMETERS &&
-            H5Pget_filter2(creation, i, NULL, &f.parameter_count, parameters, 0, NULL, NULL) >= 0;
-        if (has_codec) {
-            TRY(pipeline_add(&d->filters, f.id, parameters, f.parameter_count, &has_codec));
-        }
-        if (!has_codec) {
-            take_slow_path(d, "a filter that only HDF5 decodes");
-        }
-    }
-    return H5READER_OK;
 }
 
 static h5reader_status describe_chunks(stored_dataset *d, hid_t creation) {
@@ -96,7 +31,12 @@ static h5reader_status describe_chunks(stored_dataset *d, hid_t creation) {
     }
     d->unfiltered_edge_chunks = (flags & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) != 0;
     d->info.chunk_shape = d->geometry.chunk_shape;
-    return describe_filters(d, creation);
+    bool has_codecs = true;
+    TRY(describe_filters(d, creation, &has_codecs));
+    if (!has_codecs) {
+        take_slow_path(d, "a filter that only HDF5 decodes");
+    }
+    return H5READER_OK;
 }
 
 static h5reader_status describe_layout(stored_dataset *d, hid_t creation) {
@@ -145,19 +85,27 @@ static h5reader_status describe_space(stored_dataset *d, hid_t space) {
     return status;
 }
 
-/* Closes `stored`. */
-static h5reader_status describe_type(stored_dataset *d, hid_t stored) {
+static h5reader_status translate_and_route(stored_dataset *d, hid_t stored, const storage *heap) {
     bool as_stored = d->route == ROUTE_FILE;
-    h5reader_status status = translate_type(stored, &as_stored, &d->type, &d->memory_type);
-    hdf5_close(stored);
-    TRY(status);
-    if (d->route == ROUTE_FILE && !as_stored) {
-        take_slow_path(d, d->type->info.holds_pointers ? "values of variable length"
-                                                       : "a type that only HDF5 converts");
-    }
+    TRY(translate_type(stored, &as_stored, &d->type, &d->memory_type));
     d->info.element = &d->type->info;
     d->geometry.element_bytes = d->type->bytes;
-    return geometry_complete(&d->geometry);
+    TRY(geometry_complete(&d->geometry));
+    if (d->type->info.holds_pointers && heap != NULL && d->route != ROUTE_MAPPED) {
+        TRY(descriptors_open(d, stored, heap));
+    }
+    if (d->route == ROUTE_FILE && !as_stored && d->heap == NULL) {
+        take_slow_path(d, "a type that only HDF5 converts");
+    }
+    return H5READER_OK;
+}
+
+/* Closes `stored`. `heap` is the file that holds any values of variable length, or NULL to leave
+ * those to HDF5. */
+static h5reader_status describe_type(stored_dataset *d, hid_t stored, const storage *heap) {
+    h5reader_status status = translate_and_route(d, stored, heap);
+    hdf5_close(stored);
+    return status;
 }
 
 /* H5Dget_offset invents an address for storage that was never allocated, behind a user block. */
@@ -212,8 +160,17 @@ h5reader_status stored_open_dataset(stored_dataset *d, const hdf5_file *file, co
     if (d->storage == NULL) {
         take_slow_path(d, "the backend's own file driver");
     }
-    TRY(describe_type(d, H5Dget_type(d->id)));
-    return d->route == ROUTE_FILE && !d->geometry.chunked ? locate_contiguous(d) : H5READER_OK;
+    TRY(describe_type(d, H5Dget_type(d->id), d->storage));
+    stored_dataset *elements = d->heap != NULL ? &d->heap->descriptors : d;
+    if (elements->route == ROUTE_FILE && !d->geometry.chunked) {
+        TRY(locate_contiguous(elements));
+    }
+    if (d->heap != NULL) {
+        d->route = ROUTE_HEAP;
+        /* ROUTE_FILL would hand over all the descriptors at once. */
+        elements->route = elements->route == ROUTE_FILL ? ROUTE_HDF5 : elements->route;
+    }
+    return H5READER_OK;
 }
 
 h5reader_status stored_read_as(stored_dataset *d, h5reader_hid memory_type) {
@@ -223,7 +180,7 @@ h5reader_status stored_read_as(stored_dataset *d, h5reader_hid memory_type) {
     hdf5_close(d->memory_type);
     d->type = NULL;
     d->memory_type = H5I_INVALID_HID;
-    return describe_type(d, H5Tcopy(memory_type));
+    return describe_type(d, H5Tcopy(memory_type), NULL);
 }
 
 static h5reader_status open_attribute(stored_dataset *d, const hdf5_file *file, const char *object,
@@ -256,7 +213,10 @@ static h5reader_status load_values(stored_dataset *d, bool is_attribute) {
     unsigned char *read = allocate_zeroed(d->info.size, bytes);
     TRY(allocated(read));
     h5reader_status status = H5READER_OK;
-    if (d->info.size > 0) {
+    heap_batch batch = {0};
+    if (d->info.size > 0 && d->heap != NULL) {
+        status = descriptors_load_values(d, &batch, read);
+    } else if (d->info.size > 0) {
         status =
             is_attribute ? read_attribute_values(d, read) : read_spaces(d, H5S_ALL, H5S_ALL, read);
     }
@@ -273,7 +233,10 @@ static h5reader_status load_values(stored_dataset *d, bool is_attribute) {
                 : convert_values(d->type, H5READER_NATIVE,
                                  (value_run){read, bytes, d->values, bytes, d->info.size}, &failed);
     }
-    reclaim_values(d->memory_type, d->info.size, read);
+    if (d->heap == NULL) {
+        reclaim_values(d->memory_type, d->info.size, read);
+    }
+    heap_free(&batch);
     free(read);
     return status;
 }
@@ -283,7 +246,8 @@ h5reader_status stored_open_value(stored_dataset *d, const hdf5_file *file, cons
     TRY(name != NULL ? open_attribute(d, file, object, name) : open_described(d, file, object));
     d->route = d->route == ROUTE_MAPPED ? ROUTE_MAPPED : ROUTE_MEMORY;
     d->geometry.chunked = false;
-    TRY(describe_type(d, name != NULL ? H5Aget_type(d->id) : H5Dget_type(d->id)));
+    TRY(describe_type(d, name != NULL ? H5Aget_type(d->id) : H5Dget_type(d->id),
+                      file->has_own_driver ? driver_storage_of(d->id) : NULL));
     if (name == NULL && saturating_product(d->info.size, d->type->bytes) > LARGEST_SMALL_DATASET) {
         return FAIL(
             H5READER_ERROR_LIMIT,
@@ -292,14 +256,15 @@ h5reader_status stored_open_value(stored_dataset *d, const hdf5_file *file, cons
     if (d->route == ROUTE_MAPPED) { /* it is read from its sources when it is asked for */
         return H5READER_OK;
     }
-    TRY(external_check_holds(d, (h5reader_range){0, d->info.size}));
+    TRY(external_check_holds(d->heap != NULL ? &d->heap->descriptors : d,
+                             (h5reader_range){0, d->info.size}));
     return load_values(d, name != NULL);
 }
 
 void stored_close(stored_dataset *d) {
     if (d->file != NULL && d->file->generation == hdf5_generation()) {
         h5reader_lock_hdf5();
-
+        hdf5_close(d->heap != NULL ? d->heap->descriptors.memory_type : H5I_INVALID_HID);
         hdf5_close(d->memory_type);
         hdf5_close(d->creation);
         hdf5_close(d->id);
@@ -310,6 +275,7 @@ void stored_close(stored_dataset *d) {
     }
     free(d->values);
     buffer_free(&d->unchecked_sources);
+    descriptors_free(d->heap);
     pipeline_free(&d->filters);
     value_type_free(d->type);
     storage_release(d->storage);
@@ -317,7 +283,7 @@ void stored_close(stored_dataset *d) {
 
 h5reader_status stored_blame(const stored_dataset *d, h5reader_status status) {
     if (status != H5READER_OK) {
-        failure_locate(d->file->meter->path, d->info.name);
+        failure_locate(d->file->meter->path, d->blamed != NULL ? d->blamed->name : d->info.name);
     }
     return status;
 }

@@ -1,45 +1,8 @@
-/* What a dataset or attribute is, and how its elements can be had. */
+/* Opens a dataset or an attribute, describes it, and chooses its route. */
 #ifndef H5READER_HDF5_DATASET_H
 #define H5READER_HDF5_DATASET_H
 
-#include "decode/filters.h"
-#include "decode/value_type.h"
-#include "hdf5/file.h"
-
-typedef enum {
-    ROUTE_FILE,   /* the fast path: bytes from the file, decoded here */
-    ROUTE_FILL,   /* contiguous, and never written */
-    ROUTE_HDF5,   /* H5Dread */
-    ROUTE_MAPPED, /* virtual or joined: its elements lie in other datasets */
-    ROUTE_MEMORY  /* read whole when it was opened */
-} route;
-
-typedef struct {
-    route route;
-    geometry geometry;
-    value_type *type;
-    pipeline filters;
-    bool unfiltered_edge_chunks;
-    storage *storage; /* NULL under another file driver */
-
-    h5reader_dataset_info info;
-    char filter_names[256];
-
-    const hdf5_file *file;
-    h5reader_hid id, memory_type;
-
-    struct mapped_dataset *mapped; /* for ROUTE_MAPPED; see hdf5/mapped.h */
-    h5reader_hid creation;         /* a virtual dataset's, until mapped_open takes it */
-
-    /* These change under the lock. */
-    unsigned char *values;      /* for ROUTE_MEMORY all of them; else the fill value, once known */
-    uint64_t missing_signature; /* of HDF5's failure to find a chunk that was never written */
-    buffer unchecked_sources;   /* of a virtual dataset */
-
-    /* Of a virtual dataset's checked sources, in elements: the largest filtered chunk, and the
-     * stretch of this dataset that takes in a row of such chunks. */
-    _Atomic uint64_t source_chunk, source_chunk_row;
-} stored_dataset;
+#include "hdf5/stored.h"
 
 /* These need the lock and a scope, and a zeroed `d`. Close it after a failure too. */
 h5reader_status stored_open_dataset(stored_dataset *d, const hdf5_file *file, const char *name);
@@ -56,8 +19,5 @@ void stored_close(stored_dataset *d);
 
 /* Returns `status`; if that is a failure, its message now names the file and the dataset. */
 h5reader_status stored_blame(const stored_dataset *d, h5reader_status status);
-
-/* Needs the lock. Fails with why HDF5's last call could not read it, such as a missing filter. */
-h5reader_status stored_read_failure(const stored_dataset *d);
 
 #endif

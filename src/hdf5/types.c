@@ -272,6 +272,17 @@ static h5reader_status translate(type_forms types, value_type **out) {
     return H5READER_OK;
 }
 
+h5reader_status translate_stored_type(h5reader_hid stored, h5reader_hid native, value_type **type) {
+    bool decodable = H5Tdetect_class(stored, H5T_REFERENCE) == 0;
+    h5reader_status status =
+        decodable ? translate((type_forms){stored, stored, native, &decodable}, type) : H5READER_OK;
+    if (status != H5READER_OK || !decodable) {
+        value_type_free(*type);
+        *type = NULL;
+    }
+    return status;
+}
+
 h5reader_status translate_type(h5reader_hid stored, bool *as_stored, value_type **type,
                                h5reader_hid *memory_type) {
     hid_t native = native_type_of(stored);
@@ -279,11 +290,10 @@ h5reader_status translate_type(h5reader_hid stored, bool *as_stored, value_type 
         return hdf5_fail(H5READER_ERROR_UNSUPPORTED, "its type has no native form");
     }
     *memory_type = native;
-    *as_stored &= H5Tdetect_class(stored, H5T_REFERENCE) == 0;
     if (*as_stored) {
-        TRY(translate((type_forms){stored, stored, native, as_stored}, type));
-        *as_stored &= !(*type)->info.holds_pointers;
+        TRY(translate_stored_type(stored, native, type));
     }
+    *as_stored = *type != NULL && !(*type)->info.holds_pointers;
     if (*as_stored) {
         *memory_type = H5Tcopy(stored);
         H5Tclose(native);

@@ -10,6 +10,10 @@
 h5reader_status translate_type(h5reader_hid stored, bool *as_stored, value_type **type,
                                h5reader_hid *memory_type);
 
+/* The type with the file's own form as its source form, but for pointers in place of descriptors.
+ * NULL if it holds something that only HDF5 converts to `native`. */
+h5reader_status translate_stored_type(h5reader_hid stored, h5reader_hid native, value_type **type);
+
 /* Frees what HDF5 allocated while reading `count` values. */
 void reclaim_values(h5reader_hid memory_type, uint64_t count, void *values);
 

@@ -501,9 +501,9 @@ static void a_description_says_how_a_dataset_is_stored(void **state) {
     assert_string_equal(gzip->element->name, "int32");
     assert_contains(gzip->filters, "shuffle,gzip");
     assert_int_equal(gzip->chunk_shape[0], SAMPLE_CHUNK);
-    static const bool is_fast[SAMPLE_COLUMN_COUNT] = {true, true, true, false, false, false, true};
     for (size_t i = 0; i < SAMPLE_COLUMN_COUNT; i++) {
-        assert_int_equal(h5reader_describe(datasets[i])->slow_path_reason == NULL, is_fast[i]);
+        assert_int_equal(h5reader_describe(datasets[i])->slow_path_reason != NULL,
+                         strcmp(sample_columns[i], "scale_offset") == 0);
         h5reader_close_dataset(datasets[i]);
     }
     h5reader_close_file(file);

@@ -1,0 +1,307 @@
+/* Each step needs what the one before has read, so each closes the work list:
+ *   1. The ordinary resolver of the dataset's layout collects a bounded number of descriptors.
+ *   2. For as many of those as fit the buffer, each heap collection that they name is a work item.
+ *      Sequences that hold further descriptors repeat this step.
+ *   3. The finished values go to the clients' sinks. */
+#include "transfer/heap_values.h"
+
+#include "hdf5/descriptors.h"
+
+#include <pthread.h>
+
+/* BYTES_A_VALUE is about what the batch needs to keep track of one. */
+enum { BYTES_A_VALUE = 64, VALUES_A_TASK = 8192, LEAST_ELEMENTS_AN_ITEM = 64 };
+
+typedef enum { COLLECTING, UNPACKING, FETCHING, DESCENDING, DELIVERING } step;
+
+/* Collected elements, from `first` to the next piece's, that are consecutive for one client. */
+typedef struct {
+    uint64_t first, position;
+    size_t client;
+} piece;
+
+typedef struct heap_resolver heap_resolver;
+
+typedef struct {
+    sink base;
+    heap_resolver *owner;
+    size_t client;
+} collector;
+
+struct heap_resolver {
+    resolver base;
+    step step;
+    uint64_t budget; /* in bytes, for the descriptors and again for their values */
+    uint64_t wanted; /* elements, over all clients */
+
+    resolver *layout; /* of the descriptors; NULL once it is done */
+    collector *collectors;
+    sink **sinks;
+    pthread_mutex_t mutex; /* around the next two, while collecting */
+    buffer collected, pieces;
+
+    heap_batch batch;
+    h5reader_range unpacked; /* the collected elements that `values` holds */
+    buffer values;
+    uint64_t next; /* the collection or the element that the step goes on with */
+};
+
+static const heap_values *heap_of(const heap_resolver *self) {
+    return self->base.transfer.dataset->heap;
+}
+
+static uint64_t collected_count(const heap_resolver *self) {
+    return self->collected.size / heap_of(self)->stored_type->bytes;
+}
+
+static h5reader_status collect(sink *base, uint64_t position, uint64_t count,
+                               const unsigned char *elements) {
+    const collector *c = (const collector *)base;
+    heap_resolver *self = c->owner;
+    if (elements == NULL) { /* a dry run cannot know where the values lie */
+        return sink_put(self->base.transfer.sinks[c->client], position, count, NULL);
+    }
+    pthread_mutex_lock(&self->mutex);
+    piece next = {collected_count(self), position, c->client};
+    h5reader_status status = buffer_append(&self->pieces, &next, sizeof next);
+    if (status == H5READER_OK) {
+        status =
+            buffer_append(&self->collected, elements, count * heap_of(self)->stored_type->bytes);
+    }
+    pthread_mutex_unlock(&self->mutex);
+    return status;
+}
+
+static h5reader_status leave_to_client(sink *base, h5reader_range units) {
+    const collector *c = (const collector *)base;
+    sink *client = c->owner->base.transfer.sinks[c->client];
+    return client->leave(client, units);
+}
+
+static uint64_t most_collected(const heap_resolver *self) {
+    return larger(self->budget / (BYTES_A_VALUE + heap_of(self)->stored_type->bytes), 1);
+}
+
+/* Where not all descriptors fit, takes one item at a time, and counts what each may bring. */
+static h5reader_status list_descriptors(heap_resolver *self, work_list *list) {
+    const geometry *g = &heap_of(self)->descriptors.geometry;
+    size_t capacity = list->capacity;
+    bool all_fit = self->wanted <= most_collected(self);
+    h5reader_status status = H5READER_OK;
+    while (status == H5READER_OK && !self->layout->is_done && work_list_room(list) > 0 &&
+           self->next < most_collected(self)) {
+        size_t first = work_item_count(list);
+        list->capacity = all_fit ? capacity : first + 1;
+        status = self->layout->kind->resume(self->layout, list);
+        list->capacity = capacity;
+        for (size_t i = first; !all_fit && i < work_item_count(list); i++) {
+            work_item *item = &work_items(list)[i];
+            item->is_merged &= self->base.transfer.client_count == 1;
+            self->next += (item->units.end - item->units.begin) *
+                          (g->unit_bytes / g->element_bytes) * item->client_count;
+        }
+    }
+    if (self->layout->is_done) {
+        work_list_retire(list, self->layout);
+        self->layout = NULL;
+    }
+    if (self->layout == NULL || self->next >= most_collected(self)) {
+        self->step = UNPACKING;
+        list->is_closed = true;
+    }
+    return status;
+}
+
+static h5reader_status start_fetching(heap_resolver *self) {
+    self->step = heap_run_count(&self->batch) > 0 ? FETCHING : DELIVERING;
+    self->next = self->step == FETCHING ? 0 : self->unpacked.begin;
+    return self->step == FETCHING ? heap_group(&self->batch) : H5READER_OK;
+}
+
+/* Takes the next of the collected elements, until their values fill the budget. */
+static h5reader_status unpack(heap_resolver *self) {
+    const value_type *t = heap_of(self)->stored_type;
+    h5reader_range *unpacked = &self->unpacked;
+    uint64_t count = collected_count(self);
+    heap_clear(&self->batch);
+    unpacked->begin = unpacked->end;
+    if (unpacked->begin == count) {
+        self->collected.size = self->pieces.size = 0;
+        self->next = unpacked->begin = unpacked->end = 0;
+        self->step = COLLECTING;
+        self->base.is_done = self->layout == NULL;
+        return H5READER_OK;
+    }
+    unsigned char *value =
+        buffer_scratch(&self->values, (count - unpacked->begin) * t->info.native_bytes);
+    TRY(allocated(value));
+    for (; unpacked->end < count && self->batch.held_bytes < self->budget; unpacked->end++) {
+        memset(value, 0, t->info.native_bytes);
+        TRY(heap_unpack(&self->batch, t,
+                        (const unsigned char *)self->collected.data + unpacked->end * t->bytes,
+                        value));
+        value += t->info.native_bytes;
+    }
+    return start_fetching(self);
+}
+
+/* An item's `first_element` is its collection. */
+static h5reader_status list_collections(heap_resolver *self, work_list *list) {
+    while (self->next < heap_run_count(&self->batch) && work_list_room(list) > 0) {
+        work_item *item = work_list_append(list, &self->base, &(block){0});
+        TRY(allocated(item));
+        item->source = self->base.transfer.dataset->storage;
+        item->first_element = self->next;
+        self->next = heap_guess_extent(&self->batch, self->next, &item->extent);
+    }
+    if (self->next == heap_run_count(&self->batch)) {
+        self->step = DESCENDING;
+        list->is_closed = true;
+    }
+    return H5READER_OK;
+}
+
+/* An item's `units` are collected elements. Its client only tells the list what the sinks need. */
+static h5reader_status list_deliveries(heap_resolver *self, work_list *list) {
+    while (self->next < self->unpacked.end && work_list_room(list) > 0) {
+        block values = {
+            .units = {self->next, smaller(self->next + VALUES_A_TASK, self->unpacked.end)},
+            .clients = &(size_t){0},
+            .client_count = 1};
+        work_item *item = work_list_append(list, &self->base, &values);
+        TRY(allocated(item));
+        item->is_merged = true;
+        item->decoded_bytes = (values.units.end - values.units.begin) * BYTES_A_VALUE;
+        self->next = values.units.end;
+    }
+    if (self->next == self->unpacked.end) {
+        self->step = UNPACKING;
+        self->base.is_done = self->layout == NULL && self->next == collected_count(self);
+        list->is_closed = !self->base.is_done;
+    }
+    return H5READER_OK;
+}
+
+static h5reader_status resume(resolver *base, work_list *list) {
+    heap_resolver *self = (heap_resolver *)base;
+    if (work_list_room(list) == 0) {
+        return H5READER_OK;
+    }
+    switch (self->step) {
+    case COLLECTING:
+        return list_descriptors(self, list);
+    case UNPACKING:
+        return unpack(self);
+    case FETCHING:
+        return list_collections(self, list);
+    case DESCENDING:
+        TRY(heap_descend(&self->batch));
+        return start_fetching(self);
+    default:
+        return list_deliveries(self, list);
+    }
+}
+
+typedef struct {
+    meter *meter;
+    const storage *source;
+} counted_source;
+
+static h5reader_status read_rest(const void *context, uint64_t offset, uint64_t bytes, void *out) {
+    const counted_source *from = context;
+    meter_request(from->meter, offset, bytes);
+    return storage_read(from->source, offset, bytes, out);
+}
+
+static h5reader_status take_collection(const work_list *list, work_item *item,
+                                       const unsigned char *bytes, worker_memory *memory,
+                                       fetched *out) {
+    (void)memory, (void)out;
+    collection_source source = {bytes, item->extent.end - item->extent.begin, read_rest,
+                                &(counted_source){list->meter, item->source}};
+    return item->source == NULL
+               ? H5READER_OK
+               : heap_take_collection(&((const heap_resolver *)item->resolver)->batch,
+                                      item->first_element, &source);
+}
+
+/* The last piece that starts at or before the element. */
+static size_t piece_holding(const piece *pieces, size_t count, uint64_t element) {
+    size_t low = 0;
+    for (size_t high = count; high - low > 1;) {
+        size_t middle = low + (high - low) / 2;
+        *(pieces[middle].first <= element ? &low : &high) = middle;
+    }
+    return low;
+}
+
+static h5reader_status deliver(const work_list *list, const work_item *item, const fetched *unused,
+                               worker_memory *memory) {
+    (void)list, (void)unused, (void)memory;
+    const heap_resolver *self = (const heap_resolver *)item->resolver;
+    const transfer *t = &self->base.transfer;
+    const piece *pieces = self->pieces.data;
+    size_t count = self->pieces.size / sizeof *pieces;
+    size_t i = piece_holding(pieces, count, item->units.begin);
+    for (uint64_t next = item->units.begin, end = 0; next < item->units.end; next = end, i++) {
+        end = smaller(i + 1 < count ? pieces[i + 1].first : UINT64_MAX, item->units.end);
+        TRY(sink_put(t->sinks[pieces[i].client], pieces[i].position + (next - pieces[i].first),
+                     end - next,
+                     (const unsigned char *)self->values.data +
+                         (next - self->unpacked.begin) * t->dataset->type->bytes));
+    }
+    return H5READER_OK;
+}
+
+static void free_resolver(resolver *base) {
+    heap_resolver *self = (heap_resolver *)base;
+    resolver_free(self->layout);
+    free(self->collectors);
+    free((void *)self->sinks);
+    pthread_mutex_destroy(&self->mutex);
+    buffer_free(&self->collected);
+    buffer_free(&self->pieces);
+    buffer_free(&self->values);
+    heap_free(&self->batch);
+}
+
+/* Every client may want all of an item, so items shrink as the clients grow in number. */
+static h5reader_status open_layout(heap_resolver *self, work_list *list) {
+    transfer t = self->base.transfer;
+    t.dataset = &t.dataset->heap->descriptors;
+    t.sinks = self->sinks;
+    const policy *usual = list->rules;
+    policy rules = *usual;
+    if (self->wanted > most_collected(self)) {
+        uint64_t elements = larger(most_collected(self) / t.client_count, LEAST_ELEMENTS_AN_ITEM);
+        rules.max_request =
+            smaller(rules.max_request, elements * t.dataset->geometry.element_bytes);
+        rules.whole_blocks = false;
+    }
+    list->rules = &rules;
+    h5reader_status status = list->open_any(&t, list, &self->layout);
+    list->rules = usual;
+    return status;
+}
+
+h5reader_status resolve_heap_values(const transfer *t, work_list *list, resolver **opened) {
+    static const resolver_kind kind = {
+        .resume = resume, .free = free_resolver, .decode = take_collection, .deliver = deliver};
+    TRY(resolver_create(&kind, sizeof(heap_resolver), t, opened));
+    heap_resolver *self = (heap_resolver *)*opened;
+    pthread_mutex_init(&self->mutex, NULL);
+    self->batch.format = heap_of(self)->format;
+    self->budget = larger(list->rules->buffer_size / 8, 1);
+    self->collectors = allocate(t->client_count, sizeof(collector));
+    self->sinks = allocate(t->client_count, sizeof(sink *));
+    if (self->collectors == NULL || self->sinks == NULL) {
+        return H5READER_ERROR_MEMORY;
+    }
+    for (size_t i = 0; i < t->client_count; i++) {
+        sink base = {.put = collect, .leave = t->sinks[i]->leave != NULL ? leave_to_client : NULL};
+        self->collectors[i] = (collector){base, self, i};
+        self->sinks[i] = &self->collectors[i].base;
+        self->wanted = saturating_sum(self->wanted, t->footprints[i].size);
+    }
+    return open_layout(self, list);
+}
