@@ -114,6 +114,9 @@ static h5reader_status play_job(model *m, const char *backend) {
     const h5reader_site *site = &m->site.base;
     bool is_collective = strcmp(backend, "collective") == 0;
     size_t cores = m->job.rank_count > 1 ? 1 : usable_cores();
+    /* No request is timed, so the costs are the given ones, or else the assumed ones. */
+    storage_costs costs = estimate_costs(&(request_times){0}, &m->settings);
+    costs.has_latency = costs.has_bandwidth = true;
     TRY(bind_ranks(m, is_collective && site->collective_transfer));
     if (is_collective && site->collective_transfer) {
         m->rules = collective_policy(&m->settings, site, cores);
@@ -123,9 +126,12 @@ static h5reader_status play_job(model *m, const char *backend) {
                            .consumer = &m->run.base};
         return two_phase_read(&batch, H5READER_OK);
     }
-    m->rules = strcmp(is_collective ? independent_backend(site) : backend, "serial") == 0
-                   ? serial_policy(&m->settings, site, cores)
-                   : aggregating_policy(&m->settings, site, cores);
+    if (strcmp(is_collective ? independent_backend(site) : backend, "serial") == 0) {
+        m->rules = serial_policy(&m->settings, site, cores);
+    } else {
+        m->rules = tunes_itself(&m->settings) ? tuned_policy(&m->settings, site, cores, &costs)
+                                              : aggregating_policy(&m->settings, site, cores);
+    }
     return play_each_alone(m);
 }
 

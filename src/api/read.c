@@ -185,6 +185,25 @@ static h5reader_status agreed(const batch *b, h5reader_status status, uint64_t s
     return status;
 }
 
+static bool passes_on_null(const h5reader_read *reads, size_t count) {
+    for (size_t i = 0; reads != NULL && i < count; i++) {
+        if (reads[i].dataset == NULL || reads[i].selection == NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* So that a later NULL handle is not blamed on a failure that has nothing to do with it. */
+static void note_outcome_of_read(h5reader_status status, bool got_null) {
+    failure *last = last_failure();
+    if (status != H5READER_OK && !got_null) {
+        last->bearing = EXPLAINS_NO_NULL;
+    } else if (status == H5READER_OK && last->bearing == EXPLAINS_NULL) {
+        last->bearing = MAY_EXPLAIN_NULL;
+    }
+}
+
 /* `status` is that of the caller's preparations. */
 static h5reader_status read_batch(h5reader_file *file, rank_group *group,
                                   const h5reader_read *reads, size_t count,
@@ -206,6 +225,7 @@ static h5reader_status read_batch(h5reader_file *file, rank_group *group,
         }
         status = agreed(&b, status, 0);
     }
+    note_outcome_of_read(status, passes_on_null(reads, count));
     meter_add(&file->meter, STATISTIC(collective_calls), group_call_count(group) - earlier_calls);
     if (status == H5READER_OK) {
         count_batch(&b);

@@ -147,6 +147,9 @@ h5reader_status h5reader_agree(h5reader *reader, h5reader_status status, const c
         return h5reader_fail_null("the reader");
     }
     status = group_agree(reader->group, status, hash_text(hash_text(HASH_SEED, "agree"), subject));
+    if (status != H5READER_OK) { /* a layer's constructor may be about to return NULL for it */
+        last_failure()->bearing = EXPLAINS_NULL;
+    }
     if (status == H5READER_ERROR_MISMATCH && subject != NULL) {
         return FAIL(status, "%s: %s", subject, h5reader_error_message());
     }

@@ -33,6 +33,11 @@ static inline const char *independent_backend(const h5reader_site *site) {
     return site->shared ? "aggregating" : "serial";
 }
 
+/* Whether `aggregating` was the library's choice, and so is not held to its promise. */
+static inline bool tunes_itself(const option_set *o) {
+    return strcmp(o->backend, "aggregating") != 0;
+}
+
 /* The `unavailable` slot of a backend that needs a communicator. */
 const char *why_no_ranks(void *context, const h5reader *reader);
 

@@ -81,15 +81,13 @@ static inline bound_request *bound(h5reader_request *request) {
     return (bound_request *)request;
 }
 
-/* Reads them in this process, on its reader's executor. `hook` may be NULL. */
-h5reader_status execute_requests_with(h5reader_file *file, const policy *rules,
-                                      h5reader_request *const *requests, size_t count,
-                                      request_hook hook, void *context);
+/* Hands the requests to a consumer, as one stream. */
+h5reader_status stream_requests(consumer *c, const policy *rules, h5reader_request *const *requests,
+                                size_t count);
 
-static inline h5reader_status execute_requests(h5reader_file *file, const policy *rules,
-                                               h5reader_request *const *requests, size_t count) {
-    return execute_requests_with(file, rules, requests, count, NULL, NULL);
-}
+/* Reads them in this process, on its reader's executor. */
+h5reader_status execute_requests(h5reader_file *file, const policy *rules,
+                                 h5reader_request *const *requests, size_t count);
 
 /* The requests' reads side by side, for free(); NULL if out of memory. */
 local_read *list_reads(h5reader_request *const *requests, size_t count);

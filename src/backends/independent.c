@@ -1,10 +1,13 @@
 /* serial and aggregating: a process reads for itself. They differ only in their policy. */
 #include "backends/built_in.h"
+#include "backends/tuning.h"
 
 typedef struct {
     h5reader_file *file;
     policy rules;
     storage *through; /* that stands for the file's own storage, or NULL */
+    bool is_tuned;
+    tuning tuning;
 } independent;
 
 static h5reader_status open_with(independent opened, void **state) {
@@ -18,13 +21,14 @@ static h5reader_status open_with(independent opened, void **state) {
 static h5reader_status open_serial(void *context, h5reader_file *file, void **state) {
     (void)context;
     policy rules = serial_policy(file->site.settings, &file->site.base, file->cores);
-    return open_with((independent){file, rules, NULL}, state);
+    return open_with((independent){.file = file, .rules = rules}, state);
 }
 
 static h5reader_status open_aggregating(void *context, h5reader_file *file, void **state) {
     (void)context;
     policy rules = aggregating_policy(file->site.settings, &file->site.base, file->cores);
-    return open_with((independent){file, rules, NULL}, state);
+    bool is_tuned = tunes_itself(file->site.settings);
+    return open_with((independent){.file = file, .rules = rules, .is_tuned = is_tuned}, state);
 }
 
 h5reader_status open_executor(h5reader_file *file, const char *options, storage *through,
@@ -35,7 +39,7 @@ h5reader_status open_executor(h5reader_file *file, const char *options, storage 
         policy rules = strcmp(o.backend, "serial") == 0
                            ? serial_policy(&o, &file->site.base, file->cores)
                            : aggregating_policy(&o, &file->site.base, file->cores);
-        status = open_with((independent){file, rules, through}, state);
+        status = open_with((independent){.file = file, .rules = rules, .through = through}, state);
     }
     if (status != H5READER_OK) {
         storage_release(through);
@@ -51,8 +55,18 @@ static h5reader_status replace_source(void *context, storage **source) {
 
 static h5reader_status read_many(void *state, h5reader_request *const *requests, size_t count) {
     independent *self = state;
-    return execute_requests_with(self->file, &self->rules, requests, count,
-                                 self->through != NULL ? replace_source : NULL, self);
+    if (self->is_tuned) {
+        return execute_tuned(self->file, &self->tuning, requests, count);
+    }
+    execution e;
+    h5reader_status status = execution_begin(&e, &self->file->reader->executor, &self->file->meter);
+    e.fetcher.before_request = self->through != NULL ? replace_source : NULL;
+    e.fetcher.context = self;
+    if (status == H5READER_OK) {
+        status = stream_requests(&e.base, &self->rules, requests, count);
+    }
+    execution_end(&e, &self->rules);
+    return status;
 }
 
 static h5reader_status read_selection(void *state, h5reader_request *request) {

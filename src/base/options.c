@@ -56,6 +56,12 @@ static const option table[] = {
     OPTION(block_size, "size", "auto", 1, LARGEST_SIZE,
            "Overrides the detected block or stripe size, to which requests and file domains "
            "align."),
+    OPTION(latency, "count", "auto", 0, 60000000,
+           "Microseconds that a request to shared storage takes before its first byte. Auto: as "
+           "the reader's own requests show, and 500 until then and in a plan."),
+    OPTION(bandwidth, "size", "auto", 1, LARGEST_SIZE,
+           "Bytes a second that one request to shared storage moves. Auto: likewise, and 1GB until "
+           "then."),
     CHOICE(missing_sources, "error|fill", "error",
            "What a virtual dataset gives where its source is missing, and external storage past "
            "the end of its file."),
@@ -74,6 +80,9 @@ static const option table[] = {
            "How the wanted bytes are divided into file domains."),
     OPTION(owner_read_size, "size", "1MiB", 1, LARGEST_SIZE,
            "A piece this large that no other rank shares is read by its owner."),
+    CHOICE(relay, "auto|always|never", "auto",
+           "Whether a node's ranks combine their orders and share the replies. Auto: where that "
+           "saves many small messages between nodes, or the same data crossing twice."),
     FLAG(overlap, "true", "An aggregator reads on while its replies travel."),
     FLAG(mpi_io, "true", "Aggregators read through MPI-IO. If false, with pread."),
     PRIORITY(serial_priority, "Its bid under backend=auto. Auto: 40 on a local disk, else 10."),

@@ -28,6 +28,7 @@ enum {
     GROUPING_HYBRID,
     GROUPING_UNREFINED
 };
+enum { RELAY_AUTO, RELAY_ALWAYS, RELAY_NEVER };
 enum { MISSING_SOURCES_ERROR, MISSING_SOURCES_FILL };
 
 /* Plain data, so that rank 0 can broadcast it. */
@@ -38,7 +39,7 @@ typedef struct {
     uint64_t threads, buffer_size, cache_size, max_gap, max_request, concurrent_requests;
     uint64_t file_system, block_size, missing_sources;
     uint64_t aggregators, aggregator_cutoff, ranks_per_aggregator, bytes_per_aggregator;
-    uint64_t grouping, owner_read_size;
+    uint64_t grouping, owner_read_size, relay, latency, bandwidth;
     uint64_t serial_priority, aggregating_priority, collective_priority, phdf5_priority;
     /* Each holds key, value, key, value, ..., each ended by NUL; then "". */
     char hints[PAIRS_CAPACITY];

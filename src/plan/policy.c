@@ -18,6 +18,7 @@ static uint64_t or_else(uint64_t option, uint64_t automatic) {
 
 static policy common_policy(const option_set *o, const h5reader_site *site, size_t cores) {
     return (policy){.block_bytes = site->block_bytes,
+                    .request_cost = 8 * KIB, /* from the page cache */
                     .buffer_size = o->buffer_size,
                     .threads = or_else(o->threads, smaller(cores, MAX_THREADS)),
                     .read_ahead = o->read_ahead};
@@ -43,6 +44,33 @@ policy aggregating_policy(const option_set *o, const h5reader_site *site, size_t
     p.concurrent_requests =
         smaller(or_else(o->concurrent_requests, in_flight), p.buffer_size / p.max_request);
     p.whole_blocks = p.max_gap > 0 && p.max_request >= p.block_bytes;
+    p.few_requests = true;
+    return p;
+}
+
+/* A request that takes longer than this has waited for a device or a server. */
+#define LONGEST_CACHED_LATENCY 3e-5
+
+policy tuned_policy(const option_set *o, const h5reader_site *site, size_t cores,
+                    const storage_costs *costs) {
+    if (costs->latency < LONGEST_CACHED_LATENCY) {
+        return serial_policy(o, site, cores);
+    }
+    policy p = common_policy(o, site, cores);
+    /* Short requests come first, since only they show the latency. Long ones then stay moderate
+     * until they have shown the bandwidth. Past that, a sixteenth of their time goes on waiting. */
+    uint64_t gap =
+        costs->has_latency ? clamped(break_even_bytes(costs), PAGE_BYTES, 16 * MIB) : PAGE_BYTES;
+    uint64_t request =
+        costs->has_bandwidth ? clamped(16 * break_even_bytes(costs), MIB, 8 * MIB) : MIB;
+    /* The longer the wait, the more requests it takes to keep the line full. */
+    uint64_t in_flight = cores > 1 ? smaller(4 + (uint64_t)(costs->latency / 2e-3), 16) : 1;
+    p.max_gap = p.max_chunk_gap = or_else(o->max_gap, gap - 1);
+    p.max_direct_request = or_else(o->max_request, larger(request, p.block_bytes));
+    p.max_request = p.max_chunk_request = smaller(p.max_direct_request, p.buffer_size);
+    p.concurrent_requests = smaller(or_else(o->concurrent_requests, or_else(o->threads, in_flight)),
+                                    p.buffer_size / p.max_request);
+    p.request_cost = (uint64_t)(costs->latency * 5e9);
     p.few_requests = true;
     return p;
 }

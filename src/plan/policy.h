@@ -2,7 +2,7 @@
 #ifndef H5READER_PLAN_POLICY_H
 #define H5READER_PLAN_POLICY_H
 
-#include "base/options.h"
+#include "plan/costs.h"
 
 #include <h5reader/backend.h>
 
@@ -18,6 +18,7 @@ typedef struct {
     bool few_requests;           /* too few to spread decoding over threads by request */
     bool shares_the_file;        /* with other aggregators, whose chunks it should not read */
     uint64_t owner_read_size;    /* 0: no piece is left to its owner */
+    uint64_t request_cost;       /* the bytes that could be copied in the time of a request */
     uint64_t buffer_size;
     size_t threads, concurrent_requests;
     bool read_ahead;
@@ -27,5 +28,9 @@ typedef struct {
 policy serial_policy(const option_set *o, const h5reader_site *site, size_t cores);
 policy aggregating_policy(const option_set *o, const h5reader_site *site, size_t cores);
 policy collective_policy(const option_set *o, const h5reader_site *site, size_t cores);
+
+/* Between serial and aggregating, as the costs suggest. */
+policy tuned_policy(const option_set *o, const h5reader_site *site, size_t cores,
+                    const storage_costs *costs);
 
 #endif

@@ -1,6 +1,11 @@
 /* Contiguous data: each work item is a span of elements, which the planner has already merged. */
 #include "transfer/resolvers.h"
 
+typedef struct {
+    planning_resolver planning;
+    uint64_t max_gap, max_request; /* that the planner was started with */
+} span_resolver;
+
 static bool can_read_in_place(const transfer *t) {
     return t->client_count == 1 && t->sinks[0]->takes_stored_form;
 }
@@ -16,10 +21,25 @@ static void try_in_place(const transfer *t, work_item *item) {
     }
 }
 
+/* If the policy has changed, plans the rest of the window anew. */
+static h5reader_status follow_policy(span_resolver *self, const policy *rules) {
+    block_planner *planner = &self->planning.planner;
+    transfer *t = &self->planning.base.transfer;
+    if (rules->max_gap == self->max_gap && rules->max_request == self->max_request) {
+        return H5READER_OK;
+    }
+    self->max_gap = rules->max_gap;
+    self->max_request = rules->max_request;
+    t->window.begin = larger(t->window.begin, planner->remaining.begin);
+    block_planner_free(planner);
+    return start_planner(&self->planning, *rules, can_read_in_place(t));
+}
+
 static h5reader_status resume(resolver *self, work_list *list) {
     const transfer *t = &self->transfer;
     const geometry *g = &t->dataset->geometry;
     block_planner *planner = &((planning_resolver *)self)->planner;
+    TRY(follow_policy((span_resolver *)self, list->rules));
     while (work_list_room(list) > 0) {
         block b;
         TRY(next_block(self, planner, &b));
@@ -42,6 +62,6 @@ static h5reader_status resume(resolver *self, work_list *list) {
 
 h5reader_status resolve_contiguous(const transfer *t, work_list *list, resolver **opened) {
     static const resolver_kind kind = {.resume = resume, .free = free_planner};
-    TRY(resolver_create(&kind, sizeof(planning_resolver), t, opened));
-    return start_planner((planning_resolver *)*opened, *list->rules, can_read_in_place(t));
+    TRY(resolver_create(&kind, sizeof(span_resolver), t, opened));
+    return follow_policy((span_resolver *)*opened, list->rules);
 }

@@ -2,9 +2,8 @@
 
 #include "base/stopping.h"
 
-/* Costs are in bytes copied. A request to the page cache takes about as long as copying 8 KiB, and
- * decoding a byte as long as copying 8. Waking a thread takes a tenth of COST_A_THREAD. */
-#define REQUEST_COST (8 * KIB)
+/* Costs are in bytes copied. Decoding a byte takes about as long as copying 8. Waking a thread
+ * takes a tenth of COST_A_THREAD. */
 #define COST_A_THREAD (512 * KIB)
 enum { DECODING_COST = 8 };
 
@@ -206,7 +205,7 @@ static h5reader_status execute_list(consumer *self, work_list *list) {
         e->workspace->largest_decoded = larger(e->workspace->largest_decoded, decoded_bytes);
     }
     fetcher_start(&e->fetcher, list);
-    uint64_t request_cost = count * REQUEST_COST;
+    uint64_t request_cost = count * rules->request_cost;
     if (list->needs_calling_thread || (rules->few_requests && decodes)) {
         TRY(serve_in_rounds(e, request_cost + e->fetcher.bytes));
     } else {

@@ -29,13 +29,9 @@ static void announce_after(fetcher *f, size_t index) {
     }
 }
 
-static h5reader_status read_request(fetcher *f, size_t index, void *out) {
+static h5reader_status read_request(fetcher *f, size_t index, storage *source, void *out) {
     const source_request *r = &work_requests(f->list)[index];
     uint64_t bytes = r->extent.end - r->extent.begin;
-    storage *source = r->source;
-    if (f->before_request != NULL) {
-        TRY(f->before_request(f->context, &source));
-    }
     if (atomic_load_explicit(&f->is_cold, memory_order_relaxed)) {
         announce_after(f, index);
     } else if (f->list->rules->read_ahead && index + 1 < work_request_count(f->list)) {
@@ -51,10 +47,31 @@ static h5reader_status read_request(fetcher *f, size_t index, void *out) {
 
 h5reader_status fetch_request(fetcher *f, size_t index, void *out) {
     meter *m = f->list->meter;
-    h5reader_range extent = work_requests(f->list)[index].extent;
-    meter_request(m, extent.begin, extent.end - extent.begin);
+    const source_request *r = &work_requests(f->list)[index];
+    uint64_t bytes = r->extent.end - r->extent.begin;
+    storage *source = r->source;
+    if (f->before_request != NULL) {
+        TRY(f->before_request(f->context, &source));
+    }
+    meter_request(m, r->extent.begin, bytes);
     size_t outer = meter_enter(m, STATISTIC(io_nanoseconds));
-    h5reader_status status = read_request(f, index, out);
+    uint64_t start = f->is_timed ? clock_nanoseconds() : 0;
+    h5reader_status status = read_request(f, index, source, out);
+    if (f->is_timed) {
+        f->times[request_class(bytes)].count += 1;
+        f->times[request_class(bytes)].bytes += bytes;
+        f->times[request_class(bytes)].nanoseconds += clock_nanoseconds() - start;
+    }
     meter_leave(m, outer);
     return status;
+}
+
+request_times fetcher_take_times(fetcher *f) {
+    request_times taken;
+    for (size_t kind = 0; kind < REQUEST_CLASSES; kind++) {
+        taken.count[kind] = atomic_exchange(&f->times[kind].count, 0);
+        taken.bytes[kind] = atomic_exchange(&f->times[kind].bytes, 0);
+        taken.nanoseconds[kind] = atomic_exchange(&f->times[kind].nanoseconds, 0);
+    }
+    return taken;
 }

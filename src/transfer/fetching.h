@@ -16,11 +16,18 @@ typedef struct {
     /* Nothing is announced until a request has had to wait, so cached data pays nothing. */
     atomic_bool is_cold;
     atomic_size_t announced;
+    bool is_timed;
+    struct {
+        _Atomic uint64_t count, bytes, nanoseconds;
+    } times[REQUEST_CLASSES];
 } fetcher;
 
 /* It remembers from the lists before whether the data was cold. */
 void fetcher_start(fetcher *f, const work_list *list);
 
 h5reader_status fetch_request(fetcher *f, size_t index, void *out);
+
+/* Between lists: the times of the requests since the last call, if it `is_timed`. */
+request_times fetcher_take_times(fetcher *f);
 
 #endif

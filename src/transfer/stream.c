@@ -21,16 +21,21 @@ static h5reader_status open_any(const transfer *t, work_list *list, resolver **o
     }
 }
 
+static void size_next_list(const consumer *c) {
+    c->list->capacity = c->most_items > 0 ? smaller(c->most_items, ITEMS_A_LIST) : ITEMS_A_LIST;
+    c->list->byte_capacity = c->most_bytes > 0 ? c->most_bytes : UINT64_MAX;
+}
+
 static work_list *start_stream(const consumer *c, const policy *rules) {
     work_list *list = c->list;
     *list = (work_list){.rules = rules,
                         .meter = c->meter,
                         .cache = c->cache,
                         .open_any = open_any,
-                        .capacity = ITEMS_A_LIST,
                         .items = list->items,
                         .clients = list->clients,
                         .requests = list->requests};
+    size_next_list(c);
     return list;
 }
 
@@ -38,6 +43,7 @@ static h5reader_status run_list(consumer *c, h5reader_status (*make_requests)(wo
     TRY(make_requests(c->list));
     TRY(c->consume(c, c->list));
     work_list_clear(c->list);
+    size_next_list(c);
     return H5READER_OK;
 }
 
@@ -102,7 +108,7 @@ static h5reader_status resolve_in_step(consumer *c, resolver *const *columns, si
         if (hindmost == NULL) {
             return run_list(c, list_as_requests);
         }
-        c->list->capacity = ITEMS_A_LIST;
+        size_next_list(c);
         if (work_list_room(c->list) == 0) {
             TRY(run_list(c, list_as_requests));
         }

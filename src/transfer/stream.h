@@ -10,8 +10,9 @@ typedef struct consumer {
     h5reader_status (*consume)(struct consumer *self, work_list *list);
     work_list *list; /* whose memory the streams use */
     meter *meter;
-    chunk_cache *cache;  /* or NULL */
-    uint64_t held_bytes; /* the most that its requests have needed at once */
+    chunk_cache *cache;              /* or NULL */
+    uint64_t most_items, most_bytes; /* in its next list, if it wants a short one; else 0 */
+    uint64_t held_bytes;             /* the most that its requests have needed at once */
 } consumer;
 
 /* Transfers may have no clients. */

@@ -3,7 +3,8 @@
 enum { MOST_CLIENTS = 262144 };
 
 size_t work_list_room(const work_list *list) {
-    bool is_full = list->is_closed || list->clients.size >= MOST_CLIENTS * sizeof(size_t);
+    bool is_full = list->is_closed || list->listed_bytes >= list->byte_capacity ||
+                   list->clients.size >= MOST_CLIENTS * sizeof(size_t);
     return is_full ? 0 : list->capacity - smaller(work_item_count(list), list->capacity);
 }
 
@@ -29,6 +30,8 @@ work_item *work_list_append(work_list *list, resolver *owner, const block *b) {
                         .units = b->units,
                         .first_client = (uint32_t)first_client,
                         .client_count = (uint32_t)b->client_count};
+    list->listed_bytes +=
+        (b->units.end - b->units.begin) * owner->transfer.dataset->geometry.unit_bytes;
     if (b->client_count > 0) {
         list->needs_calling_thread |= owner->transfer.sinks[b->clients[0]]->needs_calling_thread;
     }
@@ -94,7 +97,7 @@ void work_list_clear(work_list *list) {
     for (size_t i = 0; i < work_item_count(list); i++) {
         cache_release(list->cache, work_items(list)[i].cached);
     }
-    list->items.size = list->clients.size = list->requests.size = 0;
+    list->items.size = list->clients.size = list->requests.size = list->listed_bytes = 0;
     list->is_closed = list->needs_calling_thread = false;
     free_retired(list);
 }

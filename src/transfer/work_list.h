@@ -70,7 +70,7 @@ struct resolver {
 typedef h5reader_status (*resolver_opener)(const transfer *t, work_list *list, resolver **opened);
 
 struct work_list {
-    /* These hold for a whole stream. */
+    /* These hold for a whole stream, though the rules may change between two lists. */
     const policy *rules;
     meter *meter;
     chunk_cache *cache;       /* or NULL */
@@ -79,7 +79,8 @@ struct work_list {
     h5reader_range reach;     /* the part of the file that requests have covered */
     uint64_t hole_bytes;      /* that they have read through */
 
-    size_t capacity;           /* in items */
+    size_t capacity;                      /* in items */
+    uint64_t byte_capacity, listed_bytes; /* of the items, as they are when decoded */
     bool is_closed;            /* set by a resolver: run these items before asking for more */
     bool needs_calling_thread; /* for some of its sinks */
     buffer items, clients, requests;

@@ -56,6 +56,8 @@ static void add_random_options(test_random *random, char *options) {
     ADD_OPTION("bytes_per_aggregator", "4KiB", "64KiB");
     ADD_OPTION("grouping", "cost", "volume", "uniform", "contiguous", "hybrid", "unrefined");
     ADD_OPTION("owner_read_size", "1", "64", "4KiB");
+    ADD_OPTION("relay", "auto", "always", "never");
+    ADD_OPTION("cache_size", "0", "4KiB", "64MiB");
     ADD_OPTION("overlap", "true", "false");
     ADD_OPTION("collective_metadata", "true", "false");
     ADD_OPTION("collective_transfer", "true", "true", "false");

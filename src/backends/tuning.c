@@ -1,0 +1,74 @@
+#include "backends/tuning.h"
+
+#include "base/locks.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* A read begins with a short list, so that a wrong guess costs little. Each is longer than the
+ * last.
+ */
+enum { FIRST_LIST_ITEMS = 16, LIST_GROWTH = 4 };
+#define FIRST_LIST_BYTES MIB
+
+typedef struct {
+    execution execution;
+    h5reader_status (*execute)(consumer *self, work_list *list);
+    h5reader_file *file;
+    tuning *tuning;
+    policy rules;
+} tuned_execution;
+
+void log_tuning(const h5reader_file *file, tuning *t, const storage_costs *costs,
+                const policy *rules) {
+    uint64_t gap = rules->max_gap + 1;
+    if (!file->site.settings->verbose || file->meter.rank != 0 ||
+        (gap < 2 * t->logged_gap && 2 * gap > t->logged_gap)) {
+        return;
+    }
+    t->logged_gap = gap;
+    (void)fprintf(stderr,
+                  "h5reader: %s: a request takes %.0f us (%s) and moves %.0f MB/s (%s), so "
+                  "max_gap=%" PRIu64 " max_request=%" PRIu64 " concurrent_requests=%zu\n",
+                  file->path, 1e6 * costs->latency, costs->has_latency ? "known" : "assumed",
+                  1e-6 * costs->bandwidth, costs->has_bandwidth ? "known" : "assumed",
+                  rules->max_gap, rules->max_request, rules->concurrent_requests);
+}
+
+static void choose_policy(tuned_execution *e) {
+    const file_site *site = &e->file->site;
+    request_times recent = fetcher_take_times(&e->execution.fetcher);
+    lock_take(LOCK_CACHE);
+    request_times_add(&e->tuning->times, &recent);
+    storage_costs costs = estimate_costs(&e->tuning->times, site->settings);
+    e->rules = tuned_policy(site->settings, &site->base, e->file->cores, &costs);
+    log_tuning(e->file, e->tuning, &costs, &e->rules);
+    lock_release(LOCK_CACHE);
+}
+
+static h5reader_status execute_and_learn(consumer *self, work_list *list) {
+    tuned_execution *e = (tuned_execution *)self;
+    TRY(e->execute(self, list));
+    choose_policy(e);
+    self->most_items = saturating_product(self->most_items, LIST_GROWTH);
+    self->most_bytes = saturating_product(self->most_bytes, LIST_GROWTH);
+    return H5READER_OK;
+}
+
+h5reader_status execute_tuned(h5reader_file *file, tuning *t, h5reader_request *const *requests,
+                              size_t count) {
+    tuned_execution e = {.file = file, .tuning = t};
+    consumer *c = &e.execution.base;
+    h5reader_status status = execution_begin(&e.execution, &file->reader->executor, &file->meter);
+    e.execution.fetcher.is_timed = true;
+    e.execute = c->consume;
+    c->consume = execute_and_learn;
+    c->most_items = FIRST_LIST_ITEMS;
+    c->most_bytes = FIRST_LIST_BYTES;
+    choose_policy(&e);
+    if (status == H5READER_OK) {
+        status = stream_requests(c, &e.rules, requests, count);
+    }
+    execution_end(&e.execution, &e.rules);
+    return status;
+}
