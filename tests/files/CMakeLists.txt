@@ -17,8 +17,6 @@ add_files_test(unusual_opens)
 add_files_test(cold_reads)
 
 h5reader_add_test(files_chunk_tree SOURCES chunk_tree.c LIBRARIES h5reader_internal)
-h5reader_add_test(files_other_connector COMMAND files_unusual_opens ARGS "*connector*" ENVIRONMENT
-                  "HDF5_VOL_CONNECTOR=pass_through under_vol=0$<SEMICOLON>under_info={}")
 
 if(H5READER_HAVE_MPI)
   h5reader_add_mpi_test(files_one_version SOURCES one_version.c RANKS 4 NODES 2)

@@ -86,7 +86,7 @@ static void a_child_forked_while_a_thread_reads_strings_can_read(void **state) {
     h5reader_close_file(file);
 }
 
-/* Run again with HDF5_VOL_CONNECTOR set. Only the native connector keeps the fast path. */
+/* main has named another connector. Only the native connector keeps the fast path. */
 static void chunks_are_found_through_the_native_connector(void **state) {
     (void)state;
     h5reader_file *file = test_open(sample_path(), "backend=serial");
@@ -142,6 +142,7 @@ static void a_file_of_a_later_format_names_the_hdf5_in_use(void **state) {
 }
 
 int main(int argc, char **argv) {
+    setenv("HDF5_VOL_CONNECTOR", "pass_through under_vol=0;under_info={}", 1);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_file_under_a_write_lease_is_waited_for),
         cmocka_unit_test(a_child_forked_while_a_thread_reads_strings_can_read),

@@ -60,30 +60,28 @@ static h5reader_range rows_of(const layout *l, size_t part) {
     return (h5reader_range){part == 2 ? l->shape[0] - 1 : 0, part == 1 ? 1 : l->shape[0]};
 }
 
-typedef struct {
-    bool was_read;
-    int32_t values[MOST_VALUES];
-} reading;
-
-static void read_with_hdf5(const char *path, const layout *l, h5reader_range rows, reading *out) {
+/* HDF5 2 crashes on some of these files, so it is asked only where it has to vouch for a value. */
+static void expect_same_from_hdf5(const char *path, const layout *l, h5reader_range rows,
+                                  const int32_t *values, size_t bytes) {
+    static int32_t by_hdf5[MOST_VALUES];
     const hsize_t count[] = {rows.end - rows.begin, l->shape[1]};
     hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
     hid_t dataset = H5Dopen2(file, "x", H5P_DEFAULT);
     hid_t space = H5Dget_space(dataset);
     hid_t memory = H5Screate_simple(l->shape[1] > 0 ? 2 : 1, count, NULL);
-    out->was_read =
-        H5Sselect_hyperslab(space, H5S_SELECT_SET, (hsize_t[]){rows.begin, 0}, NULL, count, NULL) >=
-            0 &&
-        H5Dread(dataset, H5T_NATIVE_INT32, memory, space, H5P_DEFAULT, out->values) >= 0;
+    bool was_read = H5Sselect_hyperslab(space, H5S_SELECT_SET, (hsize_t[]){rows.begin, 0}, NULL,
+                                        count, NULL) >= 0 &&
+                    H5Dread(dataset, H5T_NATIVE_INT32, memory, space, H5P_DEFAULT, by_hdf5) >= 0;
     H5Sclose(memory);
     H5Sclose(space);
     H5Dclose(dataset);
     H5Fclose(file);
+    assert_that(was_read, "the values are wrong, and HDF5 refuses them");
+    assert_memory_equal(values, by_hdf5, bytes);
 }
 
 /* Returns how many parts were refused. */
-static size_t compare_parts(h5reader *reader, const char *path, const layout *l,
-                            const reading *by_hdf5) {
+static size_t compare_parts(h5reader *reader, const char *path, const layout *l) {
     static int32_t values[MOST_VALUES];
     uint64_t width = l->shape[1] > 0 ? l->shape[1] : 1;
     h5reader_file *file = h5reader_open_file(reader, path);
@@ -96,8 +94,7 @@ static size_t compare_parts(h5reader *reader, const char *path, const layout *l,
             H5READER_OK) {
             refused++;
         } else if (memcmp(values, written + rows.begin * width, bytes) != 0) {
-            assert_that(by_hdf5[part].was_read, "part %zu is wrong, and HDF5 refuses it", part);
-            assert_memory_equal(values, by_hdf5[part].values, bytes);
+            expect_same_from_hdf5(path, l, rows, values, bytes);
         }
     }
     h5reader_close_dataset(dataset);
@@ -105,9 +102,13 @@ static size_t compare_parts(h5reader *reader, const char *path, const layout *l,
     return refused;
 }
 
+/* The others are swept by the run without MPI. */
+static bool is_collective(const char *backend) {
+    return strcmp(backend, "collective") == 0 || strcmp(backend, "phdf5") == 0;
+}
+
 static void sweep(const layout *l, h5reader *const *readers) {
     static const char zeros[SECTOR];
-    static reading by_hdf5[PART_COUNT];
     const char *path = scratch_path("%s.h5", l->name);
     if (test_rank() == 0) {
         write_layout(path, l);
@@ -122,12 +123,12 @@ static void sweep(const layout *l, h5reader *const *readers) {
             write_bytes(path, (uint64_t)at, zeros, (size_t)bytes);
         }
         test_barrier();
-        for (size_t part = 0; part < PART_COUNT; part++) {
-            read_with_hdf5(path, l, rows_of(l, part), &by_hdf5[part]);
-        }
         for (size_t i = 0; i < TEST_BACKEND_COUNT; i++) {
+            if (test_rank_count() > 1 && !is_collective(test_backends[i])) {
+                continue;
+            }
             test_context("%s, zeroed at %ld, backend %s", l->name, (long)at, test_backends[i]);
-            refused += compare_parts(readers[i], path, l, by_hdf5);
+            refused += compare_parts(readers[i], path, l);
         }
         test_barrier();
         if (test_rank() == 0) {
@@ -137,7 +138,7 @@ static void sweep(const layout *l, h5reader *const *readers) {
     close(descriptor);
     test_barrier();
     assert_true(refused > 0);
-    assert_int_equal(compare_parts(readers[0], path, l, by_hdf5), 0);
+    assert_int_equal(compare_parts(readers[0], path, l), 0);
 }
 
 static void no_zeroed_sector_gives_a_value_that_hdf5_refuses(void **state) {
