@@ -34,10 +34,4 @@ driver_scope *current_scope(void);
 /* Keeps a failure for scope_end. Returns `status`. */
 h5reader_status scope_note(h5reader_status status);
 
-/* The former names, until their last callers are gone. */
-typedef driver_scope watch;
-#define watch_new_owner scope_new_owner
-#define watch_begin scope_begin
-#define watch_end scope_end
-
 #endif
