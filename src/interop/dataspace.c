@@ -238,6 +238,21 @@ h5reader_status selection_from_space(h5reader_hid space, size_t axis_count, uint
                                               : from_boxes(space, axis_count, low, selection);
 }
 
+bool space_is_one_box(h5reader_hid space, uint64_t count) {
+    if (count <= 1 || space == H5S_ALL) {
+        return true;
+    }
+    hsize_t low[H5S_MAX_RANK];
+    hsize_t high[H5S_MAX_RANK];
+    int axis_count =
+        H5Sget_select_bounds(space, low, high) < 0 ? 0 : H5Sget_simple_extent_ndims(space);
+    uint64_t volume = 1;
+    for (int axis = 0; axis < axis_count; axis++) {
+        volume = saturating_product(volume, high[axis] - low[axis] + 1);
+    }
+    return volume == count;
+}
+
 bool space_is_one_run(h5reader_hid space, uint64_t count, uint64_t *first) {
     *first = 0;
     H5S_sel_type kind = space == H5S_ALL ? H5S_SEL_ALL : H5Sget_select_type(space);

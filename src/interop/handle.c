@@ -117,7 +117,6 @@ h5reader_status handle_locate(h5reader_hid dataset, char **path, char **name,
 static void describe_storage(hid_t dataset, handle_info *info) {
     hid_t creation = H5Dget_create_plist(dataset);
     H5D_layout_t layout = H5Pget_layout(creation);
-    info->chunked = layout == H5D_CHUNKED;
     info->filtered = H5Pget_nfilters(creation) > 0;
     if (layout == H5D_VIRTUAL || H5Pget_external_count(creation) > 0) {
         /* The handle's access list says where the other files are, and what a missing one gives. */

@@ -19,7 +19,7 @@ typedef struct {
     uint64_t name_hash;
     const char *cannot_open; /* why h5reader cannot open the same dataset; or NULL */
     const char *no_gain;     /* why it would be no faster than H5Dread, or differ; or NULL */
-    bool chunked, filtered;
+    bool filtered;
     h5reader_type number_type; /* H5READER_NATIVE unless it is a standard integer or float */
     size_t axis_count;
     uint64_t shape[H5READER_MAX_AXES];

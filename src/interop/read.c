@@ -83,12 +83,18 @@ static uint64_t selected_count(hid_t space, const handle_info *info) {
     return count;
 }
 
+static hid_t memory_places(const hdf5_read *r) {
+#ifdef H5S_BLOCK
+    if (r->memory_space == H5S_BLOCK) {
+        return H5S_ALL;
+    }
+#endif
+    return r->memory_space == H5S_ALL ? r->file_space : r->memory_space;
+}
+
 /* Whatever is wrong with the spaces, H5Dread is the one to say so. */
 static const char *check_spaces(hdf5_read *r, const handle_info *info) {
-    r->places = r->memory_space == H5S_ALL ? r->file_space : r->memory_space;
-#ifdef H5S_BLOCK
-    r->places = r->memory_space == H5S_BLOCK ? H5S_ALL : r->places;
-#endif
+    r->places = memory_places(r);
     bool is_sound = r->count <= INT64_MAX && (r->count == 0 || r->out != NULL) &&
                     (r->file_space == H5S_ALL ||
                      (has_shape_of(r->file_space, info) && H5Sselect_valid(r->file_space) > 0)) &&
@@ -97,11 +103,15 @@ static const char *check_spaces(hdf5_read *r, const handle_info *info) {
     return is_sound ? NULL : "its dataspaces do not fit the dataset or each other";
 }
 
-/* HDF5 serves a few neighbouring elements from its own buffers, for less than a call of ours. */
-static bool is_too_small(const hdf5_read *r, const handle_info *info) {
-    enum { FEW_ELEMENTS = 4096 };
-    return r->count <= FEW_ELEMENTS && !info->filtered &&
-           space_is_one_run(r->file_space, r->count, &(uint64_t){0});
+/* For one box of uncompressed values, HDF5 has only to copy. A process that reads alone beats that
+ * with its threads, so only if the box is large and its values can go straight to their place. */
+static bool is_plain_copy(const hdf5_read *r, const handle_info *info) {
+    enum { LARGE_BOX_ELEMENTS = 1 << 20 };
+    if (info->filtered || !space_is_one_box(r->file_space, r->count)) {
+        return false;
+    }
+    return r->count < LARGE_BOX_ELEMENTS ||
+           !space_is_one_run(memory_places(r), r->count, &(uint64_t){0});
 }
 
 static const char *find_obstacle(hdf5_read *r, const handle_info *info, bool is_alone) {
@@ -109,8 +119,8 @@ static const char *find_obstacle(hdf5_read *r, const handle_info *info, bool is_
         return info->cannot_open != NULL ? info->cannot_open : info->no_gain;
     }
     r->count = selected_count(r->file_space, info);
-    if (is_alone && is_too_small(r, info)) {
-        return "it is one short run of elements";
+    if (is_alone && is_plain_copy(r, info)) {
+        return "it is one box of uncompressed values";
     }
     const char *obstacle = check_spaces(r, info);
     return obstacle != NULL ? obstacle : choose_type(r, info);

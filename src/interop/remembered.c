@@ -1,6 +1,7 @@
 #include "interop/remembered.h"
 
 #include "base/arithmetic.h"
+#include "base/locks.h"
 
 enum { NOWHERE = MOST_DATASETS };
 
@@ -18,14 +19,14 @@ static void add_statistics(meter *sum, const meter *part) {
 
 void remembered_statistics(remembered *r, uint64_t values[STATISTIC_COUNT]) {
     meter sum = {0};
-    h5reader_lock_hdf5();
+    lock_take(LOCK_HDF5);
     add_statistics(&sum, &r->earlier_work);
     for (size_t i = 0; i < MOST_FILES; i++) {
         if (r->files[i].file != NULL) {
             add_statistics(&sum, &r->files[i].file->meter);
         }
     }
-    h5reader_unlock_hdf5();
+    lock_release(LOCK_HDF5);
     meter_read(&sum, values);
 }
 
@@ -133,16 +134,16 @@ static dataset_key file_key(const dataset_key *key) {
 static h5reader_status recall(remembered *r, const dataset_key *key, h5reader_file **file,
                               h5reader_dataset **dataset) {
     dataset_key of_file = file_key(key);
-    h5reader_lock_hdf5();
+    lock_take(LOCK_HDF5);
     uint64_t f = find_entry(r->files, MOST_FILES, &of_file);
-    uint64_t d = find_entry(r->datasets, MOST_DATASETS, key);
+    uint64_t d = find_entry(r->datasets, smaller(r->datasets_added, MOST_DATASETS), key);
     if (r->group != NULL) { /* no other thread uses such a reader */
-        h5reader_unlock_hdf5();
+        lock_release(LOCK_HDF5);
         uint64_t most[] = {f, NOWHERE - f, d, NOWHERE - d};
         TRY(group_reduce(r->group, REDUCE_MAX, most, LENGTH_OF(most)));
         f = most[0] + most[1] == NOWHERE ? f : NOWHERE;
         d = most[2] + most[3] == NOWHERE ? d : NOWHERE;
-        h5reader_lock_hdf5();
+        lock_take(LOCK_HDF5);
     }
     if (f != NOWHERE) {
         r->files[f].last_use = ++r->uses;
@@ -153,34 +154,35 @@ static h5reader_status recall(remembered *r, const dataset_key *key, h5reader_fi
         *dataset = r->datasets[d].dataset;
         atomic_fetch_add(&(*dataset)->references, 1);
     }
-    h5reader_unlock_hdf5();
+    lock_release(LOCK_HDF5);
     return H5READER_OK;
 }
 
 static void remember_file(remembered *r, const dataset_key *key, h5reader_file *file) {
     evicted gone = {0};
-    h5reader_lock_hdf5();
+    lock_take(LOCK_HDF5);
     remembered_entry *entry = least_used(r->files, MOST_FILES);
     evict_file(r, entry, &gone);
     *entry = (remembered_entry){file_key(key), ++r->uses, h5reader_retain_file(file), NULL};
     /* A file keeps its reader alive. These must not, or the reader could never be destroyed. */
     atomic_fetch_sub(&r->opener->references, 1);
-    h5reader_unlock_hdf5();
+    lock_release(LOCK_HDF5);
     close_evicted(&gone);
 }
 
 static void remember_dataset(remembered *r, const dataset_key *key, h5reader_dataset *dataset) {
     evicted gone = {0};
-    h5reader_lock_hdf5();
+    lock_take(LOCK_HDF5);
     for (size_t i = 0; i < MOST_FILES; i++) {
         if (r->files[i].file == dataset->file) { /* unless another thread has evicted it */
             remembered_entry *entry = least_used(r->datasets, MOST_DATASETS);
             evict_dataset(entry, &gone);
+            r->datasets_added++;
             atomic_fetch_add(&dataset->references, 1);
             *entry = (remembered_entry){*key, ++r->uses, dataset->file, dataset};
         }
     }
-    h5reader_unlock_hdf5();
+    lock_release(LOCK_HDF5);
     close_evicted(&gone);
 }
 

@@ -22,7 +22,8 @@ typedef struct {
     handle_table handles;
     remembered_entry files[MOST_FILES], datasets[MOST_DATASETS];
     uint64_t uses;
-    meter earlier_work; /* on files that are no longer here, and through H5Dread */
+    uint64_t datasets_added; /* the table fills from its start, so no entry lies past this count */
+    meter earlier_work;      /* on files that are no longer here, and through H5Dread */
     _Atomic(const char *) last_reason;
 } remembered;
 

@@ -168,7 +168,7 @@ static void generated_reads_give_what_h5dread_gives(const char *backend) {
                                 (hsize_t)H5Sget_select_npoints(space == H5S_ALL ? whole : space));
         compare_reads(reader, dataset, RANDOM_ITEM(&own, wanted), memory, space);
         const char *reason = h5reader_hdf5_reason(reader);
-        assert_that(reason == NULL || strstr(reason, "short") || strcmp(backend, "phdf5") == 0,
+        assert_that(reason == NULL || strstr(reason, "one box") || strcmp(backend, "phdf5") == 0,
                     "it went to H5Dread: %s", reason);
         const hid_t opened[] = {space, memory, whole, dataset};
         for (size_t i = 0; i < COUNT_OF(opened); i++) {
