@@ -8,6 +8,7 @@
 #include "random.h"
 #include "workloads.h"
 
+#include <h5reader/interop.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +19,7 @@ typedef enum {
     A_CALL_EACH_AGAIN, /* and only the second loop is timed */
     AS_POINTS,
     AS_UNION,
+    AS_DATASPACE /* by h5reader_read_hdf5, with the program's own handles */
 } calling;
 
 typedef enum { IN_TURN, ANYWHERE, IN_FIRST_CHUNK } placing;
@@ -39,6 +41,8 @@ static const array frames = {"frames",         VALUES_COUNTS,   false,       3,
                              {40, 1062, 1028}, {1, 1062, 1028}, "bitshuffle"};
 static const array volume = {"volume",        VALUES_NORMAL_FLOATS, false, 3,
                              {256, 256, 256}, {32, 32, 32},         "gzip"};
+static const array image = {"image",      VALUES_NORMAL_FLOATS, false, 2,
+                            {4096, 4096}, {128, 128},           "gzip"};
 
 static const recipe known[] = {
     {"slices", &signal, SIZE_MAX, {1024}, IN_TURN, A_CALL_EACH},
@@ -47,6 +51,7 @@ static const recipe known[] = {
     {"frames", &frames, 1, {SIZE_MAX, 1062, 1028}, IN_TURN, A_CALL_EACH},
     {"points", &volume, 2000, {1, 1, 1}, ANYWHERE, AS_POINTS},
     {"boxes", &volume, 1000, {4, 4, 4}, ANYWHERE, AS_UNION},
+    {"overlapping-boxes", &image, 300, {200, 200}, ANYWHERE, AS_DATASPACE},
 };
 
 /* The values of the boxes: box after box, or in the array's order and once each. */
@@ -67,6 +72,7 @@ typedef struct {
     const expectation *expected; /* of the last run */
     direct_chunks *direct;
     opened_dataset opened;
+    hid_t joined; /* for AS_DATASPACE, whose union is made before the timing */
 } workload;
 
 static void place_boxes(workload *work, const recipe *made) {
@@ -222,8 +228,14 @@ static hid_t select_corners(const workload *work) {
 static void read_space_and_close(const workload *work, hid_t space) {
     hsize_t size = (hsize_t)checked(H5Sget_select_npoints(space));
     hid_t memory = checked(H5Screate_simple(1, &size, NULL));
-    checked(H5Dread(work->opened.plain_dataset, array_type(&work->data), memory, space, H5P_DEFAULT,
-                    work->out));
+    if (work->opened.reader) {
+        require(h5reader_read_hdf5(work->opened.reader, work->opened.plain_dataset,
+                                   array_type(&work->data), memory, space,
+                                   work->out) == H5READER_OK);
+    } else {
+        checked(H5Dread(work->opened.plain_dataset, array_type(&work->data), memory, space,
+                        H5P_DEFAULT, work->out));
+    }
     H5Sclose(memory);
     H5Sclose(space);
 }
@@ -231,7 +243,10 @@ static void read_space_and_close(const workload *work, hid_t space) {
 static void read_boxes(void *context, trial *run) {
     workload *work = context;
     work->expected = &work->by_box;
-    if (run->options) {
+    if (work->called == AS_DATASPACE && !uses_method(run->reader, "ranges")) {
+        read_space_and_close(work, checked(H5Scopy(work->joined)));
+        work->expected = &work->by_place;
+    } else if (run->options) {
         read_with_h5reader(work);
     } else if (uses_method(run->reader, "ranges")) {
         run->gave_up = !read_each_box(work, run->deadline);
@@ -249,6 +264,11 @@ static void read_boxes(void *context, trial *run) {
 
 static void begin_run(void *context, trial *run) {
     workload *work = context;
+    if (work->called == AS_DATASPACE && run->options) {
+        work->opened = open_for_run(work->path, &(trial){.reader = "union"});
+        work->opened.reader = h5reader_create(run->options);
+        return;
+    }
     work->opened = open_for_run(work->path, run);
     if (is_named(run->reader, "direct") && work->direct == NULL) {
         work->direct = find_direct_chunks(work->path, work->opened.plain_dataset, work->data.codec);
@@ -280,6 +300,9 @@ static void measure(const settings *with, const recipe *made) {
     place_boxes(&work, made);
     expect_values(&work, made->placed == ANYWHERE);
     work.out = allocate(work.by_box.bytes, 1);
+    if (work.called == AS_DATASPACE) {
+        work.joined = join_boxes(&work.data, work.boxes, work.box_count);
+    }
     run_contest(with, &(contest){.path = work.path,
                                  .units = work.box_count,
                                  .context = &work,
@@ -289,6 +312,9 @@ static void measure(const settings *with, const recipe *made) {
                                  .read = read_boxes,
                                  .close = end_run,
                                  .is_right = is_right});
+    if (work.called == AS_DATASPACE) {
+        H5Sclose(work.joined);
+    }
     free_direct_chunks(work.direct);
     free(work.out);
     free(work.by_place.values);
