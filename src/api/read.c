@@ -98,7 +98,6 @@ static h5reader_status call_with_views(const batch *b, bound_request *views,
     for (size_t i = 0; i < b->backend_count; views += larger(b->part_counts[i++], 1)) {
         bound(b->for_backend[i])->was_collective = views->was_collective;
         bound(b->for_backend[i])->detour = views->detour;
-        bound(b->for_backend[i])->delivered_from_outside = views->delivered_from_outside;
     }
     return H5READER_OK;
 }

@@ -1,7 +1,5 @@
 #include "api/request.h"
 
-#include "hdf5/virtual.h"
-
 #include <inttypes.h>
 
 static void read_the_product(bound_request *r) {
@@ -75,9 +73,6 @@ h5reader_status request_complete(bound_request *r) {
             last_failure()->is_consequence = true;
             return H5READER_ERROR_IO;
         }
-        if (atomic_load(&r->delivered_from_outside)) {
-            TRY(virtual_check_sources(t->dataset, &f->elements));
-        }
         TRY(output_fill_repeats((const output *)t->sinks[i]));
     }
     return H5READER_OK;
@@ -129,7 +124,6 @@ h5reader_status h5reader_deliver(h5reader_request *request, uint64_t position, u
     if (count == 0) {
         return H5READER_OK;
     }
-    atomic_store_explicit(&bound(request)->delivered_from_outside, true, memory_order_relaxed);
     return sink_put(bound(request)->wanted.sink, position, count, elements);
 }
 

@@ -69,8 +69,6 @@ typedef struct {
     part_list parts; /* of points or a union */
     bool is_padding; /* it selects nothing, and only matches another rank's request */
     local_read read; /* the product, or those parts */
-    atomic_bool delivered_from_outside; /* through h5reader_deliver */
-
     /* Set by a built-in backend that read it collectively, and by one that had to change its way.
      */
     bool was_collective;

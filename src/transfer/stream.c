@@ -1,5 +1,6 @@
 #include "transfer/stream.h"
 
+#include "transfer/heap_values.h"
 #include "transfer/mapped.h"
 #include "transfer/merging.h"
 #include "transfer/resolvers.h"
@@ -16,6 +17,8 @@ static h5reader_status open_any(const transfer *t, work_list *list, resolver **o
         return resolve_in_memory(t, list, opened);
     case ROUTE_MAPPED:
         return resolve_mapped(t, list, opened);
+    case ROUTE_HEAP:
+        return resolve_heap_values(t, list, opened);
     default:
         return resolve_through_hdf5(t, list, opened);
     }

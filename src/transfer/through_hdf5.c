@@ -2,7 +2,6 @@
 #include "transfer/resolvers.h"
 
 #include "hdf5/reading.h"
-#include "hdf5/virtual.h"
 
 static h5reader_status resume(resolver *self, work_list *list) {
     const geometry *g = &self->transfer.dataset->geometry;
@@ -36,28 +35,11 @@ static h5reader_status deliver(const work_list *list, const work_item *item, con
     return status;
 }
 
-/* HDF5 caches few chunks and no large one, so each block of a virtual dataset decodes anew the
- * source chunks that it cuts through. */
-static void follow_source_chunks(const stored_dataset *d, policy *rules) {
-    uint64_t chunk = saturating_product(d->source_chunk, d->geometry.element_bytes);
-    uint64_t row = saturating_product(d->source_chunk_row, d->geometry.element_bytes);
-    bool aggregates = rules->owner_read_size > 0;
-    uint64_t room = larger(rules->buffer_size / (aggregates ? 4 : 1), chunk);
-    uint64_t stretch = smaller(row, room);
-    if (stretch > 64 * KIB) {
-        rules->block_bytes = stretch;
-        rules->max_request = larger(rules->max_request, stretch);
-        rules->max_gap = larger(rules->max_gap, chunk);
-        rules->owner_read_size = aggregates ? larger(rules->owner_read_size, stretch) : 0;
-    }
-}
-
 /* A call to H5Dread costs as much as copying tens of kilobytes, but each variable-length value in a
  * gap is another read, of a size that nothing bounds. */
 static policy adapted_policy(const stored_dataset *d, policy rules) {
     rules.whole_blocks = false;
     rules.max_gap = larger(rules.max_gap, 64 * KIB);
-    follow_source_chunks(d, &rules);
     if (d->type->info.holds_pointers) {
         rules.max_request = smaller(rules.max_request, 8192 * d->geometry.element_bytes);
         rules.max_gap = d->type->info.type_class == H5READER_CLASS_STRING ? 64 * sizeof(char *) : 0;
@@ -69,10 +51,6 @@ h5reader_status resolve_through_hdf5(const transfer *t, work_list *list, resolve
     static const resolver_kind kind = {
         .resume = resume, .free = free_planner, .deliver = deliver, .needs_calling_thread = true};
     TRY(resolver_create(&kind, sizeof(planning_resolver), t, opened));
-    for (size_t client = 0; client < t->client_count; client++) {
-        const region *wanted = &t->footprints[client].elements;
-        TRY(virtual_check_sources(t->dataset, wanted->is_flat ? NULL : wanted));
-    }
     return start_planner((planning_resolver *)*opened, adapted_policy(t->dataset, *list->rules),
                          false);
 }
