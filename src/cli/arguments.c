@@ -1,6 +1,7 @@
 #include "arguments.h"
 
 #include "ranks.h"
+#include "report.h"
 
 #include <ctype.h>
 #include <getopt.h>
@@ -9,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { LS = 1, READ = 2, PLAN = 4, COMPARE = 8, INFO = 16 };
 enum { SELECTING = READ | PLAN | COMPARE, EVERY = LS | SELECTING | INFO };
@@ -55,6 +57,12 @@ static const flag flags[] = {
      SELECTING, 0},
     {"axis", "N", "the axis of the ids (default 0); SLICE covers the others", AT(axis), INDEX,
      SELECTING, 0},
+    {"join", "AXIS", "take several FILEs or patterns, and join them on this axis", AT(join_axis),
+     INDEX, LS | READ, 0},
+    {"new-axis", "", "the files lack that axis, and each is one index of it", AT(new_axis), SWITCH,
+     LS | READ, 0},
+    {"skip-absent", "", "join only the files that have the dataset", AT(skip_absent), SWITCH,
+     LS | READ, 0},
     {"field", "NAME", "one field of a compound", AT(field), TEXT, SELECTING, 0},
     {"type", "TYPE", "convert to int8 ... uint64, float32, float64 or string", AT(type), TEXT,
      READ | COMPARE, 't'},
@@ -82,12 +90,11 @@ static const flag flags[] = {
 enum {
     COMMAND_COUNT = sizeof commands / sizeof *commands,
     FLAG_COUNT = sizeof flags / sizeof *flags,
-    MAX_WORDS = 4,
     FIRST_LONG_CODE = 256
 };
 
 typedef struct {
-    const char *words[MAX_WORDS]; /* the command and its operands */
+    const char **words; /* the command and its operands */
     size_t word_count;
     bool seen[FLAG_COUNT];
 } command_line;
@@ -168,10 +175,6 @@ static h5reader_status store_flag(size_t index, const char *text, command_line *
 }
 
 static h5reader_status store_word(const char *word, command_line *line) {
-    if (line->word_count == MAX_WORDS) {
-        return h5reader_fail(H5READER_ERROR_ARGUMENT,
-                             "unexpected '%s'; put a slice that has spaces in quotes", word);
-    }
     line->words[line->word_count++] = word;
     return H5READER_OK;
 }
@@ -224,6 +227,43 @@ static h5reader_status scan(int argc, char **argv, command_line *line, arguments
     return status;
 }
 
+static bool names_a_file(const char *word) {
+    struct stat entry;
+    return stat(word, &entry) == 0 && S_ISREG(entry.st_mode);
+}
+
+static bool is_pattern(const char *word) {
+    return strpbrk(word, "*?[") && !names_a_file(word);
+}
+
+/* Of several files and what follows them, how many words are not files. */
+static size_t count_other_operands(const command *chosen, const char *last, size_t operands) {
+    if (chosen->bit == LS) {
+        return operands > 1 && !names_a_file(last) && !is_pattern(last);
+    }
+    bool is_slice = operands > 2 && last[strspn(last, "0123456789+-:,.[] ")] == 0;
+    return operands > 1 ? 1 + (size_t)is_slice : 0;
+}
+
+static void assign_operands(const command_line *line, arguments *given) {
+    size_t operands = line->word_count - 1;
+    bool by_flag = given->new_axis || given->skip_absent;
+    for (size_t i = 0; i < FLAG_COUNT; i++) {
+        by_flag |= line->seen[i] && flags[i].offset == AT(join_axis);
+    }
+    given->files = line->words + 1;
+    given->file = given->files[0];
+    given->file_count = operands > 0;
+    if (by_flag) {
+        given->file_count =
+            operands - count_other_operands(given->command, line->words[operands], operands);
+    }
+    given->joins =
+        by_flag || (operands > 0 && given->command->bit & (LS | READ) && is_pattern(given->file));
+    given->object = given->files[given->file_count];
+    given->slice = given->object ? given->files[given->file_count + 1] : NULL;
+}
+
 static h5reader_status check_usage(const command_line *line, const arguments *given) {
     const command *chosen = given->command;
     for (size_t i = 0; i < FLAG_COUNT; i++) {
@@ -232,7 +272,13 @@ static h5reader_status check_usage(const command_line *line, const arguments *gi
                                  flags[i].name);
         }
     }
-    size_t operands = line->word_count - 1;
+    size_t operands = line->word_count - (given->file_count > 1 ? given->file_count : 1);
+    if (operands > chosen->most_operands && chosen->most_operands > 0) {
+        return h5reader_fail(
+            H5READER_ERROR_ARGUMENT, "unexpected '%s'; put a slice that has spaces in quotes%s",
+            line->words[chosen->most_operands + 1],
+            chosen->bit & (LS | READ) ? ", and give --join for several files" : "");
+    }
     if (operands < chosen->least_operands || operands > chosen->most_operands) {
         return h5reader_fail(H5READER_ERROR_ARGUMENT, "usage: h5reader %s %s", chosen->name,
                              chosen->operands);
@@ -244,7 +290,8 @@ static h5reader_status check_usage(const command_line *line, const arguments *gi
 }
 
 h5reader_status parse_arguments(int argc, char **argv, arguments *given) {
-    command_line line = {0};
+    given->words = or_exit(calloc((size_t)argc + 1, sizeof(const char *)));
+    command_line line = {.words = given->words};
     h5reader_status status = scan(argc, argv, &line, given);
     if (status || given->version || (given->help && !line.words[0])) {
         return status;
@@ -263,9 +310,7 @@ h5reader_status parse_arguments(int argc, char **argv, arguments *given) {
                              "unknown command '%s'; there are ls, read, plan, compare and info",
                              line.words[0]);
     }
-    given->file = line.words[1];
-    given->object = line.words[2];
-    given->slice = line.words[3];
+    assign_operands(&line, given);
     return given->help ? H5READER_OK : check_usage(&line, given);
 }
 

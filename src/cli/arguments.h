@@ -15,8 +15,11 @@ typedef struct command command;
 
 /* What was not given is NULL, 0 or false. */
 typedef struct {
+    const char **words; /* the command and its operands, and then NULL; for free() */
     const command *command;
-    const char *file;
+    const char *file;         /* the first of `files` */
+    const char *const *files; /* several only if `joins` */
+    size_t file_count;
     const char *object;
     const char *slice;
     const char *options;
@@ -29,10 +32,14 @@ typedef struct {
     repeated_flag with;
     repeated_flag trials;
     uint64_t axis;
+    uint64_t join_axis;
     uint64_t ranks;
     uint64_t nodes;
     uint64_t deal;
     uint64_t repeat;
+    bool joins; /* the files, or those that a pattern matches */
+    bool new_axis;
+    bool skip_absent;
     bool cold;
     bool json;
     bool no_mpi;

@@ -28,6 +28,7 @@ int main(int argc, char **argv) {
                                                          : "see 'h5reader --help'");
     }
     stop_ranks();
+    free((void *)given.words);
     if (misused) {
         return EXIT_USAGE;
     }

@@ -5,6 +5,7 @@
 #include "report.h"
 
 #include <errno.h>
+#include <h5reader/joined.h>
 #include <signal.h>
 #include <string.h>
 #include <strings.h>
@@ -150,8 +151,12 @@ static h5reader_status check_target(const arguments *given, const inputs *opened
     if ((piped ? fstat(STDOUT_FILENO, &target) : stat(name, &target)) || !S_ISREG(target.st_mode)) {
         return H5READER_OK;
     }
-    if (is_file(&target, h5reader_file_path(opened->file)) ||
-        (given->ids && is_file(&target, given->ids))) {
+    bool is_input = is_file(&target, h5reader_file_path(opened->file)) ||
+                    (given->ids && is_file(&target, given->ids));
+    for (size_t i = 0; !is_input && h5reader_joined_part(opened->datasets[0], i, NULL); i++) {
+        is_input = is_file(&target, h5reader_joined_part(opened->datasets[0], i, NULL));
+    }
+    if (is_input) {
         return h5reader_fail(H5READER_ERROR_ARGUMENT, "%s is an input; choose another output",
                              name);
     }

@@ -4,8 +4,11 @@
 #include "base/memory.h"
 #include "slice.h"
 
+#include <glob.h>
+#include <h5reader/joined.h>
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 static h5reader_status check_same_shape(const h5reader_dataset_info *first,
                                         const h5reader_dataset_info *other) {
@@ -18,17 +21,45 @@ static h5reader_status check_same_shape(const h5reader_dataset_info *first,
                                 other->name);
 }
 
+h5reader_file *open_first_file(h5reader *reader, const arguments *given) {
+    glob_t found = {0};
+    bool matches =
+        given->joins && access(given->file, F_OK) != 0 && glob(given->file, 0, NULL, &found) == 0;
+    h5reader_file *file = h5reader_open_file(reader, matches ? found.gl_pathv[0] : given->file);
+    globfree(&found);
+    return file;
+}
+
+static h5reader_dataset *open_joined(h5reader *reader, const arguments *given, const char *name) {
+    h5reader_join_options options = {sizeof options, given->join_axis, given->new_axis,
+                                     given->skip_absent};
+    return h5reader_open_joined(reader, given->files, given->file_count, name, &options);
+}
+
+h5reader_dataset *open_given_dataset(h5reader_file *first, const arguments *given,
+                                     const char *name) {
+    return given->joins ? open_joined(h5reader_file_reader(first), given, name)
+                        : h5reader_open_dataset(first, name);
+}
+
+static h5reader_status open_whole_datasets(h5reader *reader, const arguments *given,
+                                           const char *const *names, size_t count, inputs *opened) {
+    if (given->joins) {
+        opened->datasets[0] = open_joined(reader, given, given->object);
+        opened->file = h5reader_retain_file(h5reader_dataset_file(opened->datasets[0]));
+        return opened->file ? H5READER_OK : h5reader_last_status();
+    }
+    opened->file = h5reader_open_file(reader, given->file);
+    return h5reader_open_datasets(opened->file, names, count, opened->datasets);
+}
+
 h5reader_status open_inputs(h5reader *reader, const arguments *given, inputs *opened) {
     const char *names[MAX_DATASETS] = {given->object};
     size_t count = 1 + given->with.count;
     for (size_t i = 1; i < count; i++) {
         names[i] = given->with.values[i - 1];
     }
-    opened->file = h5reader_open_file(reader, given->file);
-    if (!opened->file) {
-        return h5reader_last_status();
-    }
-    h5reader_status status = h5reader_open_datasets(opened->file, names, count, opened->datasets);
+    h5reader_status status = open_whole_datasets(reader, given, names, count, opened);
     opened->count = status ? 0 : count;
     for (size_t i = 1; !status && i < count; i++) {
         status = check_same_shape(h5reader_describe(opened->datasets[0]),

@@ -14,6 +14,13 @@ typedef struct {
     size_t count;
 } inputs;
 
+/* Collective. The first file that the command line names, or that its pattern matches. */
+h5reader_file *open_first_file(h5reader *reader, const arguments *given);
+
+/* Collective. A dataset of that file or, with --join, of all the files. */
+h5reader_dataset *open_given_dataset(h5reader_file *first, const arguments *given,
+                                     const char *name);
+
 /* Collective. `opened` starts zeroed, and is closed after a failure too. */
 h5reader_status open_inputs(h5reader *reader, const arguments *given, inputs *opened);
 void close_inputs(inputs *opened);

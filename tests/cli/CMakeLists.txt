@@ -3,7 +3,7 @@ if(NOT H5READER_TEST_PYTHON OR NOT TARGET h5reader_cli)
   return()
 endif()
 
-foreach(part usage read ids ls_and_info plan_and_compare ranks)
+foreach(part usage read ids joined ls_and_info plan_and_compare ranks)
   set(labels "")
   if(part STREQUAL ranks AND H5READER_HAVE_MPI)
     set(labels mpi)
