@@ -25,8 +25,7 @@ struct command {
 };
 
 static const command commands[] = {
-    {"ls", LS, "FILE [GROUP]", 1, 2, command_ls,
-     "List datasets, and whether each takes the fast path"},
+    {"ls", LS, "FILE [GROUP]", 1, 2, command_ls, "List datasets, or a SONATA config's populations"},
     {"read", READ, "FILE DATASET [SLICE]", 2, 3, command_read,
      "Write values as text, CSV, JSON, raw or .npy"},
     {"plan", PLAN, "FILE DATASET [SLICE]", 2, 3, command_plan,

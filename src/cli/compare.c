@@ -118,11 +118,14 @@ static json_t *describe_candidate(const candidate *each, size_t repeat) {
     if (each->failure) {
         outcome = json_pack("{so}", "unavailable", json_text(each->failure));
     } else {
-        outcome = json_pack("{ss sf so so so}", "backend", each->last.backend, "seconds",
-                            median(each->seconds, repeat), "requests",
-                            json_count(each->last.total.requests), "bytes_read",
-                            json_count(each->last.total.bytes_read), "checksum",
-                            json_sprintf("%016" PRIx64, each->last.checksum));
+        const h5reader_statistics *total = &each->last.total;
+        outcome =
+            json_pack("{ss sf so so so so so so}", "backend", each->last.backend, "seconds",
+                      median(each->seconds, repeat), "requests", json_count(total->requests),
+                      "bytes_read", json_count(total->bytes_read), "chunks_decoded",
+                      json_count(total->chunks_decoded), "cache_hits",
+                      json_count(total->cache_hits), "hdf5_reads", json_count(total->hdf5_reads),
+                      "checksum", json_sprintf("%016" PRIx64, each->last.checksum));
     }
     json_object_update_new(described, outcome);
     return described;

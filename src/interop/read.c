@@ -177,7 +177,8 @@ static h5reader_status read_with_h5reader(const hdf5_read *r, h5reader_dataset *
     h5reader_status status =
         h5reader_read_selection(dataset, in_place || values != NULL ? r->selection : NULL, r->type,
                                 values, saturating_product(r->count, read_bytes));
-    if (status == H5READER_OK && r->count > 0 && (r->hdf5_converts || !in_place)) {
+    if (status == H5READER_OK && values != NULL && r->count > 0 &&
+        (r->hdf5_converts || !in_place)) {
         h5reader_lock_hdf5();
         status = convert_and_place(r, values, run);
         h5reader_unlock_hdf5();

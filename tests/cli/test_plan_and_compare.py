@@ -45,6 +45,11 @@ class Comparing(CommandTest):
         self.assertEqual(len({each["checksum"] for each in ran}), 1)
         self.assertEqual(report["winner"], min(ran, key=lambda each: each["seconds"])["options"])
 
+    def test_each_run_starts_with_an_empty_cache(self):
+        result = self.json("compare", sample(), "group/cube", "--repeat=2")["results"][0]
+        self.assertEqual([result[key] for key in ("chunks_decoded", "cache_hits", "hdf5_reads")],
+                         [4 * 2 * 2, 0, 0])
+
     def test_the_checksum_follows_the_values(self):
         checksums = {self.json("compare", sample(), "words", key, "--repeat=1")["results"][0]
                      ["checksum"] for key in ("[0,1]", "[1,0]", ":2")}
