@@ -1,5 +1,6 @@
-# Virtual and joined datasets. Each program runs in a process that never starts MPI, and on 3 ranks.
+# Virtual and joined datasets.
 
+# Runs in a process that never starts MPI, and on 3 ranks.
 function(add_virtual_test name)
   h5reader_add_test(virtual_${name} SOURCES ${name}.c ${ARGN}
                     LIBRARIES conformance_oracle h5reader::h5reader
@@ -12,3 +13,7 @@ endfunction()
 add_virtual_test(random_mappings mapping_generator.c)
 add_virtual_test(source_files)
 add_virtual_test(joined)
+
+find_package(Threads REQUIRED)
+h5reader_add_test(virtual_threads SOURCES threads.c LIBRARIES h5reader::h5reader Threads::Threads
+                  LABELS threads)

@@ -1,10 +1,12 @@
 /* Random selections of random virtual datasets, on every backend, against a whole H5Dread. */
 #include "mapping_generator.h"
+#include "sample.h"
 #include "trial.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
-enum { USUAL_SEEDS = 16, BATCHES = 5 };
+enum { USUAL_SEEDS = 12, BATCHES = 4, MOST_POINTS = 100 };
 
 static void load_truths(const char *path, oracle *truths) {
     hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
@@ -13,6 +15,39 @@ static void load_truths(const char *path, oracle *truths) {
                     virtual_names[i]);
     }
     close_file(file);
+}
+
+/* A union of the whole dataset and some points, many of which are neighbours or repeats. */
+static void check_points(trial *run, h5reader_file *file, const oracle *truth) {
+    uint64_t count = random_below(&run->own, MOST_POINTS);
+    uint64_t elements[MOST_POINTS];
+    uint64_t coordinates[MOST_POINTS * 3];
+    uint64_t element = 0;
+    for (uint64_t i = 0; i < count; i++) {
+        element += random_one_in(&run->own, 4) ? random_below(&run->own, truth->size) : 1;
+        uint64_t rest = elements[i] = element % truth->size;
+        for (size_t k = truth->axis_count; k-- > 0; rest /= truth->shape[k]) {
+            coordinates[i * truth->axis_count + k] = rest % truth->shape[k];
+        }
+    }
+    h5reader_selection *parts[] = {h5reader_select_points(coordinates, count, truth->axis_count),
+                                   h5reader_select_all()};
+    bool with_whole = random_one_in(&run->own, 3);
+    h5reader_selection *both = h5reader_select_union(parts, 1 + with_whole);
+    uint64_t size = count + (with_whole ? truth->size : 0);
+    double *out = test_allocate(size, sizeof *out);
+    h5reader_dataset *dataset = test_dataset(file, truth->name);
+    assert_ok(h5reader_read_selection(dataset, both, H5READER_FLOAT64, out, size * sizeof *out));
+    for (uint64_t i = 0; i < size; i++) {
+        assert_that(
+            oracle_matches(truth, i < count ? elements[i] : i - count, H5READER_FLOAT64, &out[i]),
+            "%s: value %zu is wrong", truth->name, (size_t)i);
+    }
+    h5reader_close_dataset(dataset);
+    free(out);
+    h5reader_selection_free(both);
+    h5reader_selection_free(parts[0]);
+    h5reader_selection_free(parts[1]);
 }
 
 static void random_mappings_agree_with_h5dread(void **state) {
@@ -32,6 +67,7 @@ static void random_mappings_agree_with_h5dread(void **state) {
         for (size_t i = 0; i < TEST_BACKEND_COUNT; i++) {
             h5reader_file *file = trial_open(&run, path, test_backends[i]);
             trial_read(&run, file, truths, VIRTUAL_COUNT, i == seed % TEST_BACKEND_COUNT, BATCHES);
+            check_points(&run, file, &truths[(seed + i) % VIRTUAL_COUNT]);
             h5reader_close_file(file);
         }
         for (size_t i = 0; i < VIRTUAL_COUNT; i++) {

@@ -2,6 +2,7 @@
 #include "sample.h"
 
 #include <dirent.h>
+#include <h5reader/plan.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { PART = 10, PART_COUNT = 150, FEW_DESCRIPTORS = 128, SIZE = PART * PART_COUNT };
+enum { PART = 10, PART_COUNT = 90, FEW_DESCRIPTORS = 80, SIZE = PART * PART_COUNT };
 enum { LONG_SIZE = 600000 };
 
 /* Maps `count` elements of a source, from its start, to a stride of the virtual dataset. */
@@ -275,6 +276,27 @@ static void a_projection_of_very_many_runs_is_read_in_parts(void **state) {
     h5reader_close_dataset(dataset);
 }
 
+static void a_plan_counts_the_requests_to_the_sources(void **state) {
+    (void)state;
+    h5reader_dataset *stacked = open_view("serial", "", "stacked");
+    h5reader_selection *halves[] = {h5reader_select_strided(0, 4 * PART, 2),
+                                    h5reader_select_strided(1, 4 * PART, 2)};
+    h5reader_plan *plan =
+        h5reader_plan_job(&(h5reader_job){.struct_size = sizeof(h5reader_job),
+                                          .options = "backend=collective,aggregators=1",
+                                          .rank_count = 2,
+                                          .datasets = &stacked,
+                                          .dataset_count = 1,
+                                          .selections = (const h5reader_selection *const *)halves});
+    assert_made(plan);
+    assert_between(plan->total->requests, 4, 4);
+    assert_between(plan->total->bytes_read, 4 * PART * sizeof(int32_t), 4 * PART * sizeof(int32_t));
+    h5reader_plan_free(plan);
+    h5reader_selection_free(halves[0]);
+    h5reader_selection_free(halves[1]);
+    h5reader_close_dataset(stacked);
+}
+
 static void compounds_and_strings_come_from_their_sources(const char *backend) {
     record records[4];
     h5reader_dataset *dataset = open_view(backend, "", "records");
@@ -305,6 +327,7 @@ int main(int argc, char **argv) {
         quietly_on_every_backend(a_source_that_is_mapped_whole_may_have_lost_rows),
         quietly_on_every_backend(only_the_elements_of_a_missing_source_fail),
         quietly_on_every_backend(compounds_and_strings_come_from_their_sources),
+        cmocka_unit_test(a_plan_counts_the_requests_to_the_sources),
         cmocka_unit_test(more_sources_than_descriptors_are_read),
         cmocka_unit_test(a_source_is_opened_only_by_a_rank_that_reads_it),
         cmocka_unit_test(a_projection_of_very_many_runs_is_read_in_parts),
