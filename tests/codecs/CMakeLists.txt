@@ -2,7 +2,10 @@
 
 h5reader_add_test(codecs_user SOURCES user_codecs.c LIBRARIES h5reader::h5reader h5reader_optional
                   ENVIRONMENT H5READER_TEST_ALONE=1 LABELS threads)
+h5reader_add_test(codecs_heap SOURCES heap_values.c LIBRARIES conformance_oracle h5reader::h5reader
+                  ENVIRONMENT H5READER_TEST_ALONE=1 LABELS threads)
 if(H5READER_HAVE_MPI)
+  h5reader_add_mpi_test(codecs_heap COMMAND codecs_heap RANKS 3)
   h5reader_add_mpi_test(codecs_user COMMAND codecs_user RANKS 3)
 endif()
 
