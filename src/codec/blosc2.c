@@ -3,6 +3,7 @@
  * blocks. Each block is a box of the array, stored in row-major order and padded to full size. */
 #include "codec/built_in.h"
 #include "codec/framing.h"
+#include "codec/placement.h"
 
 #if H5READER_HAVE_BLOSC2
 #include <blosc2.h>
@@ -158,22 +159,6 @@ static bool is_wanted(const array_layout *a, const block_box *b) {
     return !a->has_hdf5_shape || a->job->wants_box(a->job, b->begin, b->end);
 }
 
-/* `from` and `to` are the positions, in the block and in the array, on the axes before k. */
-static void place_block(const array_layout *a, const block_box *b, const unsigned char *block,
-                        size_t k, uint64_t from, uint64_t to) {
-    from *= a->block[k];
-    to = to * a->shape[k] + b->begin[k];
-    uint64_t length = b->end[k] - b->begin[k];
-    if (k + 1 == a->axis_count) {
-        memcpy(a->job->out + to * a->item_bytes, block + from * a->item_bytes,
-               length * a->item_bytes);
-        return;
-    }
-    for (uint64_t i = 0; i < length; i++) {
-        place_block(a, b, block, k + 1, from + i, to + i);
-    }
-}
-
 static h5reader_status decode_array(workspace *w, blosc2_schunk *frame, const array_layout *a) {
     size_t padded_bytes = a->blocks_in_chunk * a->block_bytes;
     unsigned char *padded = buffer_scratch(&w->padded, padded_bytes);
@@ -189,7 +174,9 @@ static h5reader_status decode_array(workspace *w, blosc2_schunk *frame, const ar
         TRY(expand_chunk(frame, (int64_t)chunk, skipped, a->block_bytes, padded, padded_bytes));
         for (uint64_t i = 0; i < a->blocks_in_chunk; i++) {
             if (!skipped[i] && locate_block(a, chunk, i, &b)) {
-                place_block(a, &b, padded + i * a->block_bytes, 0, 0, 0);
+                place_block(
+                    (placement){a->axis_count, a->item_bytes, a->block, a->shape, b.begin, b.end},
+                    padded + i * a->block_bytes, a->job->out);
             }
         }
     }

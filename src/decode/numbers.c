@@ -26,7 +26,7 @@ number_format format_of(h5reader_type type) {
 }
 
 h5reader_type natural_type(number_format format) {
-    if (format.kind == NUMBER_FLOAT) {
+    if (format.kind == NUMBER_FLOAT || format.kind == NUMBER_BFLOAT) {
         return format.bytes <= 4 ? H5READER_FLOAT32 : H5READER_FLOAT64;
     }
     int first = format.kind == NUMBER_SIGNED ? H5READER_INT8 : H5READER_UINT8;
@@ -294,8 +294,32 @@ static bool widen_into_records(number_format from, value_run run) {
     return true;
 }
 
+static h5reader_status convert_bfloats(number_format from, number_format to, value_run run,
+                                       size_t *failed) {
+    values halves;
+    uint32_t floats[BLOCK];
+    for (size_t done = 0; done < run.count; done += BLOCK) {
+        size_t count = smaller(BLOCK, run.count - done);
+        load(from, run.from + done * run.from_stride, run.from_stride, count, &halves);
+        for (size_t i = 0; i < count; i++) {
+            floats[i] = (uint32_t)halves.u16[i] << 16;
+        }
+        value_run block = {(const unsigned char *)floats, sizeof *floats,
+                           run.to + done * run.to_stride, run.to_stride, count};
+        h5reader_status status = convert_numbers(format_of(H5READER_FLOAT32), to, block, failed);
+        if (status != H5READER_OK) {
+            *failed += done;
+            return status;
+        }
+    }
+    return H5READER_OK;
+}
+
 h5reader_status convert_numbers(number_format from, number_format to, value_run run,
                                 size_t *failed) {
+    if (from.kind == NUMBER_BFLOAT) {
+        return convert_bfloats(from, to, run, failed);
+    }
     bool same = from.kind == to.kind && from.bytes == to.bytes;
     if (same && !from.swapped) {
         copy_values(run, to.bytes);

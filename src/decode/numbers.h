@@ -4,9 +4,10 @@
 
 #include "base/error.h"
 
-typedef enum { NUMBER_SIGNED, NUMBER_UNSIGNED, NUMBER_FLOAT } number_kind;
+typedef enum { NUMBER_SIGNED, NUMBER_UNSIGNED, NUMBER_FLOAT, NUMBER_BFLOAT } number_kind;
 
-/* Integers of 1, 2, 4 or 8 bytes; IEEE floats of 2, 4 or 8; beyond that, long double. */
+/* Integers of 1, 2, 4 or 8 bytes; IEEE floats of 2, 4 or 8; beyond that, long double. A
+ * bfloat is the first 2 bytes of a float, and is only ever converted from. */
 typedef struct {
     number_kind kind;
     size_t bytes;

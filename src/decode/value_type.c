@@ -128,7 +128,8 @@ static h5reader_status to_native(const value_type *t, value_run run) {
     }
     if (is_number(t)) {
         size_t never_fails = 0;
-        number_format native = {t->number.kind, t->info.native_bytes, false};
+        number_kind kind = t->number.kind == NUMBER_BFLOAT ? NUMBER_FLOAT : t->number.kind;
+        number_format native = {kind, t->info.native_bytes, false};
         return convert_numbers(t->number, native, run, &never_fails);
     }
     if (t->info.type_class == H5READER_CLASS_COMPOUND) {

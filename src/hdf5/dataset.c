@@ -4,6 +4,7 @@
 #include "hdf5/descriptors.h"
 #include "hdf5/external.h"
 #include "hdf5/filter_list.h"
+#include "hdf5/small_dataset.h"
 #include "hdf5/types.h"
 
 #include <hdf5.h>
@@ -217,8 +218,7 @@ static h5reader_status load_values(stored_dataset *d, bool is_attribute) {
     if (d->info.size > 0 && d->heap != NULL) {
         status = descriptors_load_values(d, &batch, read);
     } else if (d->info.size > 0) {
-        status =
-            is_attribute ? read_attribute_values(d, read) : read_spaces(d, H5S_ALL, H5S_ALL, read);
+        status = is_attribute ? read_attribute_values(d, read) : read_small_dataset(d, read);
     }
     if (!d->type->info.holds_pointers) {
         d->values = read;
@@ -244,8 +244,9 @@ static h5reader_status load_values(stored_dataset *d, bool is_attribute) {
 h5reader_status stored_open_value(stored_dataset *d, const hdf5_file *file, const char *object,
                                   const char *name) {
     TRY(name != NULL ? open_attribute(d, file, object, name) : open_described(d, file, object));
-    d->route = d->route == ROUTE_MAPPED ? ROUTE_MAPPED : ROUTE_MEMORY;
-    d->geometry.chunked = false;
+    if (d->route == ROUTE_FILE && (d->storage == NULL || !uses_plugin_filter(d))) {
+        d->route = ROUTE_HDF5;
+    }
     TRY(describe_type(d, name != NULL ? H5Aget_type(d->id) : H5Dget_type(d->id),
                       file->has_own_driver ? driver_storage_of(d->id) : NULL));
     if (name == NULL && saturating_product(d->info.size, d->type->bytes) > LARGEST_SMALL_DATASET) {
@@ -258,7 +259,10 @@ h5reader_status stored_open_value(stored_dataset *d, const hdf5_file *file, cons
     }
     TRY(external_check_holds(d->heap != NULL ? &d->heap->descriptors : d,
                              (h5reader_range){0, d->info.size}));
-    return load_values(d, name != NULL);
+    h5reader_status status = load_values(d, name != NULL);
+    d->route = ROUTE_MEMORY;
+    d->geometry.chunked = false;
+    return status == H5READER_OK ? geometry_complete(&d->geometry) : status;
 }
 
 void stored_close(stored_dataset *d) {

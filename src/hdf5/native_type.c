@@ -19,17 +19,30 @@ size_t exponent_bits_of(h5reader_hid float_type) {
     return fields_of(float_type).exponent_bits;
 }
 
+static bool has_ieee_layout(hid_t type, size_t exponent_bits) {
+    float_fields f = fields_of(type);
+    return f.exponent_bits == exponent_bits && f.sign == 8 * H5Tget_size(type) - 1 &&
+           f.fraction == 0 && f.exponent == f.fraction_bits &&
+           f.exponent + exponent_bits == f.sign &&
+           H5Tget_ebias(type) == ((size_t)1 << (exponent_bits - 1)) - 1 &&
+           H5Tget_norm(type) == H5T_NORM_IMPLIED && H5Tget_order(type) != H5T_ORDER_VAX;
+}
+
 bool is_ordinary_float(h5reader_hid type) {
-    size_t bytes = H5Tget_size(type);
-    if (bytes != 2 && bytes != 4 && bytes != 8) {
+    switch (H5Tget_size(type)) {
+    case 2:
+        return has_ieee_layout(type, 5);
+    case 4:
+        return has_ieee_layout(type, 8);
+    case 8:
+        return has_ieee_layout(type, 11);
+    default:
         return H5Tequal(type, H5T_NATIVE_LDOUBLE) > 0;
     }
-    float_fields f = fields_of(type);
-    size_t ieee_exponent_bits = bytes == 2 ? 5 : (bytes == 4 ? 8 : 11);
-    return f.exponent_bits == ieee_exponent_bits && f.sign == 8 * bytes - 1 && f.fraction == 0 &&
-           f.exponent == f.fraction_bits && f.exponent + f.exponent_bits == f.sign &&
-           H5Tget_ebias(type) == ((size_t)1 << (ieee_exponent_bits - 1)) - 1 &&
-           H5Tget_norm(type) == H5T_NORM_IMPLIED && H5Tget_order(type) != H5T_ORDER_VAX;
+}
+
+bool is_bfloat16(h5reader_hid type) {
+    return H5Tget_size(type) == 2 && has_ieee_layout(type, 8);
 }
 
 bool is_complex(h5reader_hid type) {

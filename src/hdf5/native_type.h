@@ -12,6 +12,9 @@ h5reader_hid native_type_of(h5reader_hid stored);
 /* Whether a float has the bit layout of IEEE binary16, 32 or 64, or of long double. */
 bool is_ordinary_float(h5reader_hid type);
 
+/* Whether it has the layout of the first half of a binary32. */
+bool is_bfloat16(h5reader_hid type);
+
 size_t exponent_bits_of(h5reader_hid float_type);
 
 /* HDF5 2's complex numbers. */

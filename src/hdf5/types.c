@@ -33,8 +33,8 @@ static void translate_number(type_forms types, value_type *t) {
                  (order == H5T_ORDER_LE || order == H5T_ORDER_BE) &&
                  H5Tget_precision(types.source) == 8 * bytes && H5Tget_offset(types.source) == 0;
     if (kind == H5T_FLOAT) {
-        t->number.kind = NUMBER_FLOAT;
-        plain = is_ordinary_float(types.source);
+        t->number.kind = is_bfloat16(types.source) ? NUMBER_BFLOAT : NUMBER_FLOAT;
+        plain = t->number.kind == NUMBER_BFLOAT || is_ordinary_float(types.source);
     } else if (kind == H5T_INTEGER && H5Tget_sign(types.source) == H5T_SGN_2) {
         t->number.kind = NUMBER_SIGNED;
     }
@@ -224,16 +224,16 @@ static h5reader_status translate_class(type_forms types, value_type *t) {
 }
 
 static void name_number(hid_t type, value_type *t) {
-    static const char *const kinds[] = {"int", "uint", "float"};
+    static const char *const kinds[] = {"int", "uint", "float", "bfloat"};
     size_t bits = 8 * H5Tget_size(type);
-    bool is_odd = t->number.kind == NUMBER_FLOAT && !is_ordinary_float(type);
-    bool is_bfloat = is_odd && bits == 16 && exponent_bits_of(type) == 8;
+    bool is_odd = t->info.type_class == H5READER_CLASS_FLOAT && !is_ordinary_float(type);
+    bool is_bfloat = is_odd && is_bfloat16(type);
     char layout[32] = "";
     if (is_odd && !is_bfloat) {
         (void)snprintf(layout, sizeof layout, " (%zu-bit exponent)", exponent_bits_of(type));
     }
     (void)snprintf(t->name, sizeof t->name, "%s%zu%s%s",
-                   is_bfloat ? "bfloat" : kinds[t->number.kind], bits, layout,
+                   kinds[is_bfloat ? NUMBER_BFLOAT : t->number.kind], bits, layout,
                    bits > 8 && H5Tget_order(type) == H5T_ORDER_BE ? " big-endian" : "");
 }
 

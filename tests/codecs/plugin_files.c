@@ -155,6 +155,27 @@ static void random_reads_give_what_was_written(void **state) {
     close_file(plain);
 }
 
+static void a_small_value_needs_no_plugin(const char *backend) {
+    h5reader_file *file = test_open(path_of("coded.h5"), "backend=%s", backend);
+    int32_t grid[10 * 50];
+    h5reader_status status =
+        h5reader_read_attribute(file, "small/grid", NULL, H5READER_INT32, grid, sizeof grid);
+    if (H5READER_HAVE_LZF) {
+        assert_ok(status);
+        for (size_t i = 0; i < COUNT_OF(grid); i++) {
+            assert_int_equal(grid[i], i < 5 * 50 ? -1 : 7);
+        }
+        char *names[50];
+        assert_ok(h5reader_read_attribute(file, "small/names", NULL, H5READER_STRING, (void *)names,
+                                          sizeof names));
+        assert_string_equal(names[49], "cell 49");
+        h5reader_free_strings(names, COUNT_OF(names));
+    } else {
+        assert_fails(status, H5READER_ERROR_UNSUPPORTED, "HDF5_PLUGIN_PATH");
+    }
+    h5reader_close_file(file);
+}
+
 /* The context is the one wanted element: its coordinates, and its place in the chunk. */
 typedef struct {
     size_t axis_count;
@@ -286,6 +307,7 @@ static void a_chunk_of_another_size_fails(void **state) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_reads_give_what_was_written),
+        on_every_backend(a_small_value_needs_no_plugin),
         cmocka_unit_test(one_element_is_what_the_whole_chunk_has_there),
         cmocka_unit_test(one_element_costs_only_its_block),
         cmocka_unit_test(a_damaged_chunk_stays_in_bounds_and_a_cut_one_fails),

@@ -83,10 +83,19 @@ def write_codec(files, codec, compression, all_options):
                    chunks=(50, 60, 210), compression=compression, compression_opts=options)
 
 
+def write_small_values(files):
+    """What H5Dread cannot give without the plugin, though it is read while the file is opened."""
+    names = np.array([f"cell {i}" for i in range(50)], dtype=h5py.string_dtype())
+    write_both(files, "small/names", names, chunks=(40,), compression="lzf")
+    for file, storage in zip(files, [{"chunks": (4, 30), "compression": "lzf"}, {}]):
+        file.create_dataset("small/grid", (10, 50), ">i4", fillvalue=-1, **storage)[5:] = 7
+
+
 def main(folder):
     folder.mkdir(exist_ok=True)
     with h5py.File(folder / "coded.h5", "w", rdcc_nbytes=0) as coded, \
             h5py.File(folder / "plain.h5", "w") as plain:
+        write_small_values((coded, plain))
         for codec, (compression, all_options) in CODECS.items():
             if compression == "lzf" or h5py.h5z.filter_avail(compression):
                 write_codec((coded, plain), codec, compression, all_options)

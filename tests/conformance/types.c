@@ -355,6 +355,7 @@ static void a_float_of_any_layout_keeps_its_value_and_its_name(const char *backe
         const h5reader_type_info *number = record->field_types[1]->base;
         assert_string_equal(number->name, odd_floats[i].name);
         assert_int_equal(number->type, odd_floats[i].type);
+        assert_int_equal(h5reader_describe(dataset)->slow_path_reason == NULL, i == 0);
         union {
             float narrow[8];
             double wide[4];
