@@ -22,6 +22,7 @@ static h5reader_status make_transfer(const aggregation *a, size_t read, const or
         size_t client = clients->count++;
         reply_sink *reply = &clients->replies[client];
         *reply = reply_sink_for(out, &book->entries[i], read, d->type);
+        reply->base.leave = a->serves_relays ? NULL : reply->base.leave;
         clients->sinks[client] = &reply->base;
         TRY(entry_footprint(&book->entries[i], &d->geometry, &clients->footprints[client],
                             &reply->first_position));
@@ -111,9 +112,8 @@ h5reader_status aggregator_serve(const aggregation *a, order_book *book, uint64_
                         .memory = a->send_memory,
                         .overlap = a->job->settings->overlap,
                         .sends_early = !a->domains->fit_one_buffer};
-    h5reader_status status =
-        send_buffers_open(&out, book->recipients.data, book->recipients.size / sizeof(recipient),
-                          reply_limits_for(a->reads, a->read_count, a->job->rules));
+    h5reader_status status = send_buffers_open(
+        &out, book->recipients.data, book->recipients.size / sizeof(recipient), a->limits);
     size_t clients = 0;
     if (status == H5READER_OK) {
         status = serve_all(a, book, &out, &clients);

@@ -15,6 +15,8 @@ typedef struct {
     const sender *sender; /* its rank is the aggregator's number */
     consumer *consumer;
     buffer *send_memory;
+    reply_limits limits;
+    bool serves_relays; /* which stand for many ranks, so that no piece is left to them */
 } aggregation;
 
 /* `*held_bytes` is the most memory it held, beyond the consumer's. */

@@ -36,9 +36,7 @@ static const uint64_t *read_axis(const uint64_t *words, axis *a, bool *whole) {
     return words;
 }
 
-h5reader_status entry_footprint(const order_entry *entry, const geometry *g, footprint *f,
-                                uint64_t *first_position) {
-    axis axes[H5READER_MAX_AXES];
+bool entry_axes(const order_entry *entry, const geometry *g, axis *axes, uint64_t *first_position) {
     uint64_t position = entry->selection[0];
     const uint64_t *words = entry->selection + 2;
     bool is_flat = (words[0] & AXIS_IS_FLAT) != 0;
@@ -54,7 +52,36 @@ h5reader_status entry_footprint(const order_entry *entry, const geometry *g, foo
         position *= k > 0 ? axis_size(&axes[k]) : 1;
     }
     *first_position = position;
-    return is_flat ? footprint_create_flat(f, g, axes[0]) : footprint_create(f, g, axes);
+    return is_flat;
+}
+
+h5reader_status entry_footprint(const order_entry *entry, const geometry *g, footprint *f,
+                                uint64_t *first_position) {
+    axis axes[H5READER_MAX_AXES];
+    return entry_axes(entry, g, axes, first_position) ? footprint_create_flat(f, g, axes[0])
+                                                      : footprint_create(f, g, axes);
+}
+
+/* Returns the word after `count` axes. */
+static const uint64_t *skip_axes(const uint64_t *words, uint64_t count) {
+    for (uint64_t k = 0; k < count; k++) {
+        axis skipped;
+        bool whole = false;
+        words = read_axis(words, &skipped, &whole);
+    }
+    return words;
+}
+
+entry_form entry_form_of(const order_entry *entry, uint64_t longest_stride) {
+    axis rows;
+    bool whole = false;
+    const uint64_t *first = entry->selection + 2;
+    const uint64_t *inner = read_axis(first, &rows, &whole);
+    bool keeps_rows = rows.starts == NULL && rows.count > longest_stride;
+    const uint64_t *words = keeps_rows ? first : inner;
+    const uint64_t *end = skip_axes(inner, entry->selection[1] - 1);
+    return (entry_form){(first[0] & AXIS_IS_FLAT) | keeps_rows, words,
+                        (size_t)(end - words) * sizeof *words};
 }
 
 /* Counts the entries of one order by read or, once `entries` exists, files them. */
@@ -70,12 +97,7 @@ static void file_order(order_book *book, size_t sender, const uint64_t *words,
                     (order_entry){(uint32_t)sender, (uint32_t)(*read >> 32), selection};
             }
         }
-        words = selection + 2;
-        for (uint64_t k = 0; k < selection[1]; k++) {
-            axis skipped;
-            bool whole = false;
-            words = read_axis(words, &skipped, &whole);
-        }
+        words = skip_axes(selection + 2, selection[1]);
     }
 }
 

@@ -12,7 +12,7 @@ typedef struct {
     uint64_t read_and_part;
     size_t aggregator;
     h5reader_range runs; /* of the selection's first axis */
-    uint64_t reply_bytes;
+    uint64_t units, reply_bytes;
 } share;
 
 typedef struct {
@@ -25,6 +25,7 @@ typedef struct {
     const stored_dataset *dataset;
     const h5reader_selection *selection;
     const footprint *footprint;
+    h5reader_range window;
 } read_part;
 
 /* Exact but for record headers, except where chunks have more than one axis. */
@@ -80,13 +81,15 @@ static h5reader_status list_shares(buffer *shares, const read_part *read, uint64
                                    const domains *d, const policy *rules) {
     size_t index = (uint32_t)read_and_part;
     const region *touched = &read->footprint->units;
-    for (uint64_t done = 0; done < region_size(touched);) {
+    uint64_t last = region_count_before(touched, read->window.end);
+    for (uint64_t done = region_count_before(touched, read->window.begin); done < last;) {
         size_t aggregator = domain_owner(d, index, region_index_at(touched, done));
         uint64_t end = region_count_before(touched, domain_of(d, index, aggregator).end);
         share s = make_share(read, rules, (h5reader_range){done, end});
         s.selection = read->selection;
         s.read_and_part = read_and_part;
         s.aggregator = aggregator;
+        s.units = end - done;
         TRY(buffer_append(shares, &s, sizeof s));
         done = end;
     }
@@ -112,7 +115,7 @@ static h5reader_status list_all_shares(buffer *shares, const local_read *reads, 
         const local_read *read = &reads[(uint32_t)by_selection[i].value];
         size_t index = by_selection[i].value >> 32;
         read_part part = {read->transfer.dataset, read->selections[index],
-                          &read->transfer.footprints[index]};
+                          &read->transfer.footprints[index], read->transfer.window};
         if (needs_aggregators(&read->transfer)) {
             status = list_shares(shares, &part, by_selection[i].value, d, rules);
         }
@@ -212,9 +215,14 @@ static h5reader_status write_orders(order_list *list, const share *shares, size_
 }
 
 h5reader_status orders_write(order_list *list, const local_read *reads, size_t count,
-                             const domains *d, const policy *rules) {
+                             const domains *d, size_t merged, const policy *rules) {
     buffer shares = {0};
     h5reader_status status = list_all_shares(&shares, reads, count, d, rules);
+    for (size_t i = 0; i < shares.size / sizeof(share); i++) {
+        share *s = (share *)shares.data + i;
+        s->reply_bytes =
+            saturating_sum(s->reply_bytes, smaller(merged - 1, s->units) * RECORD_OVERHEAD);
+    }
     if (status == H5READER_OK) {
         status = write_orders(list, shares.data, shares.size / sizeof(share));
     }
@@ -222,7 +230,24 @@ h5reader_status orders_write(order_list *list, const local_read *reads, size_t c
     return status;
 }
 
-h5reader_status orders_send(const order_list *list, const sender *from) {
+h5reader_status orders_measure(const local_read *reads, size_t count, const domains *d,
+                               const policy *rules, uint64_t *orders, uint64_t *reply_bytes) {
+    buffer shares = {0};
+    bool *is_asked = allocate_zeroed(d->count, sizeof *is_asked);
+    TRY(allocated(is_asked));
+    h5reader_status status = list_all_shares(&shares, reads, count, d, rules);
+    for (size_t i = 0; i < shares.size / sizeof(share); i++) {
+        const share *s = (const share *)shares.data + i;
+        *orders += !is_asked[s->aggregator];
+        *reply_bytes = saturating_sum(*reply_bytes, s->reply_bytes);
+        is_asked[s->aggregator] = true;
+    }
+    free(is_asked);
+    buffer_free(&shares);
+    return status;
+}
+
+h5reader_status orders_send(const order_list *list, const sender *from, const int *owners) {
     int rank = from->rank;
     meter *m = from->meter;
     const order *orders = list->orders.data;
@@ -230,13 +255,14 @@ h5reader_status orders_send(const order_list *list, const sender *from) {
     for (size_t i = 0; i < count; i++) {
         /* Ranks start at different aggregators, so that they do not all queue at the first. */
         const order *o = &orders[(i + (size_t)rank) % count];
+        int owner = owners != NULL ? owners[o->aggregator] : o->aggregator;
         for (size_t done = 0; done < o->bytes; done += ORDER_PIECE_BYTES) {
             size_t bytes = smaller(o->bytes - done, ORDER_PIECE_BYTES);
             uint64_t ticket = 0;
-            TRY(from->send(from->context, o->aggregator,
-                           (char *)list->words.data + o->offset + done, bytes, &ticket));
-            meter_add(m, STATISTIC(messages_sent), o->aggregator != rank);
-            meter_add(m, STATISTIC(selection_bytes_sent), o->aggregator != rank ? bytes : 0);
+            TRY(from->send(from, owner, (char *)list->words.data + o->offset + done, bytes,
+                           &ticket));
+            meter_add(m, STATISTIC(messages_sent), owner != rank);
+            meter_add(m, STATISTIC(selection_bytes_sent), owner != rank ? bytes : 0);
         }
     }
     return H5READER_OK;

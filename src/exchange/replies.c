@@ -7,34 +7,50 @@ typedef struct {
     h5reader_range units;
 } own_span;
 
-reply_limits reply_limits_for(const local_read *reads, size_t count, const policy *rules) {
+typedef struct {
+    int source;
+    buffer bytes;
+} unfinished_element;
+
+reply_limits reply_limits_for(const local_read *reads, size_t count, uint64_t buffer_size) {
     uint64_t contents = SMALLEST_CONTENTS;
     for (size_t i = 0; i < count; i++) {
         contents = larger(contents, reads[i].transfer.dataset->geometry.element_bytes);
     }
     uint64_t least = sizeof(record) + contents;
-    return (reply_limits){least, clamped(rules->buffer_size / 4, least, GIB),
-                          rules->buffer_size / 2};
+    return (reply_limits){least, clamped(buffer_size / 4, least, GIB), buffer_size / 2};
 }
 
-static h5reader_status take_fragment(inbox *in, int aggregator, const record *r,
+static h5reader_status take_element(const inbox *in, const record *r, unsigned char *flattened) {
+    const transfer *t = &in->reads[r->read].transfer;
+    relink_value(t->dataset->type, flattened);
+    return sink_put(t->sinks[r->part], r->position, 1, flattened);
+}
+
+static h5reader_status take_fragment(inbox *in, int source, const record *r,
                                      unsigned char *contents) {
-    if (in->fragments == NULL) {
-        in->fragments = allocate_zeroed(in->aggregator_count, sizeof(buffer));
-        TRY(allocated(in->fragments));
+    size_t count = in->unfinished.size / sizeof(unfinished_element);
+    size_t i = 0;
+    while (i < count && ((unfinished_element *)in->unfinished.data)[i].source != source) {
+        i++;
     }
-    buffer *earlier = &in->fragments[aggregator];
-    if (r->kind == RECORD_FRAGMENT || earlier->size > 0) {
-        TRY(buffer_append(earlier, contents, r->count));
-        contents = earlier->data;
+    if (i == count && r->kind == RECORD_LAST_FRAGMENT) {
+        return take_element(in, r, contents);
     }
+    if (i == count) {
+        TRY(buffer_append(&in->unfinished, &(unfinished_element){.source = source},
+                          sizeof(unfinished_element)));
+    }
+    unfinished_element *all = in->unfinished.data;
+    TRY(buffer_append(&all[i].bytes, contents, r->count));
     if (r->kind == RECORD_FRAGMENT) {
         return H5READER_OK;
     }
-    const transfer *t = &in->reads[r->read].transfer;
-    earlier->size = 0;
-    relink_value(t->dataset->type, contents);
-    return sink_put(t->sinks[r->part], r->position, 1, contents);
+    h5reader_status status = take_element(in, r, all[i].bytes.data);
+    buffer_free(&all[i].bytes);
+    in->unfinished.size -= sizeof *all;
+    all[i] = all[in->unfinished.size / sizeof *all];
+    return status;
 }
 
 /* Values that wait to go into one member of the caller's records. */
@@ -85,8 +101,7 @@ static h5reader_status take_values(member_list *waiting, member values) {
     return waiting->count == MOST_MEMBERS ? fill_records(waiting) : H5READER_OK;
 }
 
-static h5reader_status take_records(inbox *in, int aggregator, unsigned char *message,
-                                    size_t bytes) {
+static h5reader_status take_records(inbox *in, int source, unsigned char *message, size_t bytes) {
     member_list waiting;
     waiting.count = 0;
     for (const unsigned char *end = message + bytes; message < end;) {
@@ -103,16 +118,16 @@ static h5reader_status take_records(inbox *in, int aggregator, unsigned char *me
             own_span own = {(uint64_t)r.read << 32 | r.part, span};
             TRY(buffer_append(&in->own_spans, &own, sizeof own));
         } else {
-            TRY(stored_blame(read->dataset, take_fragment(in, aggregator, &r, message)));
+            TRY(stored_blame(read->dataset, take_fragment(in, source, &r, message)));
             message += r.count;
         }
     }
     return fill_records(&waiting);
 }
 
-h5reader_status inbox_take(inbox *in, int aggregator, unsigned char *message, size_t bytes) {
+h5reader_status inbox_take(inbox *in, int source, unsigned char *message, size_t bytes) {
     size_t outer = meter_enter(in->meter, STATISTIC(decode_nanoseconds));
-    h5reader_status status = take_records(in, aggregator, message, bytes);
+    h5reader_status status = take_records(in, source, message, bytes);
     meter_leave(in->meter, outer);
     return status;
 }
@@ -164,9 +179,9 @@ h5reader_status inbox_read_own(inbox *in, size_t read_count, consumer *c, const 
 }
 
 void inbox_free(inbox *in) {
-    for (size_t i = 0; in->fragments != NULL && i < in->aggregator_count; i++) {
-        buffer_free(&in->fragments[i]);
+    for (size_t i = 0; i < in->unfinished.size / sizeof(unfinished_element); i++) {
+        buffer_free(&((unfinished_element *)in->unfinished.data)[i].bytes);
     }
-    free(in->fragments);
+    buffer_free(&in->unfinished);
     buffer_free(&in->own_spans);
 }

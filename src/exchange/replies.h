@@ -32,23 +32,22 @@ typedef struct {
     uint64_t least, most, all;
 } reply_limits;
 
-reply_limits reply_limits_for(const local_read *reads, size_t count, const policy *rules);
+reply_limits reply_limits_for(const local_read *reads, size_t count, uint64_t buffer_size);
 
 /* The largest message that a reply of this estimate comes in. */
 static inline uint64_t reply_message_bytes(reply_limits limits, uint64_t estimate) {
     return clamped(estimate, limits.least, limits.most);
 }
 
-/* A rank's side of the replies. Set the first three members, and zero the rest. */
+/* A rank's side of the replies. Set the first two members, and zero the rest. */
 typedef struct {
     const local_read *reads;
-    size_t aggregator_count;
     meter *meter;
-    buffer *fragments; /* by aggregator, once one comes */
+    buffer unfinished; /* elements of which some fragments have come, at most one a sender */
     buffer own_spans;
 } inbox;
 
-h5reader_status inbox_take(inbox *in, int aggregator, unsigned char *message, size_t bytes);
+h5reader_status inbox_take(inbox *in, int source, unsigned char *message, size_t bytes);
 
 /* Reads what was left to this rank, and what needs no aggregator. */
 h5reader_status inbox_read_own(inbox *in, size_t read_count, consumer *c, const policy *rules);

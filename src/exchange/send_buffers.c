@@ -45,16 +45,19 @@ h5reader_status send_buffers_open(send_buffers *out, const recipient *recipients
         out->memory_bytes += out->buffers[i].segment_count * out->buffers[i].capacity;
     }
     out->count = count;
-    return allocated(buffer_scratch(out->memory, out->memory_bytes));
+    return out->memory != NULL ? allocated(buffer_scratch(out->memory, out->memory_bytes))
+                               : H5READER_OK;
 }
 
 static unsigned char *segment_of(const send_buffers *out, const send_buffer *b) {
-    return (unsigned char *)out->memory->data + b->offset + b->segment * b->capacity;
+    return out->memory != NULL
+               ? (unsigned char *)out->memory->data + b->offset + b->segment * b->capacity
+               : NULL;
 }
 
 static void store(const send_buffers *out, const send_buffer *b, uint64_t offset, const void *bytes,
                   size_t size) {
-    if (bytes != NULL) {
+    if (bytes != NULL && out->memory != NULL) {
         memcpy(segment_of(out, b) + offset, bytes, size);
     }
 }
@@ -69,7 +72,7 @@ static h5reader_status send_segment(send_buffers *out, send_buffer *b) {
     b->messages++;
     meter_add(out->sender->meter, STATISTIC(messages_sent), b->rank != p->rank);
     meter_add(out->sender->meter, STATISTIC(data_bytes_sent), b->rank != p->rank ? bytes : 0);
-    return p->send(p->context, b->rank, segment_of(out, b), bytes, &b->tickets[b->segment]);
+    return p->send(p, b->rank, segment_of(out, b), bytes, &b->tickets[b->segment]);
 }
 
 static h5reader_status make_room(send_buffers *out, send_buffer *b, uint64_t bytes) {

@@ -1,6 +1,6 @@
-/* An aggregator's replies, in bounded memory. Each rank that it serves has a send buffer, and is
- * sent a message when that is full. If the job's columns fit one buffer_size, each reply is one
- * message: one round. */
+/* An aggregator's or a relay's replies, in bounded memory. Each rank that it serves has a send
+ * buffer, and is sent a message when that is full. If the job's columns fit one buffer_size, each
+ * reply is one message: one round. */
 #ifndef H5READER_EXCHANGE_SEND_BUFFERS_H
 #define H5READER_EXCHANGE_SEND_BUFFERS_H
 
@@ -8,8 +8,9 @@
 #include "exchange/replies.h"
 
 /* How one rank's messages travel. Tickets are as for a mailbox; 0 stands for none. */
-typedef struct {
-    h5reader_status (*send)(void *context, int rank, void *bytes, size_t size, uint64_t *ticket);
+typedef struct sender {
+    h5reader_status (*send)(const struct sender *from, int rank, void *bytes, size_t size,
+                            uint64_t *ticket);
     h5reader_status (*wait)(void *context, uint64_t ticket);
     void *context;
     int rank;
@@ -21,7 +22,7 @@ typedef struct send_buffer send_buffer;
 /* Set the first four members, and zero the rest. */
 typedef struct {
     const sender *sender;
-    buffer *memory;   /* that they are cut from */
+    buffer *memory;   /* that they are cut from; with NULL, messages have a size and no bytes */
     bool overlap;     /* fill one segment of a buffer while the others travel */
     bool sends_early; /* replies that would fit go in parts too, to travel while reading goes on */
     send_buffer *buffers;

@@ -17,6 +17,7 @@ struct rank_group {
     /* Found when first needed. Either group may be this one. */
     rank_group *node, *spread;
     machine_place place;
+    rank_team team;
 };
 
 MPI_Comm group_comm(const rank_group *group) {
@@ -82,6 +83,7 @@ void group_close(rank_group *group) {
         MPI_Comm_free(&group->comm);
     }
     mpi_count_communicator(-1);
+    free((void *)group->team.ranks);
     free(group);
 }
 
@@ -97,7 +99,7 @@ static h5reader_status broadcast_from(rank_group *group, int root, void *bytes, 
         MPI_Request request;
         TRY(start_call(group));
         return mpi_wait(MPI_Ibcast(bytes, (int)size, MPI_BYTE, root, group->comm, &request),
-                        &request, "MPI_Ibcast");
+                        &request, "MPI_Ibcast", size);
     }
     for (size_t done = 0; group != NULL && done < size; done += GIB) {
         TRY(start_call(group));
@@ -120,7 +122,7 @@ h5reader_status group_reduce(rank_group *group, reduction how, uint64_t *values,
         TRY(mpi_wait(MPI_Iallreduce(MPI_IN_PLACE, values + done,
                                     (int)smaller(count - done, INT_MAX), MPI_INT64_T, operation,
                                     group->comm, &request),
-                     &request, "MPI_Iallreduce"));
+                     &request, "MPI_Iallreduce", count * sizeof *values));
     }
     return H5READER_OK;
 }
@@ -229,5 +231,43 @@ h5reader_status group_spread(rank_group *group, rank_group **spread, int *node_c
     }
     *spread = group->spread;
     *node_count = place->node_count;
+    return H5READER_OK;
+}
+
+static h5reader_status list_team(rank_group *group, const rank_group *members) {
+    int *ranks = allocate((uint64_t)members->size, sizeof *ranks);
+    uint64_t teams = members->rank == 0;
+    h5reader_status status = group_agree(group, allocated(ranks), 0);
+    if (status == H5READER_OK) {
+        int code =
+            MPI_Allgather(&group->spread->rank, 1, MPI_INT, ranks, 1, MPI_INT, members->comm);
+        status = group_agree(group, mpi_status(code, "MPI_Allgather"), 0);
+    }
+    if (status == H5READER_OK) {
+        status = group_reduce(group, REDUCE_SUM, &teams, 1);
+    }
+    if (status != H5READER_OK) {
+        free(ranks);
+        return status;
+    }
+    group->team = (rank_team){ranks, members->size, (int)teams};
+    return H5READER_OK;
+}
+
+h5reader_status group_team(rank_group *group, rank_team *team) {
+    if (group->team.ranks == NULL) {
+        rank_group *spread = NULL;
+        rank_group *members = NULL;
+        int node_count = 0;
+        MPI_Comm comm = MPI_COMM_NULL;
+        TRY(group_spread(group, &spread, &node_count));
+        int number = team_number(group->place.own.node, node_count, group->place.own.rank_in_node);
+        TRY(adopt(MPI_Comm_split(group->comm, number, spread->rank, &comm), "MPI_Comm_split", &comm,
+                  group, &members));
+        h5reader_status status = members != NULL ? list_team(group, members) : H5READER_ERROR_MPI;
+        group_close(members);
+        TRY(status);
+    }
+    *team = group->team;
     return H5READER_OK;
 }

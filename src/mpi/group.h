@@ -46,4 +46,21 @@ h5reader_status group_node(rank_group *group, rank_group **node);
  * Aggregator i is rank i of it, so nobody holds a table of them. It belongs to `group`. */
 h5reader_status group_spread(rank_group *group, rank_group **spread, int *node_count);
 
+/* Ranks that combine their orders: those of one node. A huge node is split, and in a huge job
+ * neighbouring nodes are joined, so that no rank hears from many more than MOST_TEAMS others. */
+enum { MOST_TEAMS = 1000, MOST_TEAM_RANKS_IN_NODE = 512 };
+
+static inline int team_number(int node, int node_count, int rank_in_node) {
+    return node_count > MOST_TEAMS ? node / ((node_count - 1) / MOST_TEAMS + 1)
+                                   : node + node_count * (rank_in_node / MOST_TEAM_RANKS_IN_NODE);
+}
+
+typedef struct {
+    const int *ranks; /* ascending, as group_spread numbers them */
+    int size, team_count;
+} rank_team;
+
+/* This rank's team. Its array belongs to `group`. Only the first call communicates. */
+h5reader_status group_team(rank_group *group, rank_team *team);
+
 #endif

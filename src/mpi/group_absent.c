@@ -72,6 +72,10 @@ h5reader_status group_spread(rank_group *group, rank_group **spread, int *node_c
     return FAIL(H5READER_ERROR_UNSUPPORTED, ABSENCE);
 }
 
+h5reader_status group_team(rank_group *group, rank_team *team) {
+    return FAIL(H5READER_ERROR_UNSUPPORTED, ABSENCE);
+}
+
 h5reader_status mailbox_send(mailbox *m, int rank, const void *bytes, size_t size,
                              uint64_t *ticket) {
     return FAIL(H5READER_ERROR_UNSUPPORTED, ABSENCE);

@@ -3,28 +3,36 @@
 #include "mpi/communicator.h"
 #include "mpi/waiting.h"
 
-#include <sched.h>
 #include <string.h>
 
 _Static_assert(sizeof(MPI_Request) <= sizeof(uint64_t), "a request must fit its slot");
 
+/* The sender of a large message may be busy reading, and then the message waits too. */
+static h5reader_status receive_one(mailbox *m, const MPI_Status *envelope) {
+    int bytes = 0;
+    MPI_Request request;
+    MPI_Get_count(envelope, MPI_BYTE, &bytes);
+    int code = MPI_Irecv(m->inbox, (int)m->inbox_bytes, MPI_BYTE, envelope->MPI_SOURCE, m->tag,
+                         group_comm(m->group), &request);
+    TRY(mpi_wait(code, &request, "MPI_Irecv", (size_t)bytes));
+    m->receive(m->context, envelope->MPI_SOURCE, m->inbox, (size_t)bytes);
+    return H5READER_OK;
+}
+
 static h5reader_status receive_waiting(mailbox *m, bool *any) {
-    MPI_Comm comm = group_comm(m->group);
-    for (*any = false;; *any = true) {
-        int waiting = 0;
-        int bytes = 0;
+    for (int waiting = 1; waiting; *any |= waiting) {
         MPI_Status envelope;
-        TRY(mpi_status(MPI_Iprobe(MPI_ANY_SOURCE, m->tag, comm, &waiting, &envelope),
-                       "MPI_Iprobe"));
-        if (!waiting) {
-            return H5READER_OK;
+        if (m->also != NULL) {
+            TRY(receive_waiting(m->also, any));
         }
-        TRY(mpi_status(MPI_Recv(m->inbox, (int)m->inbox_bytes, MPI_BYTE, envelope.MPI_SOURCE,
-                                m->tag, comm, &envelope),
-                       "MPI_Recv"));
-        MPI_Get_count(&envelope, MPI_BYTE, &bytes);
-        m->receive(m->context, envelope.MPI_SOURCE, m->inbox, (size_t)bytes);
+        TRY(mpi_status(
+            MPI_Iprobe(MPI_ANY_SOURCE, m->tag, group_comm(m->group), &waiting, &envelope),
+            "MPI_Iprobe"));
+        if (waiting) {
+            TRY(receive_one(m, &envelope));
+        }
     }
+    return H5READER_OK;
 }
 
 h5reader_status mailbox_poll(mailbox *m) {
@@ -32,7 +40,10 @@ h5reader_status mailbox_poll(mailbox *m) {
     return receive_waiting(m, &any);
 }
 
-/* A large send moves only while its sender polls, so a rank with sends in flight never sleeps. */
+static bool is_sending(const mailbox *m) {
+    return m != NULL && (m->completed < m->sent || is_sending(m->also));
+}
+
 static h5reader_status receive_until(mailbox *m, MPI_Request *request) {
     for (idleness idle = {0};;) {
         int done = 0;
@@ -44,10 +55,8 @@ static h5reader_status receive_until(mailbox *m, MPI_Request *request) {
         TRY(receive_waiting(m, &any));
         if (any) {
             idle = (idleness){0};
-        } else if (m->completed < m->sent) {
-            sched_yield();
         } else {
-            back_off(&idle);
+            back_off(&idle, is_sending(m));
         }
     }
 }

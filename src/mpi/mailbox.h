@@ -9,13 +9,14 @@
 
 enum { SENDS_IN_FLIGHT = 256 };
 
-typedef struct {
+typedef struct mailbox {
     rank_group *group;
     int tag;
     void *inbox; /* holds any one message */
     size_t inbox_bytes;
     void (*receive)(void *context, int source, void *message, size_t bytes);
     void *context;
+    struct mailbox *also; /* receives too whenever this one does; or NULL */
 
     /* These start as 0. */
     uint64_t sent, completed;

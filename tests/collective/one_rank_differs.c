@@ -148,11 +148,8 @@ static h5reader_status broadcast(void) {
     return status;
 }
 
-/* Only rank 0's options count. */
 static h5reader_status create(void) {
-    bool is_spoiled = test_max(spoiled());
-    h5reader *made =
-        h5reader_create_mpi(MPI_COMM_WORLD, is_spoiled && test_rank() == 0 ? "absent=1" : NULL);
+    h5reader *made = h5reader_create_mpi(MPI_COMM_WORLD, NULL);
     h5reader_destroy(made);
     return status_of(made);
 }
@@ -274,6 +271,9 @@ static void calls_on_a_communicator_have_one_outcome(void **state) {
     (void)state;
     spoil_each_argument("no reader", on_a_communicator, COUNT_OF(on_a_communicator));
     mix_the_calls("no reader", on_a_communicator, COUNT_OF(on_a_communicator));
+    /* Only rank 0's options count. */
+    check_same_failure(
+        status_of(h5reader_create_mpi(MPI_COMM_WORLD, test_rank() == 0 ? "absent=1" : NULL)));
 }
 
 int main(int argc, char **argv) {
