@@ -7,7 +7,8 @@ build_packages=(build-essential cmake libdeflate-dev libopenmpi-dev openmpi-bin 
     libzstd-dev liblz4-dev liblzf-dev libblosc-dev libjansson-dev libcsv-dev)
 # shellcheck disable=SC2034
 test_packages=("${build_packages[@]}" pkg-config libcmocka-dev gfortran
-    python3-numpy python3-h5py python3-mpi4py)
+    python3-numpy python3-h5py python3-mpi4py python3-hdf5plugin hdf5-filter-plugin
+    hdf5-filter-plugin-blosc-serial bitshuffle)
 
 have() {
     command -v "$1" >/dev/null
@@ -32,6 +33,10 @@ is_provided() {
     libmpich-dev) have mpicc.mpich && mpicc.mpich -E -include mpi.h - </dev/null ;;
     mpich) have mpiexec.mpich ;;
     libclang-rt-dev) compgen -G "$(clang -print-runtime-dir)/libclang_rt.fuzzer*" ;;
+    # The tests of codecs use whichever of HDF5's plugins they find.
+    python3-hdf5plugin | hdf5-filter-plugin* | bitshuffle)
+        ! have apt-get || [[ $(dpkg-query -Wf '${Status}' "$1") == *' installed' ]]
+        ;;
     iproute2) have ip ;;
     moosefs-master | moosefs-chunkserver) have "mfs${1#moosefs-}" ;;
     moosefs-client) have mfsmount ;;

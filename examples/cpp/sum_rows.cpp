@@ -3,7 +3,6 @@
 //     mpirun -n 4 sum_rows FILE DATASET
 #include <h5reader.h>
 
-#include <algorithm>
 #include <iostream>
 #include <memory>
 #include <numeric>
@@ -35,9 +34,9 @@ void print_sum(const char *path, const char *name) {
         throw std::runtime_error(std::string(name) + " has no rows");
     }
     const uint64_t rank = h5reader_rank(reader.get());
-    auto rows = own(h5reader_select_strided(std::min(rank, info->shape[0]), info->shape[0],
-                                            h5reader_rank_count(reader.get())),
-                    h5reader_selection_free);
+    auto rows =
+        own(h5reader_select_strided(rank, info->shape[0], h5reader_rank_count(reader.get())),
+            h5reader_selection_free);
 
     uint64_t count = 0;
     check(h5reader_read_size(dataset.get(), rows.get(), &count));

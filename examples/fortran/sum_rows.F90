@@ -68,7 +68,7 @@ contains
     call c_f_pointer(info%shape, row_count)
     rank = h5reader_rank(reader)
     ranks = h5reader_rank_count(reader)
-    rows = h5reader_select_strided(min(rank, row_count), row_count, ranks)
+    rows = h5reader_select_strided(rank, row_count, ranks)
     ! A rank whose selection is bad still joins the read, which then fails on all.
     if (h5reader_read_size(dataset, rows, count) /= h5reader_ok) count = 0
     allocate (values(count))
