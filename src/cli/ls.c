@@ -1,4 +1,5 @@
 #include "arguments.h"
+#include "query.h"
 #include "ranks.h"
 #include "report.h"
 
@@ -18,8 +19,9 @@ static json_t *describe(const char *path, const h5reader_dataset_info *info) {
 }
 
 /* One damaged dataset does not hide the others. */
-static h5reader_status add_dataset(h5reader_file *file, const char *path, json_t *datasets) {
-    h5reader_dataset *dataset = h5reader_open_dataset(file, path);
+static h5reader_status add_dataset(h5reader_file *file, const arguments *given, const char *path,
+                                   json_t *datasets) {
+    h5reader_dataset *dataset = open_given_dataset(file, given, path);
     if (!dataset) {
         json_array_append_new(datasets, json_pack("{so so}", "name", json_text(path), "error",
                                                   json_text(h5reader_error_message())));
@@ -30,7 +32,7 @@ static h5reader_status add_dataset(h5reader_file *file, const char *path, json_t
     return H5READER_OK;
 }
 
-static h5reader_status add_tree(h5reader_file *file, const char *group,
+static h5reader_status add_tree(h5reader_file *file, const arguments *given, const char *group,
                                 const h5reader_listing *tree, json_t *datasets) {
     const char *slash = *group && group[strlen(group) - 1] != '/' ? "/" : "";
     h5reader_status status = H5READER_OK;
@@ -40,9 +42,9 @@ static h5reader_status add_tree(h5reader_file *file, const char *group,
             continue;
         }
         if (asprintf(&path, "%s%s%s", group, slash, tree->names[i]) < 0) {
-            return fail_memory();
+            return h5reader_fail(H5READER_ERROR_MEMORY, "out of memory");
         }
-        h5reader_status added = add_dataset(file, path, datasets);
+        h5reader_status added = add_dataset(file, given, path, datasets);
         status = added ? added : status;
         free(path);
     }
@@ -91,7 +93,8 @@ static h5reader_status list_object(h5reader_file *file, const char *path, const 
         }
     }
     json_t *datasets = json_array();
-    status = tree ? add_tree(file, path, tree, datasets) : add_dataset(file, path, datasets);
+    status = tree ? add_tree(file, given, path, tree, datasets)
+                  : add_dataset(file, given, path, datasets);
     h5reader_listing_free(tree);
     print_report(json_pack("{so so}", "file", json_text(given->file), "datasets", datasets),
                  given->json, print_datasets);
@@ -187,7 +190,7 @@ static h5reader_status list_circuit(h5reader *reader, const arguments *given) {
 }
 
 static h5reader_status list_file(h5reader *reader, const arguments *given) {
-    h5reader_file *file = h5reader_open_file(reader, given->file);
+    h5reader_file *file = open_first_file(reader, given);
     h5reader_status status = file ? list_object(file, given->object ? given->object : "/", given)
                                   : h5reader_last_status();
     h5reader_close_file(file);
