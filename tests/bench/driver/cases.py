@@ -163,7 +163,7 @@ def layouts() -> list[Case]:
         alone(section, "many-sources", "files", python=True),
         alone(section, "points", "points", "points:cache", "ranges:cache"),
         alone(section, "boxes", "ranges:cache", "union", "union:cache"),
-        alone(section, "overlapping-boxes", "ranges:cache", "union"),
+        alone(section, "overlapping-boxes", "union", "union:cache", "ranges:cache"),
         alone(section, "barcodes", "H5Dread"),
         alone(section, "barcodes", "h5py", python=True),
         alone(section, "fixed-barcodes", "h5py", python=True),

@@ -77,7 +77,7 @@ typedef struct {
 
 static void place_boxes(workload *work, const recipe *made) {
     const array *of = &work->data;
-    box next = {0};
+    box next = {.count = {1}};
     for (int axis = 0; axis < of->axis_count; axis++) {
         next.count[axis] = least_of(made->box_shape[axis], of->shape[axis]);
     }
@@ -114,9 +114,13 @@ static void expect_values(workload *work, bool may_overlap) {
             }
         }
     }
-    next = work->by_place.values = allocate(work->by_box.bytes, 1);
+    next = work->by_place.values = allocate(size, element_bytes(of));
     for (uint64_t place = 0; place < size; place++) {
-        next = is_wanted[place] ? put_value(of, place, next) : next;
+        if (is_wanted[place]) {
+            next = put_value(of, place, next);
+        } else if (work->called == AS_DATASPACE) {
+            next = (char *)memset(next, POISON, element_bytes(of)) + element_bytes(of);
+        }
     }
     work->by_place.bytes = (size_t)(next - work->by_place.values);
     free(is_wanted);
@@ -225,35 +229,41 @@ static hid_t select_corners(const workload *work) {
     return space;
 }
 
-static void read_space_and_close(const workload *work, hid_t space) {
+static void read_packed_and_close(const workload *work, hid_t space) {
     hsize_t size = (hsize_t)checked(H5Sget_select_npoints(space));
     hid_t memory = checked(H5Screate_simple(1, &size, NULL));
-    if (work->opened.reader) {
-        require(h5reader_read_hdf5(work->opened.reader, work->opened.plain_dataset,
-                                   array_type(&work->data), memory, space,
-                                   work->out) == H5READER_OK);
-    } else {
-        checked(H5Dread(work->opened.plain_dataset, array_type(&work->data), memory, space,
-                        H5P_DEFAULT, work->out));
-    }
+    checked(H5Dread(work->opened.plain_dataset, array_type(&work->data), memory, space, H5P_DEFAULT,
+                    work->out));
     H5Sclose(memory);
     H5Sclose(space);
+}
+
+/* Into the same places of a whole array, which HDF5 fills much faster than a packed one. */
+static void read_in_place(const workload *work) {
+    hid_t dataset = work->opened.plain_dataset;
+    hid_t type = array_type(&work->data);
+    if (work->opened.reader) {
+        require(h5reader_read_hdf5(work->opened.reader, dataset, type, H5S_ALL, work->joined,
+                                   work->out) == H5READER_OK);
+    } else {
+        checked(H5Dread(dataset, type, H5S_ALL, work->joined, H5P_DEFAULT, work->out));
+    }
 }
 
 static void read_boxes(void *context, trial *run) {
     workload *work = context;
     work->expected = &work->by_box;
     if (work->called == AS_DATASPACE && !uses_method(run->reader, "ranges")) {
-        read_space_and_close(work, checked(H5Scopy(work->joined)));
+        read_in_place(work);
         work->expected = &work->by_place;
     } else if (run->options) {
         read_with_h5reader(work);
     } else if (uses_method(run->reader, "ranges")) {
         run->gave_up = !read_each_box(work, run->deadline);
     } else if (uses_method(run->reader, "points")) {
-        read_space_and_close(work, select_corners(work));
+        read_packed_and_close(work, select_corners(work));
     } else if (uses_method(run->reader, "union") && work->by_place.bytes > 0) {
-        read_space_and_close(work, join_boxes(&work->data, work->boxes, work->box_count));
+        read_packed_and_close(work, join_boxes(&work->data, work->boxes, work->box_count));
         work->expected = &work->by_place;
     } else if (is_named(run->reader, "direct")) {
         run->statistics.threads = read_direct_chunks(work->direct, &(picks){0}, (void *)work->out);
@@ -299,7 +309,9 @@ static void measure(const settings *with, const recipe *made) {
     work.path = array_file(with, &work.data);
     place_boxes(&work, made);
     expect_values(&work, made->placed == ANYWHERE);
-    work.out = allocate(work.by_box.bytes, 1);
+    size_t out_bytes =
+        work.by_box.bytes > work.by_place.bytes ? work.by_box.bytes : work.by_place.bytes;
+    work.out = allocate(out_bytes, 1);
     if (work.called == AS_DATASPACE) {
         work.joined = join_boxes(&work.data, work.boxes, work.box_count);
     }
@@ -307,7 +319,7 @@ static void measure(const settings *with, const recipe *made) {
                                  .units = work.box_count,
                                  .context = &work,
                                  .out = work.out,
-                                 .out_bytes = work.by_box.bytes,
+                                 .out_bytes = out_bytes,
                                  .open = begin_run,
                                  .read = read_boxes,
                                  .close = end_run,

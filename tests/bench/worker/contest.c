@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FEWEST_ROUNDS = 3, MOST_ROUNDS = 21, POISON = 0xA5 };
+enum { FEWEST_ROUNDS = 3, MOST_ROUNDS = 21 };
 
 /* Rounds go on, within the bounds above, until they have taken this long. */
 #define ROUNDS_SECONDS 0.8

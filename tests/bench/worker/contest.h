@@ -10,6 +10,9 @@
 
 #include <h5reader.h>
 
+/* The byte that fills the output before each run. */
+enum { POISON = 0xA5 };
+
 /* One run of one reader. */
 typedef struct {
     const char *reader;
