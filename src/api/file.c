@@ -124,18 +124,17 @@ static h5reader_status open_created(h5reader_file *file, uint64_t kind) {
 static h5reader_file *open_any(h5reader *reader, const char *path, uint64_t kind, storage *source,
                                h5reader_status status) {
     h5reader_file *file = NULL;
-    if (status != H5READER_OK && path != NULL) {
-        failure_locate(path, NULL);
+    if (status == H5READER_OK) {
+        status = create_file(reader, path, &file);
+    } else {
+        failure_locate(path != NULL ? path : "a source", NULL);
     }
-    failure first = {0};
-    failure_keep_first(&first, status);
-    failure_keep_first(&first, create_file(reader, path, &file));
     if (file != NULL) {
         file->storage = source;
     } else {
         storage_release(source);
     }
-    status = group_agree(reader->group, failure_raise(&first),
+    status = group_agree(reader->group, status,
                          hash_text(HASH_SEED, source != NULL ? "open_source" : "open_file"));
     if (status == H5READER_OK && file != NULL) {
         /* Only now is it sure that all ranks count this file. */
