@@ -4,13 +4,6 @@ uint64_t call_signature(const h5reader_file *file, const char *call, const char 
     return hash_text(hash_text(hash_number(HASH_SEED, file->number), call), argument);
 }
 
-h5reader_status check_name(const char *name, const char *what) {
-    if (name == NULL || *name == '\0') {
-        return FAIL(H5READER_ERROR_ARGUMENT, "%s is %s", what, name == NULL ? "NULL" : "empty");
-    }
-    return H5READER_OK;
-}
-
 static h5reader_status run_in_scope(h5reader_file *file, const metadata_call *call, journal *j) {
     driver_scope scope;
     hdf5_file *hdf5 = &file->hdf5;

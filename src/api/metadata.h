@@ -21,6 +21,11 @@ h5reader_status call_on_metadata(h5reader_file *file, const metadata_call *call)
 uint64_t call_signature(const h5reader_file *file, const char *call, const char *argument);
 
 /* Fails for a NULL or empty name. */
-h5reader_status check_name(const char *name, const char *what);
+static inline h5reader_status check_name(const char *name, const char *what) {
+    if (name == NULL || *name == '\0') {
+        return FAIL(H5READER_ERROR_ARGUMENT, "%s is %s", what, name == NULL ? "NULL" : "empty");
+    }
+    return H5READER_OK;
+}
 
 #endif

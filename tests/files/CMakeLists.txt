@@ -5,14 +5,15 @@ function(add_files_test name)
   cmake_parse_arguments(PARSE_ARGV 1 given "" "" "RANKS")
   h5reader_add_test(files_${name} SOURCES ${name}.c ENVIRONMENT H5READER_TEST_ALONE=1)
   if(H5READER_HAVE_MPI AND given_RANKS)
-    h5reader_add_mpi_test(files_${name} COMMAND files_${name} RANKS ${given_RANKS})
+    h5reader_add_mpi_test(files_${name} COMMAND files_${name} RANKS ${given_RANKS}
+                          ${given_UNPARSED_ARGUMENTS})
   endif()
 endfunction()
 
 add_files_test(user_sources RANKS 3)
 add_files_test(writers RANKS 2)
 add_files_test(references RANKS 2)
-add_files_test(zeroed_sectors RANKS 2)
+add_files_test(zeroed_sectors LABELS no-sanitizer RANKS 2)
 add_files_test(unusual_opens)
 add_files_test(cold_reads)
 
