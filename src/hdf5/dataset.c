@@ -278,7 +278,6 @@ void stored_close(stored_dataset *d) {
         free_native(d->type, d->values, d->type->bytes, d->info.size);
     }
     free(d->values);
-    buffer_free(&d->unchecked_sources);
     descriptors_free(d->heap);
     pipeline_free(&d->filters);
     value_type_free(d->type);

@@ -2,7 +2,7 @@
 #ifndef H5READER_HDF5_EXTERNAL_H
 #define H5READER_HDF5_EXTERNAL_H
 
-#include "hdf5/dataset.h"
+#include "hdf5/stored.h"
 
 /* Needs the lock. Fails if the files do not hold these elements. Does nothing for other layouts. */
 h5reader_status external_check_holds(const stored_dataset *d, h5reader_range elements);

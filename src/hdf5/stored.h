@@ -37,11 +37,6 @@ typedef struct {
     /* These change under the lock. */
     unsigned char *values;      /* for ROUTE_MEMORY all of them; else the fill value, once known */
     uint64_t missing_signature; /* of HDF5's failure to find a chunk that was never written */
-    buffer unchecked_sources;   /* of a virtual dataset */
-
-    /* Of a virtual dataset's checked sources, in elements: the largest filtered chunk, and the
-     * stretch of this dataset that takes in a row of such chunks. */
-    _Atomic uint64_t source_chunk, source_chunk_row;
 } stored_dataset;
 
 #endif
