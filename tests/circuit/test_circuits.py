@@ -41,7 +41,8 @@ def plain_join(group, kind, table):
     columns = {}
     if table:
         with open(table, newline="") as stream:
-            types = {int(row[kind + "_type_id"]): row for row in csv.DictReader(stream, delimiter=" ")}
+            types = {int(row[kind + "_type_id"]): row
+                     for row in csv.DictReader(stream, delimiter=" ")}
         rows = [types[each] for each in group[kind + "_type_id"]]
         columns = {name: np.array([row[name] for row in rows], object) for name in rows[0]}
 
@@ -52,7 +53,8 @@ def plain_join(group, kind, table):
             columns[name] = library.asstr()[:][values] if library else values
 
     group["0"].visititems(add)
-    columns.update({name: each[:] for name, each in group.items() if isinstance(each, h5py.Dataset)})
+    columns.update({name: each[:] for name, each in group.items()
+                    if isinstance(each, h5py.Dataset)})
     return columns
 
 
@@ -77,7 +79,8 @@ class Circuits(unittest.TestCase):
         nodes = sonata.Circuit(self.reader, CONFIG).nodes()
         self.assertEqual(nodes.read("gain").tolist(), [2] * NODE_COUNT)
         for name, default, expected in ("gain", 0.5, 2.0), ("gain", "", "2"), ("angle", 7, 7):
-            self.assertEqual(repr(nodes.read(name, [0], default=default).tolist()), repr([expected]))
+            got, = nodes.read(name, [0], default=default).tolist()
+            self.assertEqual((type(got), got), (type(expected), expected))
         self.assertRaisesRegex(KeyError, "type -1 no 'angle'", nodes.read, "angle")
 
     def check_population(self, population, kind):
@@ -137,7 +140,7 @@ class OneRankDiffers(unittest.TestCase):
 
     def sweep_opening(self, reader):
         names = [5, "a\0b", "other"]
-        file, other = reader.open(CONFIG.with_name("circuit.h5")), reader.open(CONFIG.with_name("circuit.h5"))
+        file, other = (reader.open(CONFIG.with_name("circuit.h5")) for _ in range(2))
         self.sweep(sonata.populations, file=[file, other], kind=["nodes", "edges", "cell", None])
         opened = [self.sweep(kind, file=[file, other], name=[None, *names])
                   for kind in (sonata.Nodes, sonata.Edges, sonata.Report, sonata.Spikes)]

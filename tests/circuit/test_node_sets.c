@@ -22,7 +22,7 @@ static h5reader_circuit *open_with_set(const char *set, const char *options) {
         *quote = '"';
     }
     test_context("%s with %s", set, options);
-    return open_test_circuit(write_circuit(table, json), options);
+    return open_test_circuit(write_typed_circuit(table, json), options);
 }
 
 static uint64_t bits_of(h5reader_selection *set) {

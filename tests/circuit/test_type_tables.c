@@ -4,7 +4,7 @@
 
 static h5reader_population *open_typed(const char *table) {
     test_context("%s", table);
-    h5reader_circuit *circuit = open_test_circuit(write_circuit(table, "{}"), "");
+    h5reader_circuit *circuit = open_test_circuit(write_typed_circuit(table, "{}"), "");
     h5reader_population *nodes = h5reader_circuit_nodes(circuit, NULL);
     h5reader_close_circuit(circuit);
     return nodes;

@@ -6,7 +6,7 @@ const char *write_text(const char *name, const char *text) {
     return path;
 }
 
-const char *write_circuit(const char *type_table, const char *node_sets) {
+const char *write_typed_circuit(const char *type_table, const char *node_sets) {
     static bool has_nodes;
     if (!has_nodes) {
         scratch_file("typed_nodes.h5", write_grouped_nodes);

@@ -117,7 +117,7 @@ void check_spikes(h5reader_spikes *spikes, const uint64_t *ids, const double *ti
 const char *write_text(const char *name, const char *text);
 
 /* Gives the path of a config that names the grouped nodes, this type table and these node sets. */
-const char *write_circuit(const char *type_table, const char *node_sets);
+const char *write_typed_circuit(const char *type_table, const char *node_sets);
 
 /* Through a reader of its own. NULL after a failure. */
 h5reader_circuit *open_test_circuit(const char *config, const char *options);

@@ -223,12 +223,12 @@ static h5reader_status select_node_set(const every_kind *all) {
 
 static void circuits_survive_any_failed_allocation(void **state) {
     (void)state;
-    if (!H5READER_HAVE_JANSSON || !H5READER_HAVE_CSV) {
+    if (H5READER_HAVE_JANSSON + H5READER_HAVE_CSV < 2) {
         skip();
     }
-    config = write_circuit("node_type_id ei gain\n0 e 1\n1 i 2\n",
-                           "{\"s\": [\"a\", \"b\"], \"b\": {\"node_id\": 9}, \"a\": {\"ei\": "
-                           "{\"$regex\": \"e\"}, \"gain\": 1, \"mtype\": \"L2\"}}");
+    config = write_typed_circuit("node_type_id ei gain\n0 e 1\n1 i 2\n",
+                                 "{\"s\": [\"a\", \"b\"], \"b\": {\"node_id\": 9}, \"a\": {\"ei\": "
+                                 "{\"$regex\": \"e\"}, \"gain\": 1, \"mtype\": \"L2\"}}");
     const size_t allocations = live_allocations();
     circuit = open_test_circuit(config, "backend=collective");
     typed = h5reader_circuit_nodes(circuit, NULL);
