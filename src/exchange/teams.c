@@ -35,7 +35,8 @@ h5reader_status model_teams(const job_shape *job, int *spread_ranks, rank_team *
         for (first = i == end ? i : first; end < count && by_team[end].key == by_team[i].key;) {
             end++;
         }
-        teams[by_team[i].value] = (rank_team){members + first, (int)(end - first), team_count};
+        teams[by_team[i].value] =
+            (rank_team){members + first, (int)(end - first), team_count, NULL};
     }
     free(by_team);
     return status;

@@ -4,6 +4,9 @@
 
 #include <limits.h>
 
+/* Bytes that a rank wants. */
+#define TINY_READ (4 * KIB)
+
 typedef h5reader_status (*step)(two_phase *, participant *);
 
 static size_t played_count(const two_phase *b) {
@@ -62,6 +65,44 @@ static void add_to_demand(two_phase *b, void (*add)(demand *, size_t, const foot
     }
 }
 
+static uint64_t most_bytes_of_a_rank(const two_phase *b) {
+    uint64_t most = 0;
+    for (const participant *p = b->ranks; p < b->ranks + played_count(b); p++) {
+        uint64_t bytes = 0;
+        for (const local_read *r = p->reads; r < p->reads + b->read_count; r++) {
+            for (size_t part = 0; part < r->transfer.client_count; part++) {
+                bytes = saturating_sum(
+                    bytes, saturating_product(r->transfer.footprints[part].size,
+                                              r->transfer.dataset->geometry.element_bytes));
+            }
+        }
+        most = larger(most, bytes);
+    }
+    return smaller(most, INT64_MAX);
+}
+
+/* A small read takes as long as its collective calls, so one reduction tells whether any rank has
+ * failed and carries the first bounds. It is on the stack, which a rank without memory has too. */
+static h5reader_status agree_on_bounds(two_phase *b, h5reader_status status) {
+    enum { FAILED, MOST_BYTES, BOUNDS, MOST_BOUNDS = 128 };
+    uint64_t values[BOUNDS + MOST_BOUNDS] = {status != H5READER_OK};
+    size_t count = smaller(2 * b->read_count, MOST_BOUNDS);
+    if (status == H5READER_OK) {
+        add_to_demand(b, demand_widen);
+        memcpy(values + BOUNDS, b->demand.bounds, count * sizeof *values);
+        values[MOST_BYTES] = most_bytes_of_a_rank(b);
+    }
+    TRY(group_reduce(b->group, REDUCE_MAX, values, BOUNDS + count));
+    if (values[FAILED] != 0 || status != H5READER_OK) {
+        TRY(group_agree(b->whole_group, status, 0));
+        return H5READER_ERROR_MPI;
+    }
+    b->most_bytes_of_a_rank = values[MOST_BYTES];
+    memcpy(b->demand.bounds, values + BOUNDS, count * sizeof *values);
+    return group_reduce(b->group, REDUCE_MAX, b->demand.bounds + count,
+                        b->demand.bounds_length - count);
+}
+
 /* The only step whose outcome is the same on all ranks. */
 static h5reader_status sum_demand(two_phase *b, h5reader_status status) {
     if (status == H5READER_OK) {
@@ -69,12 +110,9 @@ static h5reader_status sum_demand(two_phase *b, h5reader_status status) {
                      ? FAIL(H5READER_ERROR_LIMIT, "a batch has fewer than 2^32 reads")
                      : demand_create(&b->demand, b->read_count);
     }
-    TRY(group_agree(b->whole_group, status, 0));
-    TRY(status);
+    TRY(agree_on_bounds(b, status));
     b->ranks->rank = group_rank(b->group);
     TRY(b->group != NULL ? group_team(b->whole_group, &b->ranks->team) : model_ranks(b));
-    add_to_demand(b, demand_widen);
-    TRY(group_reduce(b->group, REDUCE_MAX, b->demand.bounds, b->demand.bounds_length));
     add_to_demand(b, demand_count);
     return group_reduce(b->group, REDUCE_SUM, b->demand.counts, b->demand.counts_length);
 }
@@ -102,6 +140,12 @@ static bool choose_to_relay(two_phase *b) {
     int teams = b->ranks->team.team_count;
     if (b->job.settings->relay != RELAY_AUTO || teams == 1 || teams == b->job.rank_count) {
         return b->job.settings->relay == RELAY_ALWAYS;
+    }
+    /* For a tiny read, counting the orders would cost more than a wrong guess. */
+    if (b->most_bytes_of_a_rank <= TINY_READ) {
+        uint64_t runs = b->demand.counts[b->demand.counts_length - 1] / larger(b->read_count, 1);
+        traffic guess = {.orders = smaller(runs, (uint64_t)b->job.rank_count)};
+        return relaying_pays(&guess, 0, 1, teams);
     }
     for_each_rank(b, add_traffic);
     uint64_t sums[] = {b->direct.orders, b->direct.reply_bytes, !is_sound(b)};
@@ -178,8 +222,11 @@ static void open_channel(two_phase *b, int tag, void *room, size_t room_bytes) {
 
 /* Takes what comes until all ranks' messages have arrived. */
 static void finish_channel(two_phase *b, int tag) {
+    bool stays_in_team = tag == ORDERS_TO_RELAYS || tag == FORWARDED;
     if (b->group != NULL) {
-        failure_keep_first(&b->first, mailbox_finish(&b->channels[tag].mailbox));
+        failure_keep_first(&b->first,
+                           mailbox_finish(&b->channels[tag].mailbox,
+                                          stays_in_team ? b->ranks->team.group : b->group));
     }
 }
 

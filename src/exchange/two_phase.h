@@ -47,6 +47,7 @@ struct two_phase {
 
     demand demand;
     domains domains;
+    uint64_t most_bytes_of_a_rank;
     traffic direct;
     bool is_relayed;
     bool is_aggregating; /* the consumer is working for other ranks */

@@ -77,6 +77,7 @@ void group_close(rank_group *group) {
     if (group == NULL) {
         return;
     }
+    group_close(group->team.group);
     group_close(group->spread != group ? group->spread : NULL);
     group_close(group->node != group ? group->node : NULL);
     if (mpi_is_running()) {
@@ -234,7 +235,7 @@ h5reader_status group_spread(rank_group *group, rank_group **spread, int *node_c
     return H5READER_OK;
 }
 
-static h5reader_status list_team(rank_group *group, const rank_group *members) {
+static h5reader_status list_team(rank_group *group, rank_group *members) {
     int *ranks = allocate((uint64_t)members->size, sizeof *ranks);
     uint64_t teams = members->rank == 0;
     h5reader_status status = group_agree(group, allocated(ranks), 0);
@@ -250,7 +251,7 @@ static h5reader_status list_team(rank_group *group, const rank_group *members) {
         free(ranks);
         return status;
     }
-    group->team = (rank_team){ranks, members->size, (int)teams};
+    group->team = (rank_team){ranks, members->size, (int)teams, members};
     return H5READER_OK;
 }
 
@@ -265,8 +266,10 @@ h5reader_status group_team(rank_group *group, rank_team *team) {
         TRY(adopt(MPI_Comm_split(group->comm, number, spread->rank, &comm), "MPI_Comm_split", &comm,
                   group, &members));
         h5reader_status status = members != NULL ? list_team(group, members) : H5READER_ERROR_MPI;
-        group_close(members);
-        TRY(status);
+        if (status != H5READER_OK) {
+            group_close(members);
+            return status;
+        }
     }
     *team = group->team;
     return H5READER_OK;

@@ -58,9 +58,10 @@ static inline int team_number(int node, int node_count, int rank_in_node) {
 typedef struct {
     const int *ranks; /* ascending, as group_spread numbers them */
     int size, team_count;
+    rank_group *group;
 } rank_team;
 
-/* This rank's team. Its array belongs to `group`. Only the first call communicates. */
+/* This rank's team. It belongs to `group`. Only the first call communicates. */
 h5reader_status group_team(rank_group *group, rank_team *team);
 
 #endif

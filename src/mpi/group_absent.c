@@ -89,7 +89,7 @@ h5reader_status mailbox_poll(mailbox *m) {
     return FAIL(H5READER_ERROR_UNSUPPORTED, ABSENCE);
 }
 
-h5reader_status mailbox_finish(mailbox *m) {
+h5reader_status mailbox_finish(mailbox *m, rank_group *peers) {
     return FAIL(H5READER_ERROR_UNSUPPORTED, ABSENCE);
 }
 

@@ -97,10 +97,10 @@ h5reader_status mailbox_send(mailbox *m, int rank, const void *bytes, size_t siz
     return H5READER_OK;
 }
 
-h5reader_status mailbox_finish(mailbox *m) {
+h5reader_status mailbox_finish(mailbox *m, rank_group *peers) {
     TRY(complete_up_to(m, m->sent));
     MPI_Request barrier;
-    group_count_call(m->group);
-    TRY(mpi_status(MPI_Ibarrier(group_comm(m->group), &barrier), "MPI_Ibarrier"));
+    group_count_call(peers);
+    TRY(mpi_status(MPI_Ibarrier(group_comm(peers), &barrier), "MPI_Ibarrier"));
     return receive_until(m, &barrier);
 }

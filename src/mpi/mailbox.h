@@ -31,7 +31,8 @@ h5reader_status mailbox_wait(mailbox *m, uint64_t ticket);
 /* Receives what has come. */
 h5reader_status mailbox_poll(mailbox *m);
 
-/* Collective. Returns when all ranks' messages have been received. */
-h5reader_status mailbox_finish(mailbox *m);
+/* Collective over `peers`, which send only to each other. Returns when all their messages have been
+ * received. */
+h5reader_status mailbox_finish(mailbox *m, rank_group *peers);
 
 #endif
