@@ -292,7 +292,7 @@ typedef struct {
     const uint64_t *shape;
     uint64_t size; /* elements: 1 for a scalar, 0 for a null dataspace */
     const h5reader_type_info *element;
-    const char *layout;           /* contiguous, chunked, compact, external, virtual or attribute */
+    const char *layout; /* contiguous, chunked, compact, external, virtual, joined or attribute */
     const uint64_t *chunk_shape;  /* NULL unless chunked */
     const char *filters;          /* "shuffle,gzip", or "" */
     const char *slow_path_reason; /* why it goes through H5Dread; NULL on the fast path */

@@ -37,7 +37,7 @@ static bool takes_parts(const batch *b) {
  * values for a source that it does not find. */
 static bool goes_to_backend(const batch *b, const stored_dataset *d) {
     if (d->route == ROUTE_MAPPED) {
-        return takes_parts(b) || strcmp(b->file->backend->entry->name, "phdf5") == 0;
+        return b->file->backend->entry->is_built_in;
     }
     return d->route != ROUTE_MEMORY;
 }

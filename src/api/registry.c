@@ -17,8 +17,9 @@ static void append(const char *name, const h5reader_backend *table, void *contex
     memcpy(entry->name, name, strlen(name) + 1);
     entry->table = *table;
     entry->context = context;
-    entry->takes_parts =
-        table == &serial_backend || table == &aggregating_backend || table == &collective_backend;
+    entry->is_built_in = table == &serial_backend || table == &aggregating_backend ||
+                         table == &collective_backend || table == &phdf5_backend;
+    entry->takes_parts = entry->is_built_in && table != &phdf5_backend;
     atomic_fetch_add(&entry_count, 1);
 }
 

@@ -10,6 +10,7 @@ typedef struct {
     char name[BACKEND_NAME_CAPACITY];
     h5reader_backend table;
     void *context;
+    bool is_built_in;
     bool takes_parts; /* it reads points and unions as they are, and not product by product */
 } backend_entry;
 

@@ -1,7 +1,10 @@
 /* The collective backend: two-phase reading, in which the aggregators read through MPI-IO. */
 #include "backends/built_in.h"
+#include "backends/tuning.h"
 #include "exchange/two_phase.h"
 #include "mpi/source.h"
+
+#include <stdio.h>
 
 typedef struct {
     h5reader_file *file;
@@ -11,6 +14,10 @@ typedef struct {
     int node_count;
     storage *mpi_io; /* opened when this rank first aggregates */
     two_phase *batch;
+    uint64_t batch_count;
+    request_times own_times; /* since the ranks last summed theirs */
+    tuning tuning;
+    size_t logged_aggregators;
 } collective;
 
 /* Only the file itself goes through MPI-IO, and not one that a link or a mapping leads to. */
@@ -30,13 +37,49 @@ static h5reader_status before_request(void *context, storage **source) {
     return H5READER_OK;
 }
 
+/* All ranks must plan with the same costs. Summing their times is a collective call, so it is made
+ * after 1, 2, 4, ... batches, and then after every 64. */
+static h5reader_status share_costs(collective *self) {
+    const option_set *o = self->file->site.settings;
+    uint64_t earlier = self->batch_count++;
+    if (!self->rules.is_shared || ((earlier & (earlier - 1)) != 0 && earlier % 64 != 0)) {
+        return H5READER_OK;
+    }
+    if (earlier > 0) {
+        uint64_t sums[sizeof(request_times) / sizeof(uint64_t)];
+        memcpy(sums, &self->own_times, sizeof sums);
+        TRY(group_reduce(self->spread, REDUCE_SUM, sums, LENGTH_OF(sums)));
+        memcpy(&self->own_times, sums, sizeof sums);
+        request_times_add(&self->tuning.times, &self->own_times);
+        self->own_times = (request_times){0};
+        apply_costs(&self->rules, o, estimate_costs(&self->tuning.times, o));
+    }
+    log_tuning(self->file, &self->tuning, &self->rules.costs, &self->rules);
+    return H5READER_OK;
+}
+
+static void log_aggregators(collective *self, size_t count) {
+    const h5reader_file *file = self->file;
+    if (file->site.settings->verbose && file->meter.rank == 0 &&
+        count != self->logged_aggregators) {
+        (void)fprintf(stderr, "h5reader: %s: aggregators=%zu for nodes=%d, %s\n", file->path, count,
+                      self->node_count,
+                      file->site.settings->aggregators != OPTION_AUTO
+                          ? "as the option says"
+                          : "as the grouping finds for this batch and these costs");
+    }
+    self->logged_aggregators = count;
+}
+
 static h5reader_status read_together(collective *self, h5reader_request *const *requests,
                                      size_t count) {
     h5reader_file *file = self->file;
+    TRY(share_costs(self));
     execution e;
     h5reader_status status = execution_begin(&e, &file->reader->executor, &file->meter);
     e.fetcher.before_request = before_request;
     e.fetcher.context = self;
+    e.fetcher.is_timed = self->rules.is_shared;
     local_read *reads = list_reads(requests, count);
     participant own = {.reads = reads, .meter = &file->meter};
     two_phase batch = {
@@ -49,6 +92,9 @@ static h5reader_status read_together(collective *self, h5reader_request *const *
     self->batch = &batch;
     status = two_phase_read(&batch, status == H5READER_OK ? allocated(reads) : status);
     self->batch = NULL;
+    request_times recent = fetcher_take_times(&e.fetcher);
+    request_times_add(&self->own_times, &recent);
+    log_aggregators(self, batch.domains.count);
     execution_end(&e, &self->rules);
     free(reads);
     return status;

@@ -5,27 +5,48 @@
 #define DECODED_BYTES_A_SECOND 5e8
 #define SECONDS_A_MESSAGE 4e-6
 
-/* Storage, as the benchmark models it. Assumed, not measured. */
-#define SECONDS_A_REQUEST 5e-4
-#define STREAM_BYTES_A_SECOND 1e9
-#define STREAMS_A_NODE 4
+/* Storage is taken to serve this many streams at full speed: on each node if it is local, and in
+ * all if it is shared among fewer nodes than that. */
+#define FEWEST_STREAMS 4
+#define MOST_STREAMS_A_NODE 8
+
+/* Streams beyond those that shared storage serves get in the way of each other's read-ahead. Twice
+ * as many add this part to its time. */
+#define CROWDING 0.1
 
 static double least(double a, double b) {
     return a < b ? a : b;
 }
 
+static double greatest(double a, double b) {
+    return a > b ? a : b;
+}
+
+/* A node's link is full when one stream is moving bytes while the others wait out the latency. */
+static double useful_streams(const job_shape *job, double waiting, double moving) {
+    if (!job->rules->is_shared) {
+        return (double)FEWEST_STREAMS * job->node_count;
+    }
+    double on_a_node = (int)least(1.5 + waiting / greatest(moving, 1e-9), MOST_STREAMS_A_NODE);
+    return greatest(on_a_node * job->node_count, FEWEST_STREAMS);
+}
+
 static double batch_seconds(const workload *w, const job_shape *job, size_t count) {
+    const storage_costs *costs = &job->rules->costs;
     double aggregators = (double)count;
     double ranks = job->rank_count;
-    double fewest_requests = w->read_bytes / (double)job->rules->max_request;
-    double one_a_domain = w->reads * aggregators;
-    double requests = fewest_requests > one_a_domain ? fewest_requests : one_a_domain;
-    double streams = least(aggregators, (double)STREAMS_A_NODE * job->node_count);
-    double storage = w->read_bytes / STREAM_BYTES_A_SECOND + requests * SECONDS_A_REQUEST;
+    double requests = greatest(w->read_bytes / (double)job->rules->max_request, w->requests);
+    double moving = w->read_bytes / costs->bandwidth;
+    double streams = useful_streams(job, requests * costs->latency, moving);
+    double storage = moving + greatest(requests, w->reads * aggregators) * costs->latency;
+    if (job->rules->is_shared && aggregators > streams) {
+        storage *= 1 + CROWDING * (aggregators / streams - 1);
+    }
     double work =
         w->wanted_bytes / PACKED_BYTES_A_SECOND + w->decoded_bytes / DECODED_BYTES_A_SECOND;
     double partners = least(aggregators, w->runs / ranks) + least(ranks, w->runs / aggregators);
-    return storage / streams + work / aggregators + 2 * partners * SECONDS_A_MESSAGE;
+    return storage / least(aggregators, streams) + work / aggregators +
+           2 * partners * SECONDS_A_MESSAGE;
 }
 
 size_t cheapest_aggregator_count(const workload *w, const job_shape *job, size_t most) {

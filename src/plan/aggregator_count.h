@@ -10,6 +10,7 @@ typedef struct {
     double runs;          /* in one read's selections, on average */
     double wanted_bytes;  /* sent to the ranks */
     double read_bytes;    /* holes included */
+    double requests;      /* the fewest that the holes allow */
     double decoded_bytes; /* of filtered chunks */
 } workload;
 

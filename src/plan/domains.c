@@ -136,6 +136,7 @@ static workload summarise(const demand *d, const geometry *const *datasets, cons
     double runs = (double)d->counts[d->counts_length - 1];
     double with_holes = w.wanted_bytes + runs * (double)rules->max_gap;
     w.read_bytes = with_holes < touched_bytes ? with_holes : touched_bytes;
+    w.requests = with_holes < touched_bytes ? runs : 0;
     w.runs = w.reads > 0 ? runs / w.reads : 0;
     return w;
 }

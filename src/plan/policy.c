@@ -75,11 +75,19 @@ policy tuned_policy(const option_set *o, const h5reader_site *site, size_t cores
     return p;
 }
 
+void apply_costs(policy *p, const option_set *o, storage_costs costs) {
+    uint64_t gap =
+        costs.has_latency ? clamped(break_even_bytes(&costs), PAGE_BYTES, 4 * MIB) : 512 * KIB;
+    p->costs = costs;
+    p->max_gap = p->max_chunk_gap = or_else(o->max_gap, gap);
+}
+
 /* A quarter of the buffer holds a request; exchange/replies.h has the rest. */
 policy collective_policy(const option_set *o, const h5reader_site *site, size_t cores) {
     policy p = common_policy(o, site, cores);
     p.concurrent_requests = 1;
-    p.max_gap = p.max_chunk_gap = or_else(o->max_gap, 512 * KIB);
+    p.is_shared = site->shared;
+    apply_costs(&p, o, estimate_costs(&(request_times){0}, o));
     /* One more block, so that a stretch of 4 MiB that starts inside one is still one request. */
     uint64_t request =
         p.block_bytes > MIB ? larger(4 * MIB, p.block_bytes) : 4 * MIB + p.block_bytes;

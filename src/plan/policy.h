@@ -20,6 +20,8 @@ typedef struct {
     uint64_t owner_read_size;    /* 0: no piece is left to its owner */
     uint64_t request_cost;       /* the bytes that could be copied in the time of a request */
     uint64_t buffer_size;
+    bool is_shared;      /* the storage */
+    storage_costs costs; /* for choosing the aggregators */
     size_t threads, concurrent_requests;
     bool read_ahead;
 } policy;
@@ -28,6 +30,9 @@ typedef struct {
 policy serial_policy(const option_set *o, const h5reader_site *site, size_t cores);
 policy aggregating_policy(const option_set *o, const h5reader_site *site, size_t cores);
 policy collective_policy(const option_set *o, const h5reader_site *site, size_t cores);
+
+/* Makes a collective policy follow costs that have been measured since. */
+void apply_costs(policy *p, const option_set *o, storage_costs costs);
 
 /* Between serial and aggregating, as the costs suggest. */
 policy tuned_policy(const option_set *o, const h5reader_site *site, size_t cores,

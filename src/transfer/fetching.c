@@ -58,9 +58,15 @@ h5reader_status fetch_request(fetcher *f, size_t index, void *out) {
     uint64_t start = f->is_timed ? clock_nanoseconds() : 0;
     h5reader_status status = read_request(f, index, source, out);
     if (f->is_timed) {
+        uint64_t nanoseconds = clock_nanoseconds() - start;
+        /* A source that stands in for the file cannot say that it had to wait, but its time does.
+         */
+        if (source != r->source && f->list->rules->read_ahead && nanoseconds > 50000 + bytes) {
+            atomic_store(&f->is_cold, true);
+        }
         f->times[request_class(bytes)].count += 1;
         f->times[request_class(bytes)].bytes += bytes;
-        f->times[request_class(bytes)].nanoseconds += clock_nanoseconds() - start;
+        f->times[request_class(bytes)].nanoseconds += nanoseconds;
     }
     meter_leave(m, outer);
     return status;

@@ -190,7 +190,7 @@ static void optional_slots_are_called_in_pairs(void **state) {
 static void slots_past_struct_size_get_their_defaults(void **state) {
     (void)state;
     read_batch_of_all_columns("oldest");
-    assert_true(spy.batches == 0 && spy.reads == 5);
+    assert_true(spy.batches == 0 && spy.reads == 4);
     assert_true(spy.closed == 0 && spy.datasets_opened == 0 && spy.access_lists == 0);
 }
 
