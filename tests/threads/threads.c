@@ -69,7 +69,8 @@ static int write_files(void **state) {
 
 static void run_on_shared_columns(const char *path, size_t count, const char *const *names,
                                   void (*work)(uint64_t index)) {
-    static const char *const backends[] = {"serial", "aggregating"};
+    static const char *const backends[] = {
+        "serial", "aggregating", "auto,file_system=shared,cache_size=48KiB" /* evicts often */};
     for (size_t i = 0; i < COUNT_OF(backends); i++) {
         shared.reader = test_reader("backend=%s,threads=3,max_request=256KiB", backends[i]);
         shared.file = h5reader_open_file(shared.reader, path);

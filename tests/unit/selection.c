@@ -67,8 +67,34 @@ static void consecutive_indices_become_one_run(void **state) {
     assert_round_trip(selection, indices, EXTENT);
 }
 
+/* Enough of them for the buckets; spread out, bunched together, and too wide to pack. */
+static void a_large_selection_sorted_on_a_readers_threads_keeps_its_order(void **state) {
+    (void)state;
+    enum { COUNT = 70000 };
+    static uint64_t indices[COUNT];
+    static uint64_t listed[COUNT];
+    const uint64_t limits[] = {UINT64_C(1) << 26, 3, 5000, UINT64_C(1) << 62};
+    h5reader *reader = h5reader_create("threads=3");
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        test_random random = {i};
+        for (size_t k = 0; k < COUNT; k++) {
+            indices[k] = (i == 2 ? 1 << 30 : 0) + random_below(&random, limits[i]);
+        }
+        h5reader_selection *selection = h5reader_select_indices(indices, COUNT);
+        const axis *runs = &selection->axes[0]->runs;
+        for (uint64_t run = 1; run < runs->count; run++) {
+            assert_true(axis_end(runs, run - 1) <= axis_start(runs, run));
+        }
+        assert_ok(h5reader_selection_indices(selection, INT64_MAX, listed, sizeof listed));
+        assert_memory_equal(listed, indices, sizeof indices);
+        h5reader_selection_free(selection);
+    }
+    h5reader_destroy(reader);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_large_selection_sorted_on_a_readers_threads_keeps_its_order),
         cmocka_unit_test(any_ranges_come_back_in_the_callers_order),
         cmocka_unit_test(strides_and_products_hold_no_list),
         cmocka_unit_test(consecutive_indices_become_one_run),

@@ -240,6 +240,68 @@ static void max_gap_is_the_largest_hole_read_through(void **state) {
         2);
 }
 
+/* The costs are given here, so that nothing depends on the speed of this machine. */
+static void auto_reads_through_the_gaps_that_cost_less_than_a_request(void **state) {
+    (void)state;
+    const h5reader_range *ranges = scattered_ranges(8, SIZE);
+    assert_between(
+        traced_read("file_system=shared,latency=1000,bandwidth=1GB", "contiguous", ranges, RANGES)
+            .trace->count,
+        1, 2);
+    assert_between(
+        traced_read("file_system=shared,latency=1000,bandwidth=1MB", "contiguous", ranges, RANGES)
+            .trace->count,
+        100, RANGES);
+    /* With measured costs the policy changes in mid-read, and still no byte is read twice. */
+    const request_trace *trace =
+        traced_read("file_system=shared,threads=1", "contiguous", ranges, RANGES).trace;
+    for (size_t k = 1; k < trace->count; k++) {
+        assert_true(trace->requests[k - 1].end <= trace->requests[k].begin);
+    }
+}
+
+static void verbose_says_what_auto_chose_and_why(void **state) {
+    (void)state;
+    capture_begin();
+    h5reader_file *file = test_open(path, "file_system=shared,latency=200,bandwidth=1GB,verbose");
+    h5reader_dataset *column = test_dataset(file, "contiguous");
+    assert_ok(sample_read(column, 0, 10));
+    char *log = capture_end();
+    assert_contains(log, "takes 200 us (known) and moves 1000 MB/s (known), so max_gap=199999");
+    free(log);
+    h5reader_close_dataset(column);
+    h5reader_close_file(file);
+}
+
+static void write_pair(const char *name) {
+    hid_t file = create_file(name);
+    hid_t creation = chunked_layout(1, (hsize_t[]){TILE}, WITH_CHECKSUM);
+    int32_t *values = sample_values(16 * TILE);
+    write_dataset(file, "a", H5T_NATIVE_INT32, 1, (hsize_t[]){16 * TILE}, creation, values);
+    write_dataset(file, "b", H5T_NATIVE_INT32, 1, (hsize_t[]){16 * TILE}, creation, values);
+    free(values);
+    H5Pclose(creation);
+    close_file(file);
+}
+
+static void chunks_of_different_datasets_share_a_request(void **state) {
+    (void)state;
+    h5reader_file *file = test_open(scratch_file("pair.h5", write_pair), "backend=aggregating");
+    h5reader_selection *all = h5reader_select_all();
+    int32_t out[2][16 * TILE];
+    const h5reader_read reads[] = {
+        {test_dataset(file, "b"), all, H5READER_INT32, out[0], sizeof *out, 0},
+        {test_dataset(file, "a"), all, H5READER_INT32, out[1], sizeof *out, 0}};
+    assert_ok(h5reader_read_many(file, reads, 2));
+    assert_int_equal(test_statistics(file).requests, 1);
+    for (size_t i = 0; i < 2; i++) {
+        assert_int_equal(out[i][16 * TILE - 1], sample_value(16 * TILE - 1));
+        h5reader_close_dataset(reads[i].dataset);
+    }
+    h5reader_selection_free(all);
+    h5reader_close_file(file);
+}
+
 static void only_large_reads_start_threads(void **state) {
     (void)state;
     const h5reader_range small = {0, 100};
@@ -277,6 +339,9 @@ int main(int argc, char **argv) {
         cmocka_unit_test(aggregating_aligns_requests_to_blocks),
         cmocka_unit_test(requests_keep_to_max_request_and_the_buffer),
         cmocka_unit_test(max_gap_is_the_largest_hole_read_through),
+        cmocka_unit_test(auto_reads_through_the_gaps_that_cost_less_than_a_request),
+        cmocka_unit_test(verbose_says_what_auto_chose_and_why),
+        cmocka_unit_test(chunks_of_different_datasets_share_a_request),
         cmocka_unit_test(only_large_reads_start_threads),
         cmocka_unit_test(aggregating_keeps_several_requests_in_flight),
         cmocka_unit_test(warm_reads_give_no_hints),

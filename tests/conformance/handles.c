@@ -31,6 +31,31 @@ static void a_null_handle_keeps_the_earlier_message(const char *backend) {
                    H5READER_ERROR_OPTION, "colour");
 }
 
+static void a_null_handle_is_not_blamed_on_an_unrelated_failure(const char *backend) {
+    h5reader_file *file = test_open(sample_path(), "backend=%s", backend);
+    h5reader_dataset *column = test_dataset(file, "gzip");
+    assert_fails(sample_read(column, 0, SAMPLE_SIZE + 1), H5READER_ERROR_BOUNDS, NULL);
+    assert_refused(h5reader_open_dataset(NULL, "gzip"), H5READER_ERROR_ARGUMENT, "file is NULL");
+
+    /* Here the NULL may well be that dataset's, so the cause is offered but not asserted. */
+    assert_null(h5reader_open_dataset(file, "absent"));
+    assert_ok(sample_read(column, 0, 1));
+    assert_refused(h5reader_describe(NULL), H5READER_ERROR_NOT_FOUND, "dataset is NULL, perhaps");
+    h5reader_close_dataset(column);
+    h5reader_close_file(file);
+}
+
+static void the_environment_cannot_make_independent_reads_collective(void **state) {
+    (void)state;
+    if (!test_mpi_running()) {
+        skip();
+    }
+    setenv("H5READER_OPTIONS", "collective_transfer=true", 1);
+    h5reader *reader = make_collective_reader(MPI_COMM_WORLD, true, false);
+    unsetenv("H5READER_OPTIONS");
+    assert_refused(reader, H5READER_ERROR_OPTION, "independent reads");
+}
+
 static void closing_null_does_nothing(void **state) {
     (void)state;
     assert_null(h5reader_create("colour=red"));
@@ -286,6 +311,8 @@ static void an_older_statistics_struct_is_not_overrun(void **state) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         on_every_backend(a_null_handle_keeps_the_earlier_message),
+        on_every_backend(a_null_handle_is_not_blamed_on_an_unrelated_failure),
+        cmocka_unit_test(the_environment_cannot_make_independent_reads_collective),
         cmocka_unit_test(closing_null_does_nothing),
         on_every_backend(handles_close_in_any_order),
         on_every_backend(the_hdf5_error_handler_is_left_alone),
