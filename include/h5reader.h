@@ -404,6 +404,11 @@ H5READER_API h5reader_status h5reader_read_selection(h5reader_dataset *dataset,
                                                      h5reader_type type, void *out,
                                                      size_t out_bytes);
 
+/* Collective. The same for one range of the first axis, which needs no selection. */
+H5READER_API h5reader_status h5reader_read_rows(h5reader_dataset *dataset, uint64_t begin,
+                                                uint64_t end, h5reader_type type, void *out,
+                                                size_t out_bytes);
+
 typedef struct {
     h5reader_dataset *dataset;
     const h5reader_selection *selection;

@@ -255,6 +255,15 @@ h5reader_status h5reader_read_selection(h5reader_dataset *dataset,
     return h5reader_read_many(dataset->file, &read, 1);
 }
 
+h5reader_status h5reader_read_rows(h5reader_dataset *dataset, uint64_t begin, uint64_t end,
+                                   h5reader_type type, void *out, size_t out_bytes) {
+    h5reader_selection *rows =
+        dataset != NULL ? h5reader_select_ranges(&(h5reader_range){begin, end}, 1) : NULL;
+    h5reader_status status = h5reader_read_selection(dataset, rows, type, out, out_bytes);
+    h5reader_selection_free(rows);
+    return status;
+}
+
 void h5reader_free_read(const h5reader_read *read) {
     output o = {0};
     if (read != NULL && read->dataset != NULL && read->selection != NULL &&

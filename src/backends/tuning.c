@@ -8,8 +8,8 @@
 /* A read begins with a short list, so that a wrong guess costs little. Each is longer than the
  * last.
  */
-enum { FIRST_LIST_ITEMS = 16, LIST_GROWTH = 4 };
-#define FIRST_LIST_BYTES MIB
+enum { FIRST_LIST_ITEMS = 8, LIST_GROWTH = 4 };
+#define FIRST_LIST_BYTES (256 * KIB)
 
 typedef struct {
     execution execution;
@@ -39,7 +39,11 @@ static void choose_policy(tuned_execution *e) {
     const file_site *site = &e->file->site;
     request_times recent = fetcher_take_times(&e->execution.fetcher);
     lock_take(LOCK_CACHE);
-    request_times_add(&e->tuning->times, &recent);
+    /* A file's first requests also pay for locks and connections. */
+    if (e->tuning->has_read) {
+        request_times_add(&e->tuning->times, &recent);
+    }
+    e->tuning->has_read |= recent.count[SHORT_REQUESTS] + recent.count[LONG_REQUESTS] > 0;
     storage_costs costs = estimate_costs(&e->tuning->times, site->settings);
     e->rules = tuned_policy(site->settings, &site->base, e->file->cores, &costs);
     log_tuning(e->file, e->tuning, &costs, &e->rules);

@@ -8,6 +8,7 @@
 /* Of one file. Zero-initialised, it knows nothing. It changes under LOCK_CACHE. */
 typedef struct {
     request_times times;
+    bool has_read;
     uint64_t logged_gap;
 } tuning;
 

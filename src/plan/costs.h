@@ -7,11 +7,16 @@
 #include "base/arithmetic.h"
 #include "base/options.h"
 
-/* Short requests tell the latency, and long ones the bandwidth. */
+/* Short requests tell the latency, and long ones the bandwidth. Those in between would confuse the
+ * two. */
 enum { SHORT_REQUESTS, LONG_REQUESTS, REQUEST_CLASSES };
 
+/* REQUEST_CLASSES if it is neither. */
 static inline size_t request_class(uint64_t bytes) {
-    return bytes < 128 * KIB ? SHORT_REQUESTS : LONG_REQUESTS;
+    if (bytes < 64 * KIB) {
+        return SHORT_REQUESTS;
+    }
+    return bytes >= 512 * KIB ? LONG_REQUESTS : REQUEST_CLASSES;
 }
 
 /* Sums, so those of several ranks can be added word by word. Zero-initialised, it has none. */

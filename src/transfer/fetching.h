@@ -19,7 +19,7 @@ typedef struct {
     bool is_timed;
     struct {
         _Atomic uint64_t count, bytes, nanoseconds;
-    } times[REQUEST_CLASSES];
+    } times[REQUEST_CLASSES + 1];
 } fetcher;
 
 /* It remembers from the lists before whether the data was cold. */

@@ -56,6 +56,19 @@ static void the_environment_cannot_make_independent_reads_collective(void **stat
     assert_refused(reader, H5READER_ERROR_OPTION, "independent reads");
 }
 
+static void rows_are_read_without_a_selection(const char *backend) {
+    h5reader_file *file = test_open(sample_path(), "backend=%s", backend);
+    h5reader_dataset *matrix = test_dataset(file, "matrix");
+    int32_t out[2 * SAMPLE_WIDTH];
+    assert_ok(h5reader_read_rows(matrix, 3, 5, H5READER_INT32, out, sizeof out));
+    assert_int_equal(out[2 * SAMPLE_WIDTH - 1], sample_value(5 * SAMPLE_WIDTH - 1));
+    assert_fails(
+        h5reader_read_rows(matrix, 3, is_last_rank() ? 2 : 4, H5READER_INT32, out, sizeof out),
+        H5READER_ERROR_ARGUMENT, "after its end");
+    h5reader_close_dataset(matrix);
+    h5reader_close_file(file);
+}
+
 static void closing_null_does_nothing(void **state) {
     (void)state;
     assert_null(h5reader_create("colour=red"));
@@ -313,6 +326,7 @@ int main(int argc, char **argv) {
         on_every_backend(a_null_handle_keeps_the_earlier_message),
         on_every_backend(a_null_handle_is_not_blamed_on_an_unrelated_failure),
         cmocka_unit_test(the_environment_cannot_make_independent_reads_collective),
+        on_every_backend(rows_are_read_without_a_selection),
         cmocka_unit_test(closing_null_does_nothing),
         on_every_backend(handles_close_in_any_order),
         on_every_backend(the_hdf5_error_handler_is_left_alone),

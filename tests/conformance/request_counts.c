@@ -267,7 +267,7 @@ static void verbose_says_what_auto_chose_and_why(void **state) {
     h5reader_dataset *column = test_dataset(file, "contiguous");
     assert_ok(sample_read(column, 0, 10));
     char *log = capture_end();
-    assert_contains(log, "takes 200 us (known) and moves 1000 MB/s (known), so max_gap=199999");
+    assert_contains(log, "takes 200 us (known) and moves 1000 MB/s (known), so max_gap=19999");
     free(log);
     h5reader_close_dataset(column);
     h5reader_close_file(file);

@@ -103,7 +103,7 @@ static const char *never_available(void *context, const h5reader *reader) {
 static int register_backends(void **state) {
     h5reader_backend table = {sizeof table,      spy_open,     spy_read, spy_read_many,
                               spy_close,         spy_priority, NULL,     spy_open_dataset,
-                              spy_close_dataset, NULL,         NULL};
+                              spy_close_dataset, NULL,         NULL,     NULL};
     assert_ok(h5reader_register_backend("spy", &table, &spy));
     table.priority = NULL;
     table.set_file_access = spy_set_file_access;
