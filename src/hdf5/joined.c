@@ -39,7 +39,11 @@ h5reader_status join_begin(join *j, const hdf5_file *first) {
                                       .layout = "joined",
                                       .filters = ""};
     hid_t type = H5Dget_type(d->id);
-    h5reader_status status = stored_read_as(d, type);
+    h5reader_status status =
+        H5Tdetect_class(type, H5T_REFERENCE) > 0
+            ? FAIL(H5READER_ERROR_UNSUPPORTED,
+                   "it holds references, which have a meaning only within their own file")
+            : stored_read_as(d, type);
     hdf5_close(type);
     TRY(status);
     d->mapped = allocate_zeroed(1, sizeof *d->mapped);

@@ -68,7 +68,7 @@ static h5reader_status axis_of_runs(buffer runs, uint64_t extent, axis *built, u
 }
 
 static size_t box_count(const hyperslab *h) {
-    return h->boxes.size / sizeof(h5reader_range) / h->axis_count;
+    return h->boxes.size / sizeof(h5reader_range) / larger(h->axis_count, 1);
 }
 
 static const h5reader_range *box_at(const hyperslab *h, size_t index) {

@@ -215,7 +215,10 @@ static h5reader_status fill_batch(mapped_resolver *r) {
 static h5reader_status resume(resolver *self, work_list *list) {
     mapped_resolver *r = (mapped_resolver *)self;
     while (work_list_room(list) > 0 && (r->batch != NULL || !r->is_exhausted)) {
-        TRY(r->batch == NULL ? fill_batch(r) : H5READER_OK);
+        if (r->batch == NULL) {
+            TRY(fill_batch(r));
+            continue;
+        }
         TRY(r->batch->kind->resume(r->batch, list));
         if (r->batch->is_done) {
             work_list_retire(list, r->batch);

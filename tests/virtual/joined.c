@@ -47,6 +47,7 @@ static void write_parts(const char *path) {
                       &value);
         write_vector(file, "mixed", part == 10 ? H5T_NATIVE_FLOAT : H5T_NATIVE_INT32, 1, &value);
         write_strings(file, "names", 1, (const char *[]){part == 11 ? "last" : "other"});
+        write_vector(file, "references", H5T_STD_REF_OBJ, 1, NULL);
         if (part % 4 == 2) {
             write_vector(file, "gas/mass", H5T_NATIVE_INT32, 1, &(int32_t){sample_value(part / 4)});
         }
@@ -180,6 +181,7 @@ static void bad_arguments_fail_on_all_ranks(void **state) {
     const h5reader_join_options plain = {0};
     assert_refused(join("auto", "rows", (h5reader_join_options){.axis = 2}),
                    H5READER_ERROR_ARGUMENT, "axis 2");
+    assert_refused(join("auto", "references", plain), H5READER_ERROR_UNSUPPORTED, "own file");
     assert_refused(join("auto", "scalar", plain), H5READER_ERROR_ARGUMENT, "0 axes");
     assert_refused(join("auto", "dust", (h5reader_join_options){.skip_absent = true}),
                    H5READER_ERROR_NOT_FOUND, "none of the 12");

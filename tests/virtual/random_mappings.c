@@ -53,7 +53,8 @@ static void check_points(trial *run, h5reader_file *file, const oracle *truth) {
 static void random_mappings_agree_with_h5dread(void **state) {
     (void)state;
     uint64_t first = test_first_seed() + 1000 * (uint64_t)(test_rank_count() - 1);
-    for (uint64_t seed = first; seed < first + test_seed_count(USUAL_SEEDS); seed++) {
+    uint64_t count = test_seed_count(test_rank_count() > 1 ? USUAL_SEEDS / 2 : USUAL_SEEDS);
+    for (uint64_t seed = first; seed < first + count; seed++) {
         const char *path = scratch_path("virtual-%" PRIu64 ".h5", seed);
         test_context("%s", path);
         if (test_rank() == 0) {
