@@ -11,10 +11,14 @@
 
 enum { SHORTEST_FRAME = 112, MOST_AXES = 16 };
 
+/* One of a frame's own chunks, still compressed. */
 typedef struct {
-    buffer padded;  /* one of Blosc2's chunks, decoded */
-    buffer skipped; /* a bool for each of its blocks */
-} workspace;
+    blosc2_context *context;
+    uint8_t *stored;
+    int32_t stored_bytes, bytes, block_bytes;
+    bool needs_free;
+    bool has_separate_blocks;
+} inner_chunk;
 
 typedef struct {
     const h5reader_decoding *job;
@@ -28,48 +32,59 @@ typedef struct {
     uint64_t begin[MOST_AXES], end[MOST_AXES];
 } block_box;
 
-static void *create_workspace(void *context) {
+static void *create_scratch(void *context) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     (void)context;
     pthread_once(&once, blosc2_init);
-    return calloc(1, sizeof(workspace));
+    return calloc(1, sizeof(buffer));
 }
 
-static void free_workspace(void *state) {
-    workspace *w = state;
-    buffer_free(&w->padded);
-    buffer_free(&w->skipped);
-    free(w);
+static void free_scratch(void *scratch) {
+    buffer_free(scratch);
+    free(scratch);
 }
 
-/* The delta filter makes every block depend on the first. */
-static bool has_separate_blocks(const blosc2_schunk *frame) {
-    return memchr(frame->filters, BLOSC_DELTA, sizeof frame->filters) == NULL;
+/* Close it after a failure too. */
+static h5reader_status open_chunk(blosc2_schunk *frame, uint64_t index, uint64_t bytes,
+                                  inner_chunk *c) {
+    /* The delta filter makes every block depend on the first. */
+    *c = (inner_chunk){.context = frame->dctx,
+                       .has_separate_blocks =
+                           !memchr(frame->filters, BLOSC_DELTA, sizeof frame->filters)};
+    c->stored_bytes = blosc2_schunk_get_chunk(frame, (int64_t)index, &c->stored, &c->needs_free);
+    c->needs_free &= c->stored_bytes > 0;
+    return c->stored_bytes >= BLOSC_EXTENDED_HEADER_LENGTH &&
+                   blosc2_cbuffer_sizes(c->stored, &c->bytes, NULL, &c->block_bytes) >= 0 &&
+                   (uint64_t)c->bytes == bytes && c->block_bytes > 0
+               ? H5READER_OK
+               : fail_corrupt("Blosc2");
 }
 
-/* Decodes one of the frame's chunks, of `bytes`, but for the blocks that are marked as skipped. */
-static h5reader_status expand_chunk(blosc2_schunk *frame, int64_t index, const bool *skipped,
-                                    size_t block_bytes, unsigned char *out, size_t bytes) {
-    uint8_t *chunk = NULL;
-    bool needs_free = false;
-    int stored = blosc2_schunk_get_chunk(frame, index, &chunk, &needs_free);
-    int32_t own_block_bytes = 0;
-    int32_t own_bytes = 0;
-    bool sound = stored >= BLOSC_EXTENDED_HEADER_LENGTH &&
-                 blosc2_cbuffer_sizes(chunk, &own_bytes, NULL, &own_block_bytes) >= 0 &&
-                 (size_t)own_bytes == bytes;
-    if (sound && (size_t)own_block_bytes == block_bytes && has_separate_blocks(frame)) {
-        int count = (int)divide_up(bytes, block_bytes);
-        sound = blosc2_set_maskout(frame->dctx, (bool *)skipped, count) >= 0;
+static void close_chunk(const inner_chunk *c) {
+    free(c->needs_free ? c->stored : NULL);
+}
+
+static h5reader_status expand_chunk(const inner_chunk *c, unsigned char *out) {
+    return blosc2_decompress_ctx(c->context, c->stored, c->stored_bytes, out, c->bytes) == c->bytes
+               ? H5READER_OK
+               : fail_corrupt("Blosc2");
+}
+
+static h5reader_status expand_wanted_bytes(buffer *scratch, const h5reader_decoding *job,
+                                           const inner_chunk *c) {
+    size_t block_bytes = (size_t)c->block_bytes;
+    size_t count = divide_up((size_t)c->bytes, block_bytes);
+    bool *skipped = buffer_scratch(scratch, count);
+    TRY(allocated(skipped));
+    for (size_t i = 0; i < count; i++) {
+        size_t end = smaller((i + 1) * block_bytes, (size_t)c->bytes);
+        skipped[i] = c->has_separate_blocks && !job->wants_bytes(job, i * block_bytes, end);
     }
-    sound = sound && blosc2_decompress_ctx(frame->dctx, chunk, stored, out, own_bytes) == own_bytes;
-    if (needs_free) {
-        free(chunk);
-    }
-    return sound ? H5READER_OK : fail_corrupt("Blosc2");
+    return blosc2_set_maskout(c->context, skipped, (int)count) >= 0 ? expand_chunk(c, job->out)
+                                                                    : fail_corrupt("Blosc2");
 }
 
-static h5reader_status decode_plain(workspace *w, const h5reader_decoding *job,
+static h5reader_status decode_plain(buffer *scratch, const h5reader_decoding *job,
                                     blosc2_schunk *frame, size_t *total) {
     if (frame->nchunks != 1 || frame->nbytes <= 0) {
         return fail_corrupt("Blosc2");
@@ -78,14 +93,13 @@ static h5reader_status decode_plain(workspace *w, const h5reader_decoding *job,
         return fail_too_large("Blosc2", job);
     }
     *total = (size_t)frame->nbytes;
-    size_t block_bytes = frame->blocksize > 0 ? (size_t)frame->blocksize : *total;
-    bool *skipped = buffer_scratch(&w->skipped, divide_up(*total, block_bytes));
-    TRY(allocated(skipped));
-    for (size_t begin = 0; begin < *total; begin += block_bytes) {
-        skipped[begin / block_bytes] =
-            !job->wants_bytes(job, begin, smaller(begin + block_bytes, *total));
+    inner_chunk c;
+    h5reader_status status = open_chunk(frame, 0, *total, &c);
+    if (status == H5READER_OK) {
+        status = expand_wanted_bytes(scratch, job, &c);
     }
-    return expand_chunk(frame, 0, skipped, block_bytes, job->out, *total);
+    close_chunk(&c);
+    return status;
 }
 
 /* A MessagePack array of integers: one byte before the array, and one before each number. */
@@ -159,41 +173,82 @@ static bool is_wanted(const array_layout *a, const block_box *b) {
     return !a->has_hdf5_shape || a->job->wants_box(a->job, b->begin, b->end);
 }
 
-static h5reader_status decode_array(workspace *w, blosc2_schunk *frame, const array_layout *a) {
-    size_t padded_bytes = a->blocks_in_chunk * a->block_bytes;
-    unsigned char *padded = buffer_scratch(&w->padded, padded_bytes);
-    bool *skipped = buffer_scratch(&w->skipped, a->blocks_in_chunk);
-    if (padded == NULL || skipped == NULL) {
-        return H5READER_ERROR_MEMORY;
+/* Moves `*edge`, the begin or the end of one axis of the box, towards `*other` by bisection, as
+ * far as the part that is cut off holds nothing wanted. */
+static void trim_edge(const array_layout *a, block_box *b, uint64_t *edge, uint64_t *other) {
+    const uint64_t outside = *edge;
+    const uint64_t limit = *other;
+    uint64_t empty = outside;
+    for (uint64_t wanted = limit; larger(empty, wanted) - smaller(empty, wanted) > 1;) {
+        *other = (empty + wanted) / 2;
+        *(is_wanted(a, b) ? &wanted : &empty) = *other;
     }
-    for (uint64_t chunk = 0; chunk < a->chunk_count; chunk++) {
+    *edge = empty;
+    *other = limit;
+}
+
+/* Copies only the box around what is wanted. A plane is a small part of each block that it cuts. */
+static void place_wanted(const array_layout *a, block_box b, const unsigned char *block) {
+    uint64_t corner = 0;
+    for (size_t k = 0; k < a->axis_count; k++) {
+        uint64_t origin = b.begin[k];
+        trim_edge(a, &b, &b.begin[k], &b.end[k]);
+        trim_edge(a, &b, &b.end[k], &b.begin[k]);
+        corner = corner * a->block[k] + (b.begin[k] - origin);
+    }
+    place_block((placement){a->axis_count, a->item_bytes, a->block, a->shape, b.begin, b.end},
+                block + corner * a->item_bytes, a->job->out);
+}
+
+/* A block at a time if it can be, so that each is placed while it is in the processor's cache. */
+static h5reader_status expand_wanted_boxes(buffer *scratch, const array_layout *a, uint64_t chunk,
+                                           const inner_chunk *c) {
+    size_t item_bytes = 0;
+    blosc1_cbuffer_metainfo(c->stored, &item_bytes, &(int){0});
+    bool by_block = c->has_separate_blocks && (uint64_t)c->block_bytes == a->block_bytes &&
+                    item_bytes == a->item_bytes;
+    unsigned char *decoded = buffer_scratch(scratch, by_block ? a->block_bytes : (size_t)c->bytes);
+    TRY(allocated(decoded));
+    TRY(by_block ? H5READER_OK : expand_chunk(c, decoded));
+    int items = (int)(a->block_bytes / a->item_bytes);
+    for (uint64_t i = 0; i < a->blocks_in_chunk; i++) {
         block_box b;
-        for (uint64_t i = 0; i < a->blocks_in_chunk; i++) {
-            skipped[i] = !locate_block(a, chunk, i, &b) || !is_wanted(a, &b);
+        if (!locate_block(a, chunk, i, &b) || !is_wanted(a, &b)) {
+            continue;
         }
-        TRY(expand_chunk(frame, (int64_t)chunk, skipped, a->block_bytes, padded, padded_bytes));
-        for (uint64_t i = 0; i < a->blocks_in_chunk; i++) {
-            if (!skipped[i] && locate_block(a, chunk, i, &b)) {
-                place_block(
-                    (placement){a->axis_count, a->item_bytes, a->block, a->shape, b.begin, b.end},
-                    padded + i * a->block_bytes, a->job->out);
-            }
+        if (by_block && blosc2_getitem_ctx(c->context, c->stored, c->stored_bytes, (int)i * items,
+                                           items, decoded, c->block_bytes) != c->block_bytes) {
+            return fail_corrupt("Blosc2");
         }
+        place_wanted(a, b, decoded + (by_block ? 0 : i * a->block_bytes));
     }
     return H5READER_OK;
 }
 
-static h5reader_status decode_frame(workspace *w, const h5reader_decoding *job,
+static h5reader_status decode_array(buffer *scratch, blosc2_schunk *frame, const array_layout *a) {
+    h5reader_status status = H5READER_OK;
+    for (uint64_t chunk = 0; chunk < a->chunk_count && status == H5READER_OK; chunk++) {
+        inner_chunk c;
+        status = open_chunk(frame, chunk, a->blocks_in_chunk * a->block_bytes, &c);
+        if (status == H5READER_OK) {
+            status = expand_wanted_boxes(scratch, a, chunk, &c);
+        }
+        close_chunk(&c);
+    }
+    return status;
+}
+
+static h5reader_status decode_frame(buffer *scratch, const h5reader_decoding *job,
                                     blosc2_schunk *frame, size_t *total) {
     /* Caterva is the earlier name of b2nd. */
     int found = blosc2_meta_exists(frame, "b2nd");
     found = found >= 0 ? found : blosc2_meta_exists(frame, "caterva");
     if (found < 0) {
-        return decode_plain(w, job, frame, total);
+        return decode_plain(scratch, job, frame, total);
     }
     array_layout a = {.job = job};
     TRY(take_layout(frame, frame->metalayers[found], &a, total));
-    return decode_array(w, frame, &a);
+    return decode_array(scratch, frame, &a);
 }
 
 static h5reader_status decode(void *state, const h5reader_decoding *job, h5reader_decoded *result) {
@@ -216,7 +271,7 @@ static h5reader_codec_ability examine(void *context, const unsigned *parameters,
 
 const h5reader_codec blosc2_frame_codec = {.struct_size = sizeof(h5reader_codec),
                                            .decode = decode,
-                                           .create_state = create_workspace,
-                                           .free_state = free_workspace,
+                                           .create_state = create_scratch,
+                                           .free_state = free_scratch,
                                            .examine = examine};
 #endif
