@@ -17,6 +17,9 @@ if(H5READER_TEST_PYTHON)
   h5reader_add_test(codecs_plugin_files SOURCES plugin_files.c
     LIBRARIES conformance_oracle h5reader_internal
     ENVIRONMENT H5READER_TEST_ALONE=1 HDF5_PLUGIN_PRELOAD=:: "PLUGIN_FILES=${folder}")
+  h5reader_add_test(codecs_example ENVIRONMENT ${python_environment}
+    COMMAND "${H5READER_TEST_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/check_example.py"
+            $<TARGET_FILE:sum_differences>)
   set_tests_properties(codecs_write_plugin_files PROPERTIES FIXTURES_SETUP plugin_files)
   set_tests_properties(codecs_plugin_files PROPERTIES FIXTURES_REQUIRED plugin_files)
 endif()

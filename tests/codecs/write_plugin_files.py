@@ -38,8 +38,8 @@ def blosc_options(compressors, shuffles):
 
 
 def bitshuffle_options():
-    """The block size, the compressor and zstd's level. zstd came with bitshuffle 0.4."""
-    has_zstd = getattr(sys.modules.get("hdf5plugin"), "version_info", (0,))[0] >= 5
+    """The block size, the compressor and zstd's level. Debian's plugin lacks zstd."""
+    has_zstd = int(getattr(sys.modules.get("hdf5plugin"), "version", "0").split(".")[0]) >= 5
     compressors = [(0,), (2,)] + [(3, 1)] * has_zstd
     return [(block, *rest) for block in (0, 8, 136, 4096) for rest in compressors]
 
