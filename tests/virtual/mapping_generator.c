@@ -166,26 +166,31 @@ static hid_t select_rows(test_random *random, const shape *s, shape *sizes) {
     return space;
 }
 
+typedef struct {
+    hsize_t start[MOST_AXES], step[MOST_AXES], count[MOST_AXES], block[MOST_AXES];
+} strides;
+
+static hid_t select_in(const shape *s, const strides *p) {
+    hid_t space = space_of(s);
+    assert_hdf5(H5Sselect_hyperslab(space, H5S_SELECT_SET, p->start, p->step, p->count, p->block));
+    return space;
+}
+
 static hid_t select_strides(test_random *random, const shape *s, shape *sizes) {
-    hsize_t start[MOST_AXES];
-    hsize_t step[MOST_AXES];
-    hsize_t count[MOST_AXES];
-    hsize_t block[MOST_AXES];
+    strides p;
     sizes->axis_count = s->axis_count;
     for (int k = 0; k < s->axis_count; k++) {
         bool is_whole = random_one_in(random, 3);
-        start[k] = is_whole ? 0 : random_below(random, s->extents[k] / 2 + 1) % s->extents[k];
-        hsize_t room = s->extents[k] - start[k];
-        block[k] = is_whole
-                       ? room
-                       : random_between(random, 1, random_one_in(random, 2) || room < 3 ? room : 3);
-        step[k] = block[k] + random_below(random, 4);
-        count[k] = (room - block[k]) / step[k] + 1;
-        sizes->extents[k] = count[k] * block[k];
+        p.start[k] = is_whole ? 0 : random_below(random, s->extents[k] / 2 + 1) % s->extents[k];
+        hsize_t room = s->extents[k] - p.start[k];
+        p.block[k] =
+            is_whole ? room
+                     : random_between(random, 1, random_one_in(random, 2) || room < 3 ? room : 3);
+        p.step[k] = p.block[k] + random_below(random, 4);
+        p.count[k] = (room - p.block[k]) / p.step[k] + 1;
+        sizes->extents[k] = p.count[k] * p.block[k];
     }
-    hid_t space = space_of(s);
-    assert_hdf5(H5Sselect_hyperslab(space, H5S_SELECT_SET, start, step, count, block));
-    return space;
+    return select_in(s, &p);
 }
 
 static hsize_t random_divisor(test_random *random, hsize_t number) {
@@ -198,23 +203,18 @@ static hsize_t random_divisor(test_random *random, hsize_t number) {
 
 /* Strides with these sizes, in a source whose shape it chooses. */
 static hid_t select_with_sizes(test_random *random, const shape *sizes, shape *source) {
-    hsize_t start[MOST_AXES];
-    hsize_t step[MOST_AXES];
-    hsize_t count[MOST_AXES];
-    hsize_t block[MOST_AXES];
+    strides p;
     source->axis_count = sizes->axis_count;
     for (int k = 0; k < sizes->axis_count; k++) {
         bool is_whole = random_one_in(random, 2);
-        block[k] = is_whole ? sizes->extents[k] : random_divisor(random, sizes->extents[k]);
-        count[k] = sizes->extents[k] / block[k];
-        start[k] = is_whole ? 0 : random_below(random, 3);
-        step[k] = block[k] + random_below(random, 2);
-        source->extents[k] = start[k] + (count[k] - 1) * step[k] + block[k] +
+        p.block[k] = is_whole ? sizes->extents[k] : random_divisor(random, sizes->extents[k]);
+        p.count[k] = sizes->extents[k] / p.block[k];
+        p.start[k] = is_whole ? 0 : random_below(random, 3);
+        p.step[k] = p.block[k] + random_below(random, 2);
+        source->extents[k] = p.start[k] + (p.count[k] - 1) * p.step[k] + p.block[k] +
                              (is_whole ? 0 : random_below(random, 2));
     }
-    hid_t space = space_of(source);
-    assert_hdf5(H5Sselect_hyperslab(space, H5S_SELECT_SET, start, step, count, block));
-    return space;
+    return select_in(source, &p);
 }
 
 /* The same sizes, or those with an axis of one index more, or others of the same product. */
