@@ -9,11 +9,6 @@
 
 enum { MAX_COLUMNS = 8 };
 
-h5reader_status fail_memory(void) {
-    h5reader_fail(H5READER_ERROR_MEMORY, "out of memory");
-    return H5READER_ERROR_MEMORY;
-}
-
 void *or_exit(void *allocated) {
     if (!allocated) {
         fputs("h5reader: out of memory\n", stderr);

@@ -6,9 +6,8 @@
 #include <jansson.h>
 #include <stdio.h>
 
-/* Memory that grows with the job fails on all ranks alike, through fail_memory. For the small
+/* Memory that grows with the job fails on all ranks alike, through base/memory.h. For the small
  * allocations of printing, JSON's among them, or_exit ends the process on NULL. */
-h5reader_status fail_memory(void);
 void *or_exit(void *allocated) __attribute__((returns_nonnull));
 void *allocate_or_exit(size_t size);
 

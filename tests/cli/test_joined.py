@@ -52,6 +52,11 @@ class Joined(CommandTest):
         with open(parts()[-1], "ab") as appended:
             self.assert_fails(2, "is an input", "read", pattern(), "group/values", stdout=appended)
 
+    def test_ls_gives_the_joined_shape(self):
+        for files, shape in ([pattern()], [6, 3]), (["--join=1", *parts()], [2, 9]):
+            listed, = self.json("ls", *files, "group")["datasets"]
+            self.assertEqual((listed["shape"], listed["layout"]), (shape, "joined"))
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -2,8 +2,10 @@
 
 import unittest
 
+import h5py
+
 from command import HAS_MPI, CommandTest
-from samples import sample
+from samples import sample, scratch
 
 
 class Listing(CommandTest):
@@ -13,8 +15,14 @@ class Listing(CommandTest):
             "name": "/group/cube", "shape": [7, 5, 6], "type": "float64", "layout": "chunked",
             "chunk_shape": [2, 3, 4], "filters": "shuffle,gzip", "fast_path": True,
             "slow_path_reason": None})
-        self.assertFalse(listed["/words"]["fast_path"])
         self.assertEqual((listed["/scalar"]["shape"], listed["/null"]["shape"]), ([], None))
+
+    def test_a_dataset_off_the_fast_path_says_why(self):
+        with h5py.File(scratch() / "scaled.h5", "w") as f:
+            f.create_dataset("values", data=range(10), scaleoffset=0)
+        listed, = self.json("ls", scratch() / "scaled.h5")["datasets"]
+        self.assertFalse(listed["fast_path"])
+        self.assertIn("filter", listed["slow_path_reason"])
 
     def test_a_group_or_one_dataset_as_a_table(self):
         for name in "group", "group/", "group/cube":

@@ -109,6 +109,16 @@ class Formats(CommandTest):
         assert_array_equal(records.astype(RECORDS.dtype), RECORDS)
         self.assert_fails(1, "variable length", "read", sample(), "words", "-f", "npy")
 
+    @unittest.skipUnless(hasattr(h5py.h5t, "COMPLEX_IEEE_F32LE"), "needs HDF5 2")
+    def test_npy_of_hdf5_s_own_complex_type(self):
+        path, values = scratch() / "complex.h5", np.array([1 + 2j, 3 - 4j], "c8")
+        kind = h5py.h5t.COMPLEX_IEEE_F32LE
+        with h5py.File(path, "w") as f:
+            made = h5py.h5d.create(f.id, b"values", kind, h5py.h5s.create_simple((2,)))
+            made.write(h5py.h5s.ALL, h5py.h5s.ALL, values, kind)
+        got = self.array(path, "values")
+        self.assertEqual((got.dtype, got.tolist()), (values.dtype, values.tolist()))
+
     def test_types_and_fields(self):
         self.assertEqual(self.output("read", sample(), "vector", "-t", "float64", "-f", "raw"),
                          VECTOR.astype("f8").tobytes())
