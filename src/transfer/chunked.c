@@ -7,6 +7,10 @@
 
 enum { LOCATED_AT_ONCE = 256 };
 
+/* Decoding all of a chunk costs about as much as this many reads that decode a few of its blocks.
+ */
+enum { VISITS_BY_BLOCK = 3 };
+
 typedef struct {
     planning_resolver planning;
     /* Whether to cache a chunk that is decoded for the first time, and one that was before. */
@@ -55,7 +59,7 @@ static h5reader_status trim_to_wanted(const work_list *list, work_item *item) {
 }
 
 static h5reader_status place_item(const work_list *list, work_item *item,
-                                  const chunk_location *location, bool was_known) {
+                                  const chunk_location *location, unsigned visits) {
     const chunk_resolver *self = (const chunk_resolver *)item->resolver;
     const stored_dataset *d = item->resolver->transfer.dataset;
     if (location->bytes == 0) { /* never written */
@@ -72,21 +76,22 @@ static h5reader_status place_item(const work_list *list, work_item *item,
     }
     item->skipped_filters = location->skipped_filters;
     item->decoded_bytes = d->geometry.unit_bytes;
-    item->is_kept = was_known ? self->keeps_repeated : self->keeps_new;
+    item->is_kept = visits >= (d->filters.has_blocks ? VISITS_BY_BLOCK : 1) ? self->keeps_repeated
+                                                                            : self->keeps_new;
     return H5READER_OK;
 }
 
 static h5reader_status locate_items(const work_list *list, work_item *items, size_t count) {
     chunk_location locations[LOCATED_AT_ONCE];
-    bool was_known[LOCATED_AT_ONCE];
+    uint8_t visits[LOCATED_AT_ONCE];
     for (size_t i = 0; i < count; i++) {
         locations[i] = (chunk_location){.chunk = items[i].units.begin};
     }
-    TRY(find_chunks(list->cache, items->resolver->transfer.dataset, locations, was_known, count));
+    TRY(find_chunks(list->cache, items->resolver->transfer.dataset, locations, visits, count));
     uint64_t fetches = 0;
     uint64_t hits = 0;
     for (size_t i = 0; i < count; i++) {
-        TRY(place_item(list, &items[i], &locations[i], was_known[i]));
+        TRY(place_item(list, &items[i], &locations[i], visits[i]));
         fetches += items[i].source != NULL;
         hits += items[i].cached != NULL;
     }

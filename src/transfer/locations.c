@@ -9,7 +9,7 @@ enum { CHUNKS_A_PAGE = 32 };
 typedef struct {
     uint64_t offset, bytes;
     uint32_t skipped_filters;
-    bool is_known;
+    uint8_t visits; /* 0 until it is known */
 } known_location;
 
 typedef struct {
@@ -37,12 +37,13 @@ static known_location *slot_of(page_cursor *c, uint64_t chunk, bool creates) {
     return c->page != NULL ? (known_location *)c->page->contents + chunk % CHUNKS_A_PAGE : NULL;
 }
 
-static void recall(page_cursor c, chunk_location *locations, bool *was_known, size_t count) {
+static void recall(page_cursor c, chunk_location *locations, uint8_t *visits, size_t count) {
     lock_take(LOCK_CACHE);
     for (size_t i = 0; i < count; i++) {
-        const known_location *known = slot_of(&c, locations[i].chunk, false);
-        was_known[i] = known != NULL && known->is_known;
-        if (was_known[i]) {
+        known_location *known = slot_of(&c, locations[i].chunk, false);
+        visits[i] = known != NULL ? known->visits : 0;
+        if (visits[i] > 0) {
+            known->visits += known->visits < UINT8_MAX;
             locations[i].offset = known->offset;
             locations[i].bytes = known->bytes;
             locations[i].skipped_filters = known->skipped_filters;
@@ -58,7 +59,7 @@ static void remember(page_cursor c, const chunk_location *locations, size_t coun
         const chunk_location *found = &locations[i];
         known_location *known = slot_of(&c, found->chunk, true);
         if (known != NULL) {
-            *known = (known_location){found->offset, found->bytes, found->skipped_filters, true};
+            *known = (known_location){found->offset, found->bytes, found->skipped_filters, 1};
         }
     }
     cache_release(c.cache, c.page);
@@ -66,16 +67,16 @@ static void remember(page_cursor c, const chunk_location *locations, size_t coun
 }
 
 h5reader_status find_chunks(chunk_cache *cache, stored_dataset *d, chunk_location *locations,
-                            bool *was_known, size_t count) {
+                            uint8_t *visits, size_t count) {
     if (cache == NULL) {
-        memset(was_known, 0, count * sizeof *was_known);
+        memset(visits, 0, count * sizeof *visits);
         return locate_chunks(d, locations, count);
     }
     TRY(hdf5_check_alive(d->file->generation));
     const page_cursor pages = {cache, d, NULL, UINT64_MAX};
-    recall(pages, locations, was_known, count);
+    recall(pages, locations, visits, count);
     for (size_t first = 0, end = 0; first < count; first = end + 1) {
-        for (end = first; end < count && !was_known[end];) {
+        for (end = first; end < count && visits[end] == 0;) {
             end++;
         }
         if (end > first) {

@@ -5,8 +5,9 @@
 #include "hdf5/reading.h"
 #include "transfer/cache.h"
 
-/* As locate_chunks. Sets `was_known[i]` if the cache had that one. `cache` may be NULL. */
+/* As locate_chunks. `visits[i]` is how often the cache has seen that one before. `cache` may be
+ * NULL. */
 h5reader_status find_chunks(chunk_cache *cache, stored_dataset *d, chunk_location *locations,
-                            bool *was_known, size_t count);
+                            uint8_t *visits, size_t count);
 
 #endif
