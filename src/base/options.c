@@ -42,13 +42,15 @@ static const option table[] = {
            "Memory for decoded chunks and their locations, kept between reads. 0 keeps none."),
     OPTION(max_gap, "size", "auto", 0, LARGEST_SIZE,
            "The largest hole that a request reads through. Auto: 4095 bytes for serial, 4MiB for "
-           "aggregating and 512KiB for collective."),
+           "backend=aggregating, and otherwise from latency and bandwidth (512KiB for collective "
+           "until they are known)."),
     OPTION(max_request, "size", "auto", 1, LARGEST_SIZE,
-           "The largest request, unless one element or chunk is larger. Auto: what the buffers "
-           "allow, up to 4MiB (8MiB for aggregating) or one block."),
+           "The largest request, unless one element or chunk is larger. Auto: into a buffer, 1MiB "
+           "for serial (256KiB of chunks), up to 8MiB for aggregating, and 4MiB and a block for "
+           "collective. Straight into the output, 4MiB for serial and 64MiB for collective."),
     OPTION(concurrent_requests, "count", "auto", 1, MAX_THREADS,
-           "Requests that aggregating keeps in flight. Auto: 4, or `threads` if that is set, or 1 "
-           "under MPI or on one core."),
+           "Requests that aggregating keeps in flight. Auto: 4, or up to 16 when it tunes itself; "
+           "`threads` if that is set; 1 under MPI or on one core."),
     FLAG(read_ahead, "true",
          "Once data turns out not to be cached, announce the requests to come."),
     CHOICE(file_system, "auto|local|lustre|gpfs|nfs|beegfs|ceph|shared", "auto",
