@@ -29,15 +29,15 @@ h5reader_status h5reader_read_size(const h5reader_dataset *dataset,
         d, selection_check(selection, d->geometry.axis_count, d->geometry.shape, elements));
 }
 
-static bool takes_parts(const batch *b) {
-    return b->file->backend->entry->takes_parts;
+static bool is_built_in(const batch *b) {
+    return b->file->backend->entry->is_built_in;
 }
 
 /* A user's backend gets no mapped dataset. H5Dread cannot read a joined one, and makes up fill
  * values for a source that it does not find. */
 static bool goes_to_backend(const batch *b, const stored_dataset *d) {
     if (d->route == ROUTE_MAPPED) {
-        return b->file->backend->entry->is_built_in;
+        return is_built_in(b);
     }
     return d->route != ROUTE_MEMORY;
 }
@@ -49,7 +49,7 @@ static h5reader_status bind_request(batch *b, bound_request *r, const h5reader_r
     const stored_dataset *d = &read->dataset->whole->stored;
     h5reader_status status =
         read->dataset->file == b->file
-            ? request_bind(r, read, goes_to_backend(b, d) && !takes_parts(b))
+            ? request_bind(r, read, goes_to_backend(b, d) && !is_built_in(b))
             : FAIL(H5READER_ERROR_ARGUMENT, "it was not opened from the batch's file, %s",
                    b->file->path);
     TRY(stored_blame(d, status));
@@ -97,7 +97,7 @@ static h5reader_status call_with_views(const batch *b, bound_request *views,
     TRY(call_backend(b, requests, count));
     for (size_t i = 0; i < b->backend_count; views += larger(b->part_counts[i++], 1)) {
         bound(b->for_backend[i])->was_collective = views->was_collective;
-        bound(b->for_backend[i])->detour = views->detour;
+        bound(b->for_backend[i])->independent_reason = views->independent_reason;
     }
     return H5READER_OK;
 }
@@ -139,7 +139,7 @@ static h5reader_status complete(const batch *b, bound_request *r) {
 
 static h5reader_status run_batch(const batch *b) {
     if (b->backend_count > 0) {
-        TRY(takes_parts(b) ? call_backend(b, b->for_backend, b->backend_count)
+        TRY(is_built_in(b) ? call_backend(b, b->for_backend, b->backend_count)
                            : call_part_by_part(b));
     }
     for (size_t i = 0; i < b->count; i++) {
@@ -166,7 +166,8 @@ static void count_batch(const batch *b) {
                   1);
         meter_add(m, STATISTIC(hdf5_reads), r->wanted.dataset->route == ROUTE_HDF5);
         if (reason == NULL) {
-            reason = r->detour != NULL || r->was_collective ? r->detour : why_independent(b->file);
+            reason = r->independent_reason != NULL || r->was_collective ? r->independent_reason
+                                                                        : why_independent(b->file);
         }
     }
     if (b->backend_count > 0) {

@@ -19,7 +19,6 @@ static void append(const char *name, const h5reader_backend *table, void *contex
     entry->context = context;
     entry->is_built_in = table == &serial_backend || table == &aggregating_backend ||
                          table == &collective_backend || table == &phdf5_backend;
-    entry->takes_parts = entry->is_built_in && table != &phdf5_backend;
     atomic_fetch_add(&entry_count, 1);
 }
 

@@ -10,8 +10,7 @@ typedef struct {
     char name[BACKEND_NAME_CAPACITY];
     h5reader_backend table;
     void *context;
-    bool is_built_in;
-    bool takes_parts; /* it reads points and unions as they are, and not product by product */
+    bool is_built_in; /* so it reads points, unions and mapped datasets as they are */
 } backend_entry;
 
 /* Follows the fallbacks from `name`, unless the reader is strict. `*reason` is NULL if none. */

@@ -72,7 +72,7 @@ typedef struct {
     /* Set by a built-in backend that read it collectively, and by one that had to change its way.
      */
     bool was_collective;
-    const char *detour;
+    const char *independent_reason;
 } bound_request;
 
 static inline bound_request *bound(h5reader_request *request) {

@@ -162,7 +162,7 @@ static h5reader_status transfer_in_rounds(phdf5 *self, bound_request *r, space_m
     }
     free(part.out);
     if (!r->was_collective && readers(self) != NULL) {
-        r->detour = "HDF5 chose an independent transfer";
+        r->independent_reason = "HDF5 chose an independent transfer";
     }
     return status;
 }
@@ -203,14 +203,15 @@ static h5reader_status read_if_safe(phdf5 *self, bound_request *r, batch_state *
     }
     status = any_rank(self, status, &failed, declined);
     if (failed || *declined) {
-        r->detour = "some chunks were never written, which parallel HDF5 can misread";
+        r->independent_reason = "some chunks were never written, which parallel HDF5 can misread";
         *declined = !failed;
         return status;
     }
     TRY(check_overlap(self, &r->wanted, b));
     if (b->may_overlap) {
-        r->detour = "the ranks' selections overlap, or have too many runs to tell, and OMPIO "
-                    "before 4.1.5 can return zeros where they do";
+        r->independent_reason =
+            "the ranks' selections overlap, or have too many runs to tell, and OMPIO "
+            "before 4.1.5 can return zeros where they do";
         *declined = true;
         return H5READER_OK;
     }
@@ -235,8 +236,8 @@ static h5reader_status read_many(void *state, h5reader_request *const *requests,
     bool all_ranks_go_on = first.status == H5READER_OK && declined != NULL;
     for (size_t i = 0; all_ranks_go_on && i < count; i++) {
         bound_request *r = bound(requests[i]);
-        r->detour = dataset_hazard(self, r->wanted.dataset);
-        bool is_declined = r->detour != NULL;
+        r->independent_reason = dataset_hazard(self, r->wanted.dataset);
+        bool is_declined = r->independent_reason != NULL;
         if (!is_declined) {
             failure_keep_first(&first, stored_blame(r->wanted.dataset,
                                                     read_if_safe(self, r, &shared, &is_declined)));

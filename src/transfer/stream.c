@@ -43,8 +43,10 @@ static work_list *start_stream(const consumer *c, const policy *rules) {
 }
 
 static h5reader_status run_list(consumer *c, h5reader_status (*make_requests)(work_list *)) {
-    TRY(make_requests(c->list));
-    TRY(c->consume(c, c->list));
+    if (work_item_count(c->list) > 0) {
+        TRY(make_requests(c->list));
+        TRY(c->consume(c, c->list));
+    }
     work_list_clear(c->list);
     size_next_list(c);
     return H5READER_OK;
