@@ -42,3 +42,5 @@ if(SKBUILD)
   install(FILES _h5reader_command.py DESTINATION "${H5READER_INSTALL_PYTHONDIR}")
   install(FILES "${PROJECT_SOURCE_DIR}/LICENSE" DESTINATION "${SKBUILD_METADATA_DIR}/licenses")
 endif()
+
+add_subdirectory(libsonata_mpi)

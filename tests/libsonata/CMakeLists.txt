@@ -1,0 +1,29 @@
+include("${PROJECT_SOURCE_DIR}/src/python/libsonata_mpi/Libsonata.cmake")
+if(NOT libsonata_libraries)
+  message(STATUS "h5reader: no libsonata with HighFive; <h5reader/libsonata.hpp> is not tested")
+  return()
+endif()
+
+h5reader_add_mpi_test(libsonata_adapter SOURCES adapter.cpp LIBRARIES ${libsonata_libraries}
+                      RANKS 1 3)
+set_target_properties(libsonata_adapter PROPERTIES CXX_STANDARD 14)
+
+# For the figures in docs/libsonata.md. It also times libsonata-mpi, where that is found.
+if(H5READER_HAVE_MPI)
+  add_executable(libsonata_times EXCLUDE_FROM_ALL times.cpp)
+  target_link_libraries(libsonata_times PRIVATE ${libsonata_libraries})
+  find_library(LIBSONATA_MPI_LIBRARY sonata_mpi)
+  if(LIBSONATA_MPI_LIBRARY)
+    target_compile_definitions(libsonata_times PRIVATE HAVE_LIBSONATA_MPI)
+    target_link_libraries(libsonata_times PRIVATE "${LIBSONATA_MPI_LIBRARY}")
+  endif()
+endif()
+
+include(../python/Interpreter.cmake)
+if(TARGET libsonata_mpi AND python_loads_library AND python_ranks GREATER 1)
+  # libsonata's own module may be on the developer's PYTHONPATH.
+  list(TRANSFORM python_environment APPEND ":${PROJECT_BINARY_DIR}/libsonata:$ENV{PYTHONPATH}"
+       REGEX "^PYTHONPATH=")
+  h5reader_add_mpi_test(libsonata_python RANKS ${python_ranks} ENVIRONMENT ${python_environment}
+    COMMAND "${H5READER_TEST_PYTHON}" -m mpi4py "${CMAKE_CURRENT_SOURCE_DIR}/test_module.py")
+endif()
