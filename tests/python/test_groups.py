@@ -1,5 +1,6 @@
 """Groups and attributes, used as h5py's are, and datasets joined across files."""
 
+import os
 import unittest
 
 import h5py
@@ -90,6 +91,7 @@ class Joined(unittest.TestCase):
 
     def test_it_names_its_parts_and_closes_with_its_file(self):
         paths, parts = days()
+        before = len(os.listdir("/proc/self/fd"))
         joined = h5reader.Reader().open_joined([paths[2], sample(), paths[0]], "rain",
                                                skip_absent=True)
         self.assertEqual(joined.parts, [(str(paths[2]), range(2)), (str(paths[0]), range(2, 4))])
@@ -98,6 +100,7 @@ class Joined(unittest.TestCase):
         self.assertEqual(joined.file["rain"].parts, [])
         joined.file.close()
         self.assertRaisesRegex(ValueError, "closed", joined.read)
+        self.assertEqual(len(os.listdir("/proc/self/fd")), before)
 
     def test_a_part_that_does_not_fit_is_named(self):
         paths, _ = days()

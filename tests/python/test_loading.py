@@ -6,18 +6,33 @@ import os
 import subprocess
 import sys
 import unittest
+import zlib
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
+import h5py
+
 import h5reader
 from h5reader._options import family_and_handle
-from samples import VECTOR, manual_blocks, manual_folder, sample
+from samples import VECTOR, manual_blocks, manual_folder, sample, scratch
 
 
 def run(code, **environment):
     return subprocess.run([sys.executable, "-c", code, sample()], capture_output=True, text=True,
                           env={**os.environ, **environment}, timeout=60, cwd=manual_folder())
+
+
+def endless_chunks():
+    """A small file that takes seconds to decode."""
+    path = scratch() / "endless.h5"
+    width = 4 << 20
+    chunk = zlib.compress(bytes(width))
+    with h5py.File(path, "w") as f:
+        rows = f.create_dataset("rows", (1500, width), "u1", chunks=(1, width), compression=1)
+        for row in range(len(rows)):
+            rows.id.write_direct_chunk((row, 0), chunk)
+    return path
 
 
 class Loading(unittest.TestCase):
@@ -56,6 +71,20 @@ class Loading(unittest.TestCase):
                                   Get_abi_version=lambda: (abi, 0))
             with self.subTest(vendor), mock.patch.dict(sys.modules, {"mpi4py.MPI": mpi}):
                 self.assertEqual(family_and_handle(comm), expected)
+
+    def test_ctrl_c_stops_a_long_read(self):
+        done = run(f"""
+import signal, h5reader
+with h5reader.Reader(threads=1).open({str(endless_chunks())!r}) as file:
+    rows = file["rows"]
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.05)
+    try:
+        rows[:, -1]
+    except KeyboardInterrupt:
+        print(file.statistics()["chunks_decoded"] < len(rows), rows[-1, -1])
+""")
+        self.assertEqual((done.stdout, done.stderr), ("True 0\n", ""))
 
     def test_a_missing_library_is_an_import_error_that_names_it(self):
         done = run("import h5reader", H5READER_LIBRARY="/absent/libh5reader.so")

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import posixpath
-from typing import (Any, Callable, ContextManager, ItemsView, Iterable, Iterator, Mapping,
-                    ValuesView)
+from typing import Any, Callable, ItemsView, Iterable, Iterator, Mapping, ValuesView
 
 from numpy.typing import DTypeLike, NDArray
 
@@ -320,6 +319,3 @@ class File(Group, Closable):
 
     def __repr__(self) -> str:
         return f"<h5reader.File {self.path!r}: {self.backend}>"
-
-    def _preparing(self) -> ContextManager[None]:
-        return self._handle.preparing_read()
