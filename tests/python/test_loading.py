@@ -73,16 +73,18 @@ class Loading(unittest.TestCase):
                 self.assertEqual(family_and_handle(comm), expected)
 
     def test_ctrl_c_stops_a_long_read(self):
+        path = endless_chunks()
         done = run(f"""
 import signal, h5reader
-with h5reader.Reader(threads=1).open({str(endless_chunks())!r}) as file:
+file_bytes = {path.stat().st_size}
+with h5reader.Reader(threads=1).open({str(path)!r}) as file:
     rows = file["rows"]
     signal.signal(signal.SIGALRM, signal.default_int_handler)
     signal.setitimer(signal.ITIMER_REAL, 0.05)
     try:
         rows[:, -1]
     except KeyboardInterrupt:
-        print(file.statistics()["chunks_decoded"] < len(rows), rows[-1, -1])
+        print(file.statistics()["bytes_read"] < file_bytes / 2, rows[-1, -1])
 """)
         self.assertEqual((done.stdout, done.stderr), ("True 0\n", ""))
 

@@ -94,34 +94,30 @@ class Array:
 
     def __getitem__(self, key: Any) -> Any:
         """Collective. A single element comes as a NumPy scalar."""
-        if self._reads_rows_directly:
-            length = self.shape[0]
-            if type(key) is slice:
-                begin, end, step = key.indices(length)
-                if step == 1 and begin < end:
-                    return self._rows(begin, end, (end - begin,) + self._row_shape)
-            elif (type(key) is int or isinstance(key, np.integer)) and -length <= int(key) < length:
-                row = int(key) % length
-                values = self._rows(row, row + 1, self._row_shape)
-                return values if values.ndim else values[()]
-        return self._item(key)
+        if not self._reads_rows_directly:
+            return self._item(key)
+        # A loop over d[i] or d[i:j] would spend most of its time in the general way of read().
+        length, shape = self.shape[0], self._row_shape
+        if type(key) is int or isinstance(key, np.integer):
+            begin = int(key) if key >= 0 else int(key) + length
+            end = begin + 1
+        elif type(key) is slice and key.step is None:
+            begin, end, _ = key.indices(length)
+            shape = (end - begin,) + shape
+        else:
+            return self._item(key)
+        if not 0 <= begin < end <= length:
+            return self._item(key)
+        values = np.empty(shape, self.dtype)
+        status = lib.h5reader_read_rows(self._handle.pointer, begin, end, self._form.code,
+                                        buffer_of(values), values.nbytes)
+        if status:
+            self._handle.check(status, read=True)
+        return values if shape else values[()]
 
     def _item(self, key: Any) -> Any:
         values = self.read(key)
         return values if values.ndim else values[()]
-
-    def _rows(self, begin: int, end: int, shape: tuple[int, ...]) -> NDArray[Any]:
-        """A loop over d[i] or d[i:j] would spend most of its time in the general way of read()."""
-        values = np.empty(shape, self.dtype)
-        selection = lib.h5reader_select_strided(begin, end, 1)
-        try:
-            status = lib.h5reader_read_selection(self._handle.pointer, selection, self._form.code,
-                                                 buffer_of(values), values.nbytes)
-        finally:
-            lib.h5reader_selection_free(selection)
-        if status:
-            self._handle.check(status, read=True)
-        return values
 
     def __array__(self, dtype: DTypeLike = None, copy: bool | None = None) -> NDArray[Any]:
         with self._handle.preparing_read():
