@@ -48,6 +48,9 @@ static h5reader_status take_layout(const h5reader_decoding *job, frame_reader *i
     l->compressor = parameter_at(parameters, job->parameter_count, COMPRESSOR_PARAMETER);
     l->element_bytes = parameter_at(parameters, job->parameter_count, ELEMENT_BYTES_PARAMETER);
     l->total_bytes = job->in_bytes;
+    if (l->element_bytes == 0) {
+        return fail_corrupt("bitshuffle");
+    }
     uint64_t block = parameter_at(parameters, job->parameter_count, BLOCK_PARAMETER);
     if (l->compressor != UNCOMPRESSED) {
         l->total_bytes = take_number(in, 8);
@@ -126,9 +129,7 @@ static h5reader_codec_ability examine(void *context, const unsigned *parameters,
     unsigned compressor = parameter_at(parameters, count, COMPRESSOR_PARAMETER);
     bool is_built = compressor == UNCOMPRESSED || (compressor == WITH_LZ4 && H5READER_HAVE_LZ4) ||
                     (compressor == WITH_ZSTD && H5READER_HAVE_ZSTD);
-    return is_built && parameter_at(parameters, count, ELEMENT_BYTES_PARAMETER) > 0
-               ? H5READER_CODEC_DECODES_BLOCKS
-               : H5READER_CODEC_DECLINES;
+    return is_built ? H5READER_CODEC_DECODES_BLOCKS : H5READER_CODEC_DECLINES;
 }
 
 const h5reader_codec bitshuffle_codec = {.struct_size = sizeof(h5reader_codec),

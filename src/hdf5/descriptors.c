@@ -118,7 +118,7 @@ static h5reader_status describe_descriptors(const stored_dataset *d, heap_values
             : translate_type(opaque, &as_stored, &raw->type, &raw->memory_type);
     hdf5_close(opaque);
     TRY(status);
-    raw->geometry.element_bytes = raw->type->bytes;
+    raw->geometry.element_bytes = heap->stored_type->bytes;
     return geometry_complete(&raw->geometry);
 }
 

@@ -16,7 +16,8 @@ if(H5READER_TEST_PYTHON)
     COMMAND "${H5READER_TEST_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/write_plugin_files.py" "${folder}")
   h5reader_add_test(codecs_plugin_files SOURCES plugin_files.c
     LIBRARIES conformance_oracle h5reader_internal
-    ENVIRONMENT H5READER_TEST_ALONE=1 HDF5_PLUGIN_PRELOAD=:: "PLUGIN_FILES=${folder}")
+    ENVIRONMENT H5READER_TEST_ALONE=1 HDF5_PLUGIN_PRELOAD=:: "PLUGIN_FILES=${folder}"
+                "LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/blosc2_leaks.supp")
   h5reader_add_test(codecs_example ENVIRONMENT ${python_environment}
     COMMAND "${H5READER_TEST_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/check_example.py"
             $<TARGET_FILE:sum_differences>)
