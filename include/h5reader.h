@@ -49,7 +49,7 @@
 #endif
 
 #define H5READER_VERSION_MAJOR 0
-#define H5READER_VERSION_MINOR 1
+#define H5READER_VERSION_MINOR 2
 #define H5READER_VERSION_PATCH 0
 
 #define H5READER_API __attribute__((visibility("default")))

@@ -3,7 +3,7 @@
 #include "codec/shuffle.h"
 #include "decode/numbers.h"
 
-enum { STAGING_BYTES = 16384, LONG_RUN_BYTES = 1024 };
+enum { PENDING_BYTES = 16384, LONG_RUN_BYTES = 1024 };
 
 h5reader_status sink_put(sink *s, uint64_t position, uint64_t count,
                          const unsigned char *elements) {
@@ -28,15 +28,15 @@ typedef struct {
     uint64_t written; /* straight to the output */
 
     /* Consecutive positions that wait to go to the sink together. */
-    uint64_t staged_position;
-    size_t staged, capacity;
-    unsigned char staging[STAGING_BYTES];
+    uint64_t pending_position;
+    size_t pending_count, capacity;
+    unsigned char pending[PENDING_BYTES];
 } gathering;
 
 static h5reader_status flush(gathering *g) {
-    size_t count = g->staged;
-    g->staged = 0;
-    return count > 0 ? sink_put(g->to, g->staged_position, count, g->staging) : H5READER_OK;
+    size_t count = g->pending_count;
+    g->pending_count = 0;
+    return count > 0 ? sink_put(g->to, g->pending_position, count, g->pending) : H5READER_OK;
 }
 
 /* Room for elements from `position` on; lowers `*count` to what fits. */
@@ -47,13 +47,13 @@ static inline h5reader_status reserve(gathering *g, uint64_t position, uint64_t 
         g->written += *count;
         return H5READER_OK;
     }
-    if (g->staged == g->capacity || position != g->staged_position + g->staged) {
+    if (g->pending_count == g->capacity || position != g->pending_position + g->pending_count) {
         TRY(flush(g));
-        g->staged_position = position;
+        g->pending_position = position;
     }
-    *count = smaller(*count, g->capacity - g->staged);
-    *room = g->staging + g->staged * g->element_bytes;
-    g->staged += *count;
+    *count = smaller(*count, g->capacity - g->pending_count);
+    *room = g->pending + g->pending_count * g->element_bytes;
+    g->pending_count += *count;
     return H5READER_OK;
 }
 
@@ -77,7 +77,7 @@ static h5reader_status pass_run(gathering *g, uint64_t element, uint64_t positio
         return sink_put(g->to, position, count, from->data + element * g->element_bytes);
     }
     for (uint64_t done = 0, part = 1; done < count; done += part) {
-        if (g->capacity == 0) { /* a constant too large to stage */
+        if (g->capacity == 0) { /* a constant too large to hold */
             TRY(sink_put(g->to, position + done, 1, from->data));
             continue;
         }
@@ -197,8 +197,8 @@ static void gathering_start(gathering *g, const geometry *dataset, const region 
     g->to = to;
     g->element_bytes = dataset->element_bytes;
     g->axis_count = wanted->axis_count;
-    g->written = g->staged_position = g->staged = 0;
-    g->capacity = STAGING_BYTES / dataset->element_bytes;
+    g->written = g->pending_position = g->pending_count = 0;
+    g->capacity = PENDING_BYTES / dataset->element_bytes;
 }
 
 static h5reader_status gathering_finish(gathering *g) {
