@@ -31,19 +31,57 @@ h5reader_range coverage_take_run(coverage *c, h5reader_range within) {
     return (h5reader_range){first + begin, first + end};
 }
 
-/* Flips the region's first `count` positions or, if `stops`, those before a run that has a covered
+/* The next two flip a stride's runs or, if `stops`, only some that come before the first with a set
+ * bit. They return how many runs they flipped. */
+
+static uint64_t flip_run_by_run(uint64_t *bits, stride s, bool stops) {
+    for (uint64_t i = 0, begin = s.first; i < s.count; i++, begin += s.step) {
+        if (stops && find_bit(bits, begin, begin + s.length, true) < begin + s.length) {
+            return i;
+        }
+        flip_bits(bits, begin, begin + s.length);
+    }
+    return s.count;
+}
+
+/* Interleaved sources have very short runs, and flipping those singly takes longer than copying
+ * their values. So one mask holds as many steps as fit in a word. */
+static uint64_t flip_word_by_word(uint64_t *bits, stride s, bool stops) {
+    uint64_t runs_in_mask = 64 / s.step;
+    uint64_t mask = 0;
+    for (uint64_t i = 0; i < runs_in_mask; i++) {
+        mask |= UINT64_MAX >> (64 - s.length) << (i * s.step);
+    }
+    uint64_t done = 0;
+    for (; s.count - done >= runs_in_mask; done += runs_in_mask, s.first += runs_in_mask * s.step) {
+        uint64_t *word = bits + s.first / 64;
+        uint64_t low = mask << (s.first % 64);
+        uint64_t high = mask >> 1 >> (63 - s.first % 64);
+        uint64_t *next = word + (high != 0); /* there may be no word after the last run */
+        if (stops && ((*word & low) | (*next & high)) != 0) {
+            return done;
+        }
+        *word ^= low;
+        *next ^= high;
+    }
+    s.count -= done;
+    return done + flip_run_by_run(bits, s, stops);
+}
+
+/* Flips the region's first `count` positions or, if `stops`, only some that come before a covered
  * one. Returns how many it flipped. */
 static uint64_t flip_region(const coverage *c, const region *positions, uint64_t count,
                             bool stops) {
     uint64_t done = 0;
     while (done < count) {
         stride s = region_stride_at(positions, done, count - done);
-        uint64_t begin = s.first - c->positions.begin;
-        for (uint64_t i = 0; i < s.count; i++, begin += s.step, done += s.length) {
-            if (stops && find_bit(c->bits, begin, begin + s.length, true) < begin + s.length) {
-                return done;
-            }
-            flip_bits(c->bits, begin, begin + s.length);
+        s.first -= c->positions.begin;
+        bool is_dense = s.step <= 32 && s.count * s.step >= 64;
+        uint64_t runs =
+            is_dense ? flip_word_by_word(c->bits, s, stops) : flip_run_by_run(c->bits, s, stops);
+        done += runs * s.length;
+        if (runs < s.count) {
+            break;
         }
     }
     return done;

@@ -14,6 +14,8 @@ add_virtual_test(random_mappings mapping_generator.c)
 add_virtual_test(source_files)
 add_virtual_test(joined)
 
+h5reader_add_test(virtual_coverage SOURCES coverage.c LIBRARIES h5reader_internal)
+
 find_package(Threads REQUIRED)
 h5reader_add_test(virtual_threads SOURCES threads.c LIBRARIES h5reader::h5reader Threads::Threads
                   LABELS threads)
