@@ -171,7 +171,7 @@ static void zstd_needs_no_plugin(const char *backend) {
 }
 #endif
 
-static void a_codec_that_one_rank_lacks_gives_the_values_or_a_mismatch(void **state) {
+static void a_codec_that_only_one_rank_has_is_a_mismatch(void **state) {
     (void)state;
     if (is_last_rank()) {
         assert_ok(h5reader_register_codec(ON_ONE_RANK, "rare", &adding, written));
@@ -179,8 +179,7 @@ static void a_codec_that_one_rank_lacks_gives_the_values_or_a_mismatch(void **st
     for (size_t i = 0; i < TEST_BACKEND_COUNT; i++) {
         bool is_fast = false;
         h5reader_status status = read_dataset(test_backends[i], "on_one_rank", &is_fast);
-        assert_true(status == H5READER_OK || status == H5READER_ERROR_MISMATCH);
-        assert_int_equal(test_max(status), status);
+        assert_int_equal(status, test_rank_count() > 1 ? H5READER_ERROR_MISMATCH : H5READER_OK);
     }
 }
 
@@ -233,7 +232,7 @@ int main(int argc, char **argv) {
 #if H5READER_HAVE_ZSTD
         on_every_backend(zstd_needs_no_plugin),
 #endif
-        cmocka_unit_test(a_codec_that_one_rank_lacks_gives_the_values_or_a_mismatch),
+        cmocka_unit_test(a_codec_that_only_one_rank_has_is_a_mismatch),
         cmocka_unit_test(a_bad_registration_is_refused),
         cmocka_unit_test(a_codec_takes_the_place_of_a_built_in_one),
     };
