@@ -174,50 +174,56 @@ typedef struct {
     bool may_overlap;
 } batch_state;
 
-/* The hint cb_nodes = ranks would also avoid OMPIO's fault, but leaves each rank to read its own
- * small pieces, which takes several times as long. */
-static h5reader_status check_overlap(const phdf5 *self, const wanted_read *read, batch_state *b) {
-    if (!self->parallel.misreads_overlaps || readers(self) == NULL) {
+/* Gives all ranks the same reason to decline the read, or NULL. `*end` is where this rank's data
+ * ends in the file. */
+static h5reader_status find_read_hazard(const phdf5 *self, const wanted_read *read, batch_state *b,
+                                        uint64_t *end, const char **hazard) {
+    bool lacks_chunks = false;
+    h5reader_status status =
+        is_product(read->selection) ? survey(read, end, &lacks_chunks) : H5READER_OK;
+    if (status == H5READER_OK) {
+        status = storage_check_holds(self->file->storage, *end);
+    }
+    enum { FAILED, HAS_PARTS, LACKS_CHUNKS, IS_NEW, FACTS };
+    uint64_t facts[FACTS] = {
+        status != H5READER_OK, !is_product(read->selection), lacks_chunks,
+        b->compared == NULL || read->selection != b->compared->selection ||
+            !have_one_shape(&read->dataset->geometry, &b->compared->dataset->geometry)};
+    TRY(group_reduce(readers(self), REDUCE_MAX, facts, FACTS));
+    if (facts[FAILED]) {
+        return group_agree(readers(self), stored_blame(read->dataset, status), 0);
+    }
+    if (facts[HAS_PARTS] || facts[LACKS_CHUNKS]) {
+        *hazard = facts[HAS_PARTS]
+                      ? "parallel HDF5 would read points and unions with a call for each part"
+                      : "some chunks were never written, which parallel HDF5 can misread";
         return H5READER_OK;
     }
-    bool failed = false;
-    bool is_new = b->compared == NULL || read->selection != b->compared->selection ||
-                  !have_one_shape(&read->dataset->geometry, &b->compared->dataset->geometry);
-    TRY(any_rank(self, H5READER_OK, &failed, &is_new));
-    if (is_new) {
+    /* The hint cb_nodes = ranks would also avoid OMPIO's fault, but leaves each rank to read its
+     * own small pieces, which takes several times as long. */
+    if (facts[IS_NEW] && self->parallel.misreads_overlaps && readers(self) != NULL) {
         b->compared = NULL;
         TRY(find_overlap(readers(self), read->footprint.size > 0 ? &read->footprint.elements : NULL,
                          read->dataset->info.size, &b->may_overlap));
         b->compared = read;
     }
+    if (b->may_overlap) {
+        *hazard = "the ranks' selections overlap, or have too many runs to tell, and OMPIO before "
+                  "4.1.5 can return zeros where they do";
+    }
     return H5READER_OK;
 }
 
-/* Declines instead, on all ranks, if some rank's chunks are missing or OMPIO could misread. */
 static h5reader_status read_if_safe(phdf5 *self, bound_request *r, batch_state *b, bool *declined) {
     uint64_t end = 0;
-    bool failed = false;
-    h5reader_status status = survey(&r->wanted, &end, declined);
-    if (status == H5READER_OK) {
-        status = storage_check_holds(self->file->storage, end);
-    }
-    status = any_rank(self, status, &failed, declined);
-    if (failed || *declined) {
-        r->independent_reason = "some chunks were never written, which parallel HDF5 can misread";
-        *declined = !failed;
-        return status;
-    }
-    TRY(check_overlap(self, &r->wanted, b));
-    if (b->may_overlap) {
-        r->independent_reason =
-            "the ranks' selections overlap, or have too many runs to tell, and OMPIO "
-            "before 4.1.5 can return zeros where they do";
-        *declined = true;
+    TRY(find_read_hazard(self, &r->wanted, b, &end, &r->independent_reason));
+    *declined = r->independent_reason != NULL;
+    if (*declined) {
         return H5READER_OK;
     }
     bool takes_turn = readers(self) != NULL;
     TRY(takes_turn ? parallel_take_turn(&self->parallel) : H5READER_OK);
-    status = transfer_in_rounds(self, r, &b->spaces);
+    h5reader_status status = transfer_in_rounds(self, r, &b->spaces);
     if (takes_turn) {
         parallel_end_turn(&self->parallel);
     }

@@ -213,15 +213,16 @@ static void a_file_replaced_under_mpi_io_is_read_as_it_was_opened(void **state) 
 
 static void few_mpi_files_stay_open_however_many_files_are(void **state) {
     (void)state;
-    enum { FILES = 170 };
-    static const uint64_t bounds[] = {32, 128 + 32};
+    enum { MOST_FILES = 131 };
+    static const size_t counts[] = {36, MOST_FILES};
+    static const uint64_t bounds[] = {32, 128 + 1};
     for (size_t b = 0; b < COUNT_OF(mpi_backends); b++) {
         h5reader *reader = test_reader("backend=%s,aggregators=1", mpi_backends[b]);
-        h5reader_file *files[FILES];
+        h5reader_file *files[MOST_FILES] = {NULL};
         mpi_io.most_open_files = 0;
-        for (size_t i = 0; i < FILES; i++) {
+        for (size_t i = 0; i < counts[b]; i++) {
             files[i] = h5reader_open_file(reader, sample_path());
-            if (b == 0 || i >= 128) {
+            if (b == 0 || i + 1 == counts[b]) {
                 assert_ok(read_own_rows(files[i]));
             }
         }
@@ -229,7 +230,7 @@ static void few_mpi_files_stay_open_however_many_files_are(void **state) {
         assert_ok(read_own_rows(files[0]));
         assert_true(test_sum(mpi_io.reads) > 0);
         assert_between(mpi_io.most_open_files, 0, bounds[b]);
-        for (size_t i = 0; i < FILES; i++) {
+        for (size_t i = 0; i < counts[b]; i++) {
             h5reader_close_file(files[i]);
         }
         h5reader_destroy(reader);

@@ -76,6 +76,9 @@ static void nodes_are_planned_as_they_run(void **state) {
     (void)state;
     static const char options[] = "backend=collective,aggregators=4,relay=always";
     traffic real = traffic_of(options, 0, 50000);
+    if ((uint64_t)test_rank_count() % (real.other_nodes + 1) != 0) {
+        skip(); /* launchers fill uneven nodes in different ways */
+    }
     h5reader_file *file = test_open(wide_path(), "backend=serial");
     h5reader_dataset *column = test_dataset(file, "contiguous");
     h5reader_selection *rows = h5reader_select_strided(0, 50000, 1);

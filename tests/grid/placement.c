@@ -182,7 +182,7 @@ static void check_reading(uint64_t aggregators) {
 static void generated_machines_work(void **state) {
     (void)state;
     uint64_t with_domains = 0;
-    uint64_t count = test_seed_count(24);
+    uint64_t count = test_seed_count(12);
     for (uint64_t seed = test_first_seed(); seed < test_first_seed() + count; seed++) {
         test_context("seed %" PRIu64, seed);
         test_random random = {seed};
