@@ -17,7 +17,7 @@ static void number_across_nodes(const job_shape *job, int per_node, int *spread_
 h5reader_status model_teams(const job_shape *job, int *spread_ranks, rank_team *teams,
                             int *members) {
     size_t count = (size_t)job->rank_count;
-    int per_node = (int)divide_up(count, (uint64_t)job->node_count);
+    int per_node = (int)larger(divide_up(count, (uint64_t)job->node_count), 1);
     number_across_nodes(job, per_node, spread_ranks);
     keyed *by_team = allocate(count, sizeof *by_team);
     TRY(allocated(by_team));
@@ -59,7 +59,7 @@ h5reader_status list_relays(relay_list *list, const rank_team *team, const domai
     for (int i = 0; i < team->size; i++) {
         idle += (size_t)team->ranks[i] >= d->count;
     }
-    size_t count = smaller(d->count, idle > 0 ? idle : (size_t)team->size);
+    size_t count = clamped(idle > 0 ? idle : (size_t)team->size, 1, larger(d->count, 1));
     list->ranks = team->ranks + (size_t)team->size - count;
     list->shares =
         (domains){.count = count, .edges = allocate(read_count * (count + 1), sizeof(uint64_t))};

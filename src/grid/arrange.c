@@ -1,6 +1,6 @@
 /* Arranges the ranks of a mapped machine as a graph, or as a grid. Pure. */
+#include "grid/arrange.h"
 #include "grid/dims.h"
-#include "grid/machine.h"
 
 #include <h5reader/layer.h>
 
@@ -9,27 +9,27 @@ enum { ACROSS_NODES_WEIGHT = 1, SAME_NODE_WEIGHT = 10, SAME_DOMAIN_WEIGHT = 100 
 /* One of `count`: a node of the job, a domain of its node, or a rank of its domain. */
 typedef struct {
     int index, count;
-} level_seat;
+} level_index;
 
-static level_seat seat_at(const h5reader_machine *machine, int rank, hardware_level level) {
+static level_index index_at(const h5reader_machine *machine, int rank, hardware_level level) {
     const h5reader_place *place = &machine->places[rank];
     switch (level) {
     case LEVEL_NODES:
-        return (level_seat){place->node, machine->info.node_count};
+        return (level_index){place->node, machine->info.node_count};
     case LEVEL_DOMAINS:
-        return (level_seat){place->domain, place->domains_in_node};
+        return (level_index){place->domain, place->domains_in_node};
     default:
-        return (level_seat){place->rank_in_domain, place->ranks_in_domain};
+        return (level_index){place->rank_in_domain, place->ranks_in_domain};
     }
 }
 
-/* Two ranks are joined if their seats are adjacent at one level, the same above it, and the first
+/* Two ranks are joined if their indices are adjacent at one level, the same above it, and the first
  * below it. Gives that level, or LEVEL_COUNT. */
 static hardware_level joining_level(const h5reader_machine *machine, int rank, int other) {
     hardware_level joining = LEVEL_COUNT;
     for (hardware_level level = LEVEL_NODES; level < LEVEL_COUNT; level++) {
-        level_seat ours = seat_at(machine, rank, level);
-        level_seat theirs = seat_at(machine, other, level);
+        level_index ours = index_at(machine, rank, level);
+        level_index theirs = index_at(machine, other, level);
         if (joining != LEVEL_COUNT) {
             if (ours.index != 0 || theirs.index != 0) {
                 return LEVEL_COUNT;
@@ -73,36 +73,36 @@ static int ranks_before(const h5reader_machine *machine, int rank, bool within_n
 }
 
 /* An uneven level cannot be a factor, and merges with all below it. Gives the count of levels. */
-static int find_even_levels(const h5reader_machine *machine, int rank, level_seat *seats) {
+static int find_even_levels(const h5reader_machine *machine, int rank, level_index *indices) {
     const h5reader_place *ours = &machine->places[rank];
     bool even_domains = true;
     for (int other = 0; other < machine->info.rank_count; other++) {
         const h5reader_place *theirs = &machine->places[other];
         if (theirs->ranks_in_node != ours->ranks_in_node) {
-            seats[0] = (level_seat){ranks_before(machine, rank, false), machine->info.rank_count};
+            indices[0] =
+                (level_index){ranks_before(machine, rank, false), machine->info.rank_count};
             return 1;
         }
         even_domains = even_domains && theirs->ranks_in_domain == ours->ranks_in_domain;
     }
-    seats[0] = seat_at(machine, rank, LEVEL_NODES);
+    indices[0] = index_at(machine, rank, LEVEL_NODES);
     if (!even_domains) {
-        seats[1] = (level_seat){ranks_before(machine, rank, true), ours->ranks_in_node};
+        indices[1] = (level_index){ranks_before(machine, rank, true), ours->ranks_in_node};
         return 2;
     }
-    seats[1] = seat_at(machine, rank, LEVEL_DOMAINS);
-    seats[2] = seat_at(machine, rank, LEVEL_RANKS);
+    indices[1] = index_at(machine, rank, LEVEL_DOMAINS);
+    indices[2] = index_at(machine, rank, LEVEL_RANKS);
     return LEVEL_COUNT;
 }
 
-static h5reader_status add_level(dims_problem *problem, int level, level_seat seat,
+static h5reader_status add_level(dims_problem *problem, int level, level_index own,
                                  grid_position *position) {
     int *factors = position->factors.by_level[level];
-    h5reader_status status = dims_factor(problem, seat.count, factors);
+    h5reader_status status = dims_factor(problem, own.count, factors);
     for (int axis = problem->ndims - 1; status == H5READER_OK && axis >= 0; axis--) {
-        position->coords[axis] =
-            position->coords[axis] * factors[axis] + seat.index % factors[axis];
+        position->coords[axis] = position->coords[axis] * factors[axis] + own.index % factors[axis];
         position->dims[axis] *= factors[axis];
-        seat.index /= factors[axis];
+        own.index /= factors[axis];
         if (problem->presets[axis] == 0) {
             problem->free_processes /= factors[axis];
         }
@@ -124,10 +124,10 @@ h5reader_status arrange_grid(const h5reader_machine *machine, int rank, int ndim
     }
     problem.so_far = position->dims;
 
-    level_seat seats[LEVEL_COUNT];
-    int level_count = find_even_levels(machine, rank, seats);
+    level_index indices[LEVEL_COUNT];
+    int level_count = find_even_levels(machine, rank, indices);
     for (int level = 0; status == H5READER_OK && level < level_count; level++) {
-        status = add_level(&problem, level, seats[level], position);
+        status = add_level(&problem, level, indices[level], position);
     }
     for (int axis = 0; axis < ndims; axis++) {
         position->rank = position->rank * position->dims[axis] + position->coords[axis];

@@ -1,5 +1,5 @@
 /* The calls of <h5reader/grid.h> that involve a communicator. */
-#include "grid/machine.h"
+#include "grid/arrange.h"
 
 #include "mpi/map.h"
 

@@ -132,12 +132,12 @@ h5reader_status group_reduce(rank_group *group, reduction how, uint64_t *values,
 static h5reader_status agree(rank_group *group, h5reader_status status, uint64_t signature,
                              uint64_t *most) {
     uint64_t ranks = (uint64_t)group->size;
-    uint64_t claim = 0;
+    uint64_t precedence = 0;
     if (status != H5READER_OK) {
-        claim = ranks - (uint64_t)group->rank + (last_failure()->is_consequence ? 0 : ranks);
+        precedence = ranks - (uint64_t)group->rank + (last_failure()->is_consequence ? 0 : ranks);
     }
     signature &= INT64_MAX;
-    uint64_t values[] = {claim, signature, INT64_MAX - signature, *most};
+    uint64_t values[] = {precedence, signature, INT64_MAX - signature, *most};
     TRY(group_reduce(group, REDUCE_MAX, values, LENGTH_OF(values)));
     *most = values[3];
     if (values[0] > 0) {

@@ -15,4 +15,4 @@ foreach(name quickstart conformance lost_server)
 endforeach()
 add_custom_target(tests-cluster)
 add_dependencies(tests-cluster cluster_lost_server make_circuit conformance_generated
-                 collective_rules collective_nodes collective_one_rank_differs)
+                 collective_one_outcome collective_nodes collective_one_rank_differs)

@@ -12,8 +12,8 @@ function(add_collective_test name)
                         LIBRARIES collective_job h5reader::h5reader ${ARGN})
 endfunction()
 
-add_collective_test(rules RANKS 3 IO ompio romio)
-add_collective_test(traps RANKS 3 IO ompio romio)
+add_collective_test(one_outcome RANKS 3 IO ompio romio)
+add_collective_test(library_faults RANKS 3 IO ompio romio)
 add_collective_test(life_cycle RANKS 2 IO ompio romio)
 add_collective_test(mpi_io RANKS 3 IO ompio romio)
 add_collective_test(mpi_io_faults RANKS 3 IO ompio romio)
@@ -23,7 +23,7 @@ add_collective_test(threads RANKS 2 ARGS "multiple_*" ENVIRONMENT H5READER_TEST_
 h5reader_add_mpi_test(collective_funneled COMMAND collective_threads ARGS "funneled_*" RANKS 2)
 add_collective_test(two_phase RANKS 4)
 add_collective_test(records RANKS 4)
-add_collective_test(controls RANKS 4 IO romio)
+add_collective_test(aggregator_options RANKS 4 IO romio)
 add_collective_test(metadata RANKS 16)
 
 # Nodes of three, three and one ranks; then two nodes of two sockets of two ranks.
@@ -31,6 +31,6 @@ add_collective_test(nodes RANKS 7 NODES 3 ARGS "nodes_*")
 h5reader_add_mpi_test(collective_sockets COMMAND collective_nodes RANKS 8 NODES 2 SOCKETS 2)
 
 # A pattern that matches no test must not pass.
-h5reader_add_test(collective_unknown_test_name COMMAND collective_rules ARGS "no_such_*"
+h5reader_add_test(collective_unknown_test_name COMMAND collective_one_outcome ARGS "no_such_*"
                   ENVIRONMENT H5READER_TEST_ALONE=1)
 set_tests_properties(collective_unknown_test_name PROPERTIES WILL_FAIL ON)

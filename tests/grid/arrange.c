@@ -1,5 +1,5 @@
 /* Graphs and grids on made-up machines, larger and stranger than the launcher can fake. */
-#include "grid/machine.h"
+#include "grid/arrange.h"
 #include "support.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The public map of the machine, and what is worked out from it without MPI. */
-#ifndef H5READER_GRID_MACHINE_H
-#define H5READER_GRID_MACHINE_H
+#ifndef H5READER_GRID_ARRANGE_H
+#define H5READER_GRID_ARRANGE_H
 
 #include <h5reader/grid.h>
 
