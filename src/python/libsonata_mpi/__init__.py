@@ -65,6 +65,7 @@ def make_collective_reader(comm: Any, collective_metadata: bool, collective_tran
     flags = bool(collective_metadata), bool(collective_transfer)
     readers = _readers_of(comm)
     if flags not in readers:
-        with h5reader.make_collective_reader(comm, *flags) as reader:
+        with h5reader.Reader(comm=comm, collective_metadata=flags[0],
+                             collective_transfer=flags[1]) as reader:
             readers[flags] = hdf5_reader(reader)
     return readers[flags]
