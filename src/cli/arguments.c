@@ -12,27 +12,15 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { LS = 1, READ = 2, PLAN = 4, COMPARE = 8, INFO = 16 };
 enum { SELECTING = READ | PLAN | COMPARE, EVERY = LS | SELECTING | INFO };
 
-struct command {
-    const char *name;
-    unsigned bit;
-    const char *operands;
-    size_t least_operands, most_operands;
-    h5reader_status (*run)(const arguments *given);
-    const char *help;
-};
-
 static const command commands[] = {
-    {"ls", LS, "FILE [GROUP]", 1, 2, command_ls, "List datasets, or a SONATA config's populations"},
-    {"read", READ, "FILE DATASET [SLICE]", 2, 3, command_read,
-     "Write values as text, CSV, JSON, raw or .npy"},
-    {"plan", PLAN, "FILE DATASET [SLICE]", 2, 3, command_plan,
-     "Predict a read's cost on any number of ranks"},
-    {"compare", COMPARE, "FILE DATASET [SLICE]", 2, 3, command_compare,
+    {"ls", LS, "FILE [GROUP]", 1, 2, "List datasets, or a SONATA config's populations"},
+    {"read", READ, "FILE DATASET [SLICE]", 2, 3, "Write values as text, CSV, JSON, raw or .npy"},
+    {"plan", PLAN, "FILE DATASET [SLICE]", 2, 3, "Predict a read's cost on any number of ranks"},
+    {"compare", COMPARE, "FILE DATASET [SLICE]", 2, 3,
      "Time a read on each backend, and name the winner"},
-    {"info", INFO, "", 0, 0, command_info, "Show the build, its backends, codecs and options"},
+    {"info", INFO, "", 0, 0, "Show the build, its backends, codecs and options"},
 };
 
 typedef enum { SWITCH, TEXT, REPEATED, INDEX, COUNT } flag_kind;
@@ -313,12 +301,9 @@ h5reader_status parse_arguments(int argc, char **argv, arguments *given) {
     return given->help ? H5READER_OK : check_usage(&line, given);
 }
 
-h5reader_status run_command(const arguments *given) {
-    if (!given->help && !given->version) {
-        return given->command->run(given);
-    }
+void print_usage(const arguments *given) {
     if (this_rank() > 0) {
-        return H5READER_OK;
+        return;
     }
     if (given->version) {
         printf(given->json ? "{\"version\": \"%s\"}\n" : "h5reader %s\n",
@@ -328,5 +313,4 @@ h5reader_status run_command(const arguments *given) {
     } else {
         print_overview();
     }
-    return H5READER_OK;
 }

@@ -11,7 +11,15 @@ typedef struct {
     size_t count;
 } repeated_flag;
 
-typedef struct command command;
+enum { LS = 1, READ = 2, PLAN = 4, COMPARE = 8, INFO = 16 };
+
+typedef struct {
+    const char *name;
+    unsigned bit;
+    const char *operands;
+    size_t least_operands, most_operands;
+    const char *help;
+} command;
 
 /* What was not given is NULL, 0 or false. */
 typedef struct {
@@ -48,12 +56,8 @@ typedef struct {
 } arguments;
 
 h5reader_status parse_arguments(int argc, char **argv, arguments *given);
-h5reader_status run_command(const arguments *given);
 
-h5reader_status command_ls(const arguments *given);
-h5reader_status command_read(const arguments *given);
-h5reader_status command_plan(const arguments *given);
-h5reader_status command_compare(const arguments *given);
-h5reader_status command_info(const arguments *given);
+/* Answers --help or --version. */
+void print_usage(const arguments *given);
 
 #endif

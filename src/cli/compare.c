@@ -1,3 +1,4 @@
+#include "commands.h"
 #include "ranks.h"
 #include "report.h"
 #include "trial.h"

@@ -1,4 +1,4 @@
-#include "arguments.h"
+#include "commands.h"
 #include "ranks.h"
 #include "report.h"
 

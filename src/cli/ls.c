@@ -1,4 +1,4 @@
-#include "arguments.h"
+#include "commands.h"
 #include "query.h"
 #include "ranks.h"
 #include "report.h"

@@ -1,10 +1,29 @@
-#include "arguments.h"
+#include "commands.h"
 #include "ranks.h"
 #include "report.h"
 
 #include <stdlib.h>
 
 enum { EXIT_USAGE = 2 };
+
+static h5reader_status run_command(const arguments *given) {
+    if (given->help || given->version) {
+        print_usage(given);
+        return H5READER_OK;
+    }
+    switch (given->command->bit) {
+    case LS:
+        return command_ls(given);
+    case READ:
+        return command_read(given);
+    case PLAN:
+        return command_plan(given);
+    case COMPARE:
+        return command_compare(given);
+    default:
+        return command_info(given);
+    }
+}
 
 int main(int argc, char **argv) {
     static arguments given;

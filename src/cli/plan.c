@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "commands.h"
 #include "query.h"
 #include "ranks.h"
 #include "report.h"

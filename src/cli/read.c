@@ -1,6 +1,7 @@
 /* read works in rounds. In each, every rank reads and formats one block, and rank 0 writes them. */
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "commands.h"
 #include "output.h"
 #include "ranks.h"
 #include "reorder.h"

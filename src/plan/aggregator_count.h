@@ -2,7 +2,7 @@
 #ifndef H5READER_PLAN_AGGREGATOR_COUNT_H
 #define H5READER_PLAN_AGGREGATOR_COUNT_H
 
-#include "plan/domains.h"
+#include "plan/policy.h"
 
 /* A batch, summed over its ranks. */
 typedef struct {

@@ -29,12 +29,6 @@ typedef struct {
     uint64_t *edges;     /* count + 1 for each read */
 } domains;
 
-typedef struct {
-    const option_set *settings;
-    const policy *rules;
-    int rank_count, node_count;
-} job_shape;
-
 h5reader_status domains_create(domains *out, const demand *d, const geometry *const *datasets,
                                const job_shape *job);
 void domains_free(domains *d);

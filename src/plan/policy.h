@@ -26,6 +26,12 @@ typedef struct {
     bool read_ahead;
 } policy;
 
+typedef struct {
+    const option_set *settings;
+    const policy *rules;
+    int rank_count, node_count;
+} job_shape;
+
 /* `cores` are those that this process may use. */
 policy serial_policy(const option_set *o, const h5reader_site *site, size_t cores);
 policy aggregating_policy(const option_set *o, const h5reader_site *site, size_t cores);

@@ -20,4 +20,6 @@ function(add_job_sweep name options)
 endfunction()
 
 add_job_sweep(collective backend=collective,aggregators=3,buffer_size=16KiB,owner_read_size=4KiB)
+add_job_sweep(relayed backend=collective,aggregators=2,buffer_size=16KiB,relay=always
+              ARGS "allocations_fail")
 add_job_sweep(phdf5 backend=phdf5 LABELS no-sanitizer)

@@ -1,0 +1,13 @@
+/* What each command does. */
+#ifndef CLI_COMMANDS_H
+#define CLI_COMMANDS_H
+
+#include "arguments.h"
+
+h5reader_status command_ls(const arguments *given);
+h5reader_status command_read(const arguments *given);
+h5reader_status command_plan(const arguments *given);
+h5reader_status command_compare(const arguments *given);
+h5reader_status command_info(const arguments *given);
+
+#endif
