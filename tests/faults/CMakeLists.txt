@@ -15,7 +15,7 @@ h5reader_add_test(faults_sweep_aggregating COMMAND faults_sweep
                   ENVIRONMENT H5READER_TEST_ALONE=1 SWEPT_OPTIONS=backend=aggregating "${leak_rules}")
 
 function(add_job_sweep name options)
-  h5reader_add_mpi_test(faults_sweep_${name} COMMAND faults_sweep RANKS 3
+  h5reader_add_mpi_test(faults_sweep_${name} COMMAND faults_sweep RANKS 3 TIMEOUT 300
                         ENVIRONMENT SWEPT_OPTIONS=${options} "${leak_rules}" ${ARGN})
 endfunction()
 

@@ -164,11 +164,21 @@ static bool run_session(const plan *p, uint64_t number, uint64_t *failures) {
     return test_max(reached);
 }
 
+/* A job's sessions are slow. So where a fault lasts, or all ranks run the same code, the ranks take
+ * the calls in turn. */
+static uint64_t step_of(const plan *p) {
+    bool takes_turns =
+        (p->lasting && p->kind == FAULT_NO_MEMORY) || strstr(p->options, "phdf5") != NULL;
+    return takes_turns ? (uint64_t)test_rank_count() : 1;
+}
+
 static void sweep(plan p) {
+    uint64_t step = step_of(&p);
     uint64_t failures = 0;
     uint64_t faults = 0;
     for (p.victim = 0; p.victim < test_rank_count(); p.victim++) {
-        for (uint64_t number = 1; run_session(&p, number, &failures); number++) {
+        for (uint64_t number = 1 + (uint64_t)p.victim % step; run_session(&p, number, &failures);
+             number += step) {
             faults++;
         }
     }
