@@ -226,16 +226,14 @@ h5reader_status gather_span(const geometry *g, const region *wanted, h5reader_ra
 /* In the region's own axes, the last of which may have others folded into it. */
 static void chunk_box(const geometry *g, const region *wanted, uint64_t chunk, box *b,
                       uint64_t *shape) {
-    if (wanted->is_flat) {
-        shape[0] = g->unit_bytes / g->element_bytes;
-        b->begin[0] = chunk * shape[0];
-        b->end[0] = b->begin[0] + shape[0];
-        return;
-    }
     geometry_chunk_origin(g, chunk, b->begin);
     for (size_t k = 0; k < wanted->axis_count; k++) {
         shape[k] = g->chunk_shape[k] * wanted->axes[k].scale;
         b->begin[k] *= wanted->axes[k].scale;
+        if (wanted->is_flat) {
+            shape[k] = g->unit_bytes / g->element_bytes;
+            b->begin[k] = chunk * shape[k];
+        }
         b->end[k] = b->begin[k] + shape[k];
     }
 }

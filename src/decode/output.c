@@ -71,13 +71,16 @@ static h5reader_status convert(const output *o, uint64_t position, value_run run
 
 /* Unsorted indices of numbers: converting a batch and then scattering it is much the faster. */
 static h5reader_status scatter(const output *o, uint64_t position, value_run run) {
-    enum { BATCH = 512 };
+    enum { BATCH = 128 };
     uint64_t converted[BATCH];
     const uint64_t *places = order_of(o, 0)->piece_places + position;
     size_t bytes = o->target_bytes;
     for (size_t done = 0; done < run.count; done += BATCH) {
         size_t count = smaller(BATCH, run.count - done);
         unsigned char *packed = (unsigned char *)converted;
+        for (size_t i = 0; i < count; i++) {
+            __builtin_prefetch(o->out + places[done + i] * o->stride, 1);
+        }
         TRY(convert(
             o, position + done,
             (value_run){run.from + done * run.from_stride, run.from_stride, packed, bytes, count}));
@@ -199,7 +202,11 @@ static h5reader_status copy_within(const output *o, uint64_t from, uint64_t to, 
     if (o->pointers) {
         return convert_values(owning_type(o), H5READER_NATIVE, run, &failed);
     }
-    copy_values(run, o->target_bytes);
+    if (count == 1 && o->target_bytes == 4) { /* repeated indices: too short for a call */
+        memcpy(run.to, run.from, 4);
+    } else {
+        copy_values(run, o->target_bytes);
+    }
     return H5READER_OK;
 }
 

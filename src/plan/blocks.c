@@ -41,19 +41,29 @@ static void set_limits(block_planner *p, const policy *rules, bool direct) {
     }
 }
 
+/* As in a loop over rows, where setting up the cursors would be a good part of each call. */
+static bool is_one_block(const block_planner *p, const region *units) {
+    const axis *a = units->axes;
+    return units->axis_count == 1 && a->count == 1 && axis_size(a) <= p->longest &&
+           !p->whole_blocks && p->least_for_owner == 0 && axis_start(a, 0) >= p->window.begin &&
+           axis_end(a, 0) <= p->window.end;
+}
+
 h5reader_status block_planner_start(block_planner *p, const geometry *g, const policy *rules,
                                     const footprint *clients, size_t count, h5reader_range window,
                                     bool direct) {
-    size_t bytes_a_client = sizeof(cursor) + 2 * sizeof(size_t) + sizeof(bool);
-    *p = (block_planner){.dataset = g,
-                         .window = window,
-                         .remaining = window,
-                         .cursors = allocate(count, bytes_a_client)};
+    *p = (block_planner){.dataset = g, .window = window, .remaining = window};
+    set_limits(p, rules, direct && count == 1);
+    if (count == 1 && is_one_block(p, &clients->units)) {
+        const axis *a = clients->units.axes;
+        p->only_block = (h5reader_range){axis_start(a, 0), axis_end(a, 0)};
+        return H5READER_OK;
+    }
+    p->cursors = allocate(count, sizeof(cursor) + 2 * sizeof(size_t) + sizeof(bool));
     TRY(allocated(p->cursors));
     p->heap = (size_t *)(p->cursors + count);
     p->listed = p->heap + count;
     p->is_listed = memset(p->listed + count, 0, count * sizeof(bool));
-    set_limits(p, rules, direct && count == 1);
     uint64_t gap =
         p->least_for_owner > 0 ? smaller(p->gap, OWNED_GAP_BYTES / g->unit_bytes) : p->gap;
     for (size_t client = 0; client < count; client++) {
@@ -171,10 +181,20 @@ static h5reader_range merge_spans(block_planner *p) {
 }
 
 uint64_t block_planner_upcoming(const block_planner *p) {
+    if (p->only_block.end > 0) {
+        return p->only_block.begin;
+    }
     return p->heap_size > 0 ? span_at(p, 0)->begin : NO_INDEX;
 }
 
 bool block_planner_next(block_planner *p, block *next) {
+    static const size_t only_client = 0;
+    if (p->only_block.end > 0) {
+        *next = (block){p->only_block, false, &only_client, 1};
+        p->remaining.begin = p->only_block.end;
+        p->only_block.end = 0;
+        return true;
+    }
     while (p->listed_count > 0) {
         p->is_listed[p->listed[--p->listed_count]] = false;
     }

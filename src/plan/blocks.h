@@ -22,6 +22,7 @@ typedef struct {
     h5reader_range window, remaining;
     uint64_t pieces_left; /* to their owners, so far */
 
+    h5reader_range only_block; /* of a read so small that it needs no cursor; until it is given */
     cursor *cursors;
     size_t *heap; /* of clients, by their cursors' spans */
     size_t heap_size;

@@ -39,7 +39,8 @@ static void join_order(chunk_cache *cache, cache_entry *entry) {
 /* Returns it, for the caller to free or to use again. */
 static cache_entry *evict_oldest(chunk_cache *cache, cached_kind kind) {
     cache_entry *entry = cache->oldest[kind];
-    leave_order(cache, entry);
+    cache->oldest[kind] = entry->newer;
+    *(entry->newer != NULL ? &entry->newer->older : &cache->newest[kind]) = NULL;
     *link_to(cache, kind, entry->key) = entry->next_in_bucket;
     cache->held[kind] -= entry->bytes;
     cache->entry_count--;
