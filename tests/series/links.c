@@ -52,7 +52,7 @@ static void write_doubling_paths(const char *path) {
     write_group(file, "Step#0");
     char group[32] = "Step#0";
     for (int level = 0; level < 11; level++) {
-        char links[2][48];
+        char links[2][64];
         snprintf(links[0], sizeof links[0], "%s/left%d", group, level);
         snprintf(links[1], sizeof links[1], "%s/right%d", group, level);
         snprintf(group, sizeof group, "level%d", level);
