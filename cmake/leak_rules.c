@@ -6,6 +6,12 @@ const char *__lsan_default_options(void) {
     return "print_suppressions=0";
 }
 
+/* The sanitizer guesses the size of a plugin's thread-local storage from its address. Now and then
+ * it guesses wrong, and the leak check crashes. */
+const char *__asan_default_options(void) {
+    return "intercept_tls_get_addr=0";
+}
+
 const char *__lsan_default_suppressions(void) {
     return "leak:/mca_\n"
            "leak:libhwloc.so\n"
