@@ -7,6 +7,8 @@ foreach(name options selection chunk framing)
     add_executable(fuzz_${name})
     target_link_libraries(fuzz_${name} PRIVATE fuzz_${name}_target)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
-    h5reader_add_test(fuzz_${name} COMMAND fuzz_${name} ARGS -seed=1 -runs=20000 ${${name}_flags})
+    # libFuzzer's own status for a crash is 77, which CTest would take for a skip.
+    h5reader_add_test(fuzz_${name} COMMAND fuzz_${name}
+                      ARGS -seed=1 -runs=20000 -error_exitcode=1 ${${name}_flags})
   endif()
 endforeach()

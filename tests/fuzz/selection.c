@@ -76,7 +76,9 @@ static h5reader_selection *take_axis(input *in, uint64_t extent, model *m) {
         for (size_t i = 0; i < 3; i++) {
             numbers[i] = take_number(in, extent);
         }
-        model_range(m, numbers[0], numbers[1], numbers[2], extent);
+        /* An end before the begin makes it empty. */
+        model_range(m, numbers[0], numbers[0] < numbers[1] ? numbers[1] : numbers[0], numbers[2],
+                    extent);
         return h5reader_select_strided(numbers[0], numbers[1], numbers[2]);
     case 2:
         for (size_t i = 0; i < count; i++) {
