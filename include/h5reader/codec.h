@@ -31,6 +31,10 @@ typedef struct h5reader_decoding {
     bool (*wants_bytes)(const struct h5reader_decoding *job, size_t begin, size_t end);
     bool (*wants_box)(const struct h5reader_decoding *job, const uint64_t *begin,
                       const uint64_t *end);
+
+    /* NULL if `in` holds all the stored bytes, as it always does unless the codec has announced
+     * H5READER_CODEC_FETCHES_BLOCKS. Otherwise `in` holds nothing until this reads [begin, end). */
+    h5reader_status (*fetch)(const struct h5reader_decoding *job, size_t begin, size_t end);
 } h5reader_decoding;
 
 /* A codec's result. `data` starts out as the job's `out`. A codec that only strips something off
@@ -41,9 +45,10 @@ typedef struct {
 } h5reader_decoded;
 
 typedef enum {
-    H5READER_CODEC_DECLINES = 0,      /* leave this dataset to HDF5's plugin */
-    H5READER_CODEC_DECODES_WHOLE = 1, /* a chunk is decoded in one piece */
-    H5READER_CODEC_DECODES_BLOCKS = 2 /* a part of a chunk is quicker to decode than all of it */
+    H5READER_CODEC_DECLINES = 0,       /* leave this dataset to HDF5's plugin */
+    H5READER_CODEC_DECODES_WHOLE = 1,  /* a chunk is decoded in one piece */
+    H5READER_CODEC_DECODES_BLOCKS = 2, /* a part of a chunk is quicker to decode than all of it */
+    H5READER_CODEC_FETCHES_BLOCKS = 3  /* and the codec can `fetch` the stored bytes of that part */
 } h5reader_codec_ability;
 
 /* Members after `decode` may be NULL, or lie past struct_size. No slot may call HDF5 or MPI. */

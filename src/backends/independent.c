@@ -62,6 +62,7 @@ static h5reader_status read_many(void *state, h5reader_request *const *requests,
     h5reader_status status = execution_begin(&e, &self->file->reader->executor, &self->file->meter);
     e.fetcher.before_request = self->through != NULL ? replace_source : NULL;
     e.fetcher.context = self;
+    e.base.codecs_may_fetch = self->through == NULL && !self->rules.few_requests;
     if (status == H5READER_OK) {
         status = stream_requests(&e.base, &self->rules, requests, count);
     }

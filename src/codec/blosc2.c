@@ -1,6 +1,7 @@
 /* The Blosc2 filter: an HDF5 chunk is a Blosc2 frame. A plain frame holds the bytes in order. A
  * "b2nd" frame holds an array that is cut into Blosc2's own chunks (usually one), and those into
  * blocks. Each block is a box of the array, stored in row-major order and padded to full size. */
+#include "codec/blosc2_input.h"
 #include "codec/built_in.h"
 #include "codec/framing.h"
 #include "codec/placement.h"
@@ -13,6 +14,7 @@ enum { SHORTEST_FRAME = 112, MOST_AXES = 16 };
 
 /* One of a frame's own chunks, still compressed. */
 typedef struct {
+    frame_input *input;
     blosc2_context *context;
     uint8_t *stored;
     int32_t stored_bytes, bytes, block_bytes;
@@ -45,15 +47,18 @@ static void free_scratch(void *scratch) {
 }
 
 /* Close it after a failure too. */
-static h5reader_status open_chunk(blosc2_schunk *frame, uint64_t index, uint64_t bytes,
-                                  inner_chunk *c) {
+static h5reader_status open_chunk(frame_input *input, blosc2_schunk *frame, uint64_t index,
+                                  uint64_t bytes, inner_chunk *c) {
     /* The delta filter makes every block depend on the first. */
-    *c = (inner_chunk){.context = frame->dctx,
+    *c = (inner_chunk){.input = input,
+                       .context = frame->dctx,
                        .has_separate_blocks =
                            !memchr(frame->filters, BLOSC_DELTA, sizeof frame->filters)};
+    TRY(frame->nchunks == 1 ? H5READER_OK : frame_fetch_whole(input));
     c->stored_bytes = blosc2_schunk_get_chunk(frame, (int64_t)index, &c->stored, &c->needs_free);
     c->needs_free &= c->stored_bytes > 0;
     return c->stored_bytes >= BLOSC_EXTENDED_HEADER_LENGTH &&
+                   (input->is_whole || c->stored == input->chunk) &&
                    blosc2_cbuffer_sizes(c->stored, &c->bytes, NULL, &c->block_bytes) >= 0 &&
                    (uint64_t)c->bytes == bytes && c->block_bytes > 0
                ? H5READER_OK
@@ -79,13 +84,15 @@ static h5reader_status expand_wanted_bytes(buffer *scratch, const h5reader_decod
     for (size_t i = 0; i < count; i++) {
         size_t end = smaller((i + 1) * block_bytes, (size_t)c->bytes);
         skipped[i] = c->has_separate_blocks && !job->wants_bytes(job, i * block_bytes, end);
+        TRY(skipped[i] ? H5READER_OK : frame_fetch_block(c->input, i));
     }
     return blosc2_set_maskout(c->context, skipped, (int)count) >= 0 ? expand_chunk(c, job->out)
                                                                     : fail_corrupt("Blosc2");
 }
 
-static h5reader_status decode_plain(buffer *scratch, const h5reader_decoding *job,
-                                    blosc2_schunk *frame, size_t *total) {
+static h5reader_status decode_plain(buffer *scratch, frame_input *input, blosc2_schunk *frame,
+                                    size_t *total) {
+    const h5reader_decoding *job = input->job;
     if (frame->nchunks != 1 || frame->nbytes <= 0) {
         return fail_corrupt("Blosc2");
     }
@@ -94,7 +101,7 @@ static h5reader_status decode_plain(buffer *scratch, const h5reader_decoding *jo
     }
     *total = (size_t)frame->nbytes;
     inner_chunk c;
-    h5reader_status status = open_chunk(frame, 0, *total, &c);
+    h5reader_status status = open_chunk(input, frame, 0, *total, &c);
     if (status == H5READER_OK) {
         status = expand_wanted_bytes(scratch, job, &c);
     }
@@ -209,13 +216,17 @@ static h5reader_status expand_wanted_boxes(buffer *scratch, const array_layout *
                     item_bytes == a->item_bytes;
     unsigned char *decoded = buffer_scratch(scratch, by_block ? a->block_bytes : (size_t)c->bytes);
     TRY(allocated(decoded));
-    TRY(by_block ? H5READER_OK : expand_chunk(c, decoded));
+    if (!by_block) {
+        TRY(frame_fetch_whole(c->input));
+        TRY(expand_chunk(c, decoded));
+    }
     int items = (int)(a->block_bytes / a->item_bytes);
     for (uint64_t i = 0; i < a->blocks_in_chunk; i++) {
         block_box b;
         if (!locate_block(a, chunk, i, &b) || !is_wanted(a, &b)) {
             continue;
         }
+        TRY(frame_fetch_block(c->input, i));
         if (by_block && blosc2_getitem_ctx(c->context, c->stored, c->stored_bytes, (int)i * items,
                                            items, decoded, c->block_bytes) != c->block_bytes) {
             return fail_corrupt("Blosc2");
@@ -225,11 +236,12 @@ static h5reader_status expand_wanted_boxes(buffer *scratch, const array_layout *
     return H5READER_OK;
 }
 
-static h5reader_status decode_array(buffer *scratch, blosc2_schunk *frame, const array_layout *a) {
+static h5reader_status decode_array(buffer *scratch, frame_input *input, blosc2_schunk *frame,
+                                    const array_layout *a) {
     h5reader_status status = H5READER_OK;
     for (uint64_t chunk = 0; chunk < a->chunk_count && status == H5READER_OK; chunk++) {
         inner_chunk c;
-        status = open_chunk(frame, chunk, a->blocks_in_chunk * a->block_bytes, &c);
+        status = open_chunk(input, frame, chunk, a->blocks_in_chunk * a->block_bytes, &c);
         if (status == H5READER_OK) {
             status = expand_wanted_boxes(scratch, a, chunk, &c);
         }
@@ -238,20 +250,22 @@ static h5reader_status decode_array(buffer *scratch, blosc2_schunk *frame, const
     return status;
 }
 
-static h5reader_status decode_frame(buffer *scratch, const h5reader_decoding *job,
-                                    blosc2_schunk *frame, size_t *total) {
+static h5reader_status decode_frame(buffer *scratch, frame_input *input, blosc2_schunk *frame,
+                                    size_t *total) {
     /* Caterva is the earlier name of b2nd. */
     int found = blosc2_meta_exists(frame, "b2nd");
     found = found >= 0 ? found : blosc2_meta_exists(frame, "caterva");
     if (found < 0) {
-        return decode_plain(scratch, job, frame, total);
+        return decode_plain(scratch, input, frame, total);
     }
-    array_layout a = {.job = job};
+    array_layout a = {.job = input->job};
     TRY(take_layout(frame, frame->metalayers[found], &a, total));
-    return decode_array(scratch, frame, &a);
+    return decode_array(scratch, input, frame, &a);
 }
 
 static h5reader_status decode(void *state, const h5reader_decoding *job, h5reader_decoded *result) {
+    frame_input input;
+    TRY(frame_fetch_outline(&input, job));
     blosc2_schunk *frame =
         job->in_bytes < SHORTEST_FRAME
             ? NULL
@@ -259,14 +273,14 @@ static h5reader_status decode(void *state, const h5reader_decoding *job, h5reade
     if (frame == NULL) {
         return fail_corrupt("Blosc2");
     }
-    h5reader_status status = decode_frame(state, job, frame, &result->bytes);
+    h5reader_status status = decode_frame(state, &input, frame, &result->bytes);
     blosc2_schunk_free(frame);
     return status;
 }
 
 static h5reader_codec_ability examine(void *context, const unsigned *parameters, size_t count) {
     (void)context, (void)parameters, (void)count;
-    return H5READER_CODEC_DECODES_BLOCKS;
+    return H5READER_CODEC_FETCHES_BLOCKS;
 }
 
 const h5reader_codec blosc2_frame_codec = {.struct_size = sizeof(h5reader_codec),

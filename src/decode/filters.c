@@ -18,7 +18,8 @@ h5reader_status pipeline_add(pipeline *filters, int filter_id, const unsigned *p
     /* Blocks can be left out only if what is decoded after them keeps bytes apart. */
     bool is_innermost =
         filters->count == 0 || (filters->count == 1 && filters->starts_with_shuffle);
-    filters->has_blocks |= is_innermost && ability == H5READER_CODEC_DECODES_BLOCKS;
+    filters->has_blocks |= is_innermost && ability >= H5READER_CODEC_DECODES_BLOCKS;
+    filters->fetches_blocks = filters->count == 0 && ability == H5READER_CODEC_FETCHES_BLOCKS;
     filters->starts_with_shuffle |=
         filters->count == 0 && codec != NULL && codec->table.decode == shuffle_codec.decode;
     filters->steps[filters->count++] =
@@ -33,9 +34,10 @@ void pipeline_free(pipeline *filters) {
     filters->count = 0;
 }
 
-/* A job, with what its wants_* need. */
+/* A job, with what its functions need. */
 typedef struct {
     h5reader_decoding base;
+    const stored_chunk *chunk;
     const chunk_demand *demand; /* NULL if all of this step's output is wanted */
     bool is_shuffled;           /* the output is the planes of the shuffle filter */
 } decoding;
@@ -69,6 +71,15 @@ static bool wants_box(const h5reader_decoding *job, const uint64_t *begin, const
     memcpy(elements.begin, begin, job->axis_count * sizeof *begin);
     memcpy(elements.end, end, job->axis_count * sizeof *end);
     return self->demand->wants_box(self->demand->context, &elements);
+}
+
+static h5reader_status fetch(const h5reader_decoding *job, size_t begin, size_t end) {
+    const stored_chunk *chunk = ((const decoding *)job)->chunk;
+    if (begin > end || end > chunk->bytes) {
+        return FAIL(H5READER_ERROR_FORMAT, "its codec asked for bytes %zu to %zu, but it has %zu",
+                    begin, end, chunk->bytes);
+    }
+    return begin < end ? chunk->fetch(chunk->context, (h5reader_range){begin, end}) : H5READER_OK;
 }
 
 static h5reader_status find_state(decoder *d, const codec_entry *codec, void **state) {
@@ -153,7 +164,8 @@ h5reader_status decode_chunk(decoder *d, const pipeline *filters, stored_chunk c
         TRY(allocated(room));
         decoding job = {{step->parameters, step->parameter_count, current.data, current.bytes, room,
                          capacity, demand->element_bytes, filters->axis_count, filters->chunk_shape,
-                         wants_bytes, wants_box},
+                         wants_bytes, wants_box, chunk.fetch != NULL ? fetch : NULL},
+                        &chunk,
                         i == last_step ? demand : NULL,
                         stays_shuffled && demand->element_bytes > 1};
         TRY(run_codec(d, step->codec, &job.base, &current));

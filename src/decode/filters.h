@@ -19,6 +19,7 @@ typedef struct {
     size_t count;
     filter_step steps[MAX_FILTERS];
     bool has_blocks;          /* a part of a chunk is quicker to decode than all of it */
+    bool fetches_blocks;      /* its one codec can ask for the stored bytes that it needs */
     bool starts_with_shuffle; /* the built-in one */
     size_t axis_count;
     const uint64_t *chunk_shape;
@@ -33,6 +34,9 @@ typedef struct {
     const unsigned char *data;
     size_t bytes;
     uint32_t skipped; /* bit i: step i was not applied to this chunk */
+    /* Reads a part of `data`, for a pipeline that fetches_blocks. NULL if all of it is there. */
+    h5reader_status (*fetch)(const void *context, h5reader_range bytes);
+    const void *context;
 } stored_chunk;
 
 typedef struct {

@@ -51,7 +51,7 @@ static h5reader_status load_chunk(const stored_dataset *d, const chunk_place *pl
     }
     void *data = buffer_scratch(room, bytes);
     TRY(allocated(data));
-    *stored = (stored_chunk){data, bytes, 0};
+    *stored = (stored_chunk){.data = data, .bytes = bytes};
 #if H5_VERSION_GE(2, 0, 0)
     herr_t result =
         H5Dread_chunk2(d->id, H5P_DEFAULT, place->origin, &stored->skipped, data, &(size_t){bytes});

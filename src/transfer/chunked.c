@@ -11,10 +11,16 @@ enum { LOCATED_AT_ONCE = 256 };
  */
 enum { VISITS_BY_BLOCK = 3 };
 
+/* A codec fetches its own blocks of a chunk that is stored in this many bytes, if the read wants no
+ * more than this part of its chunks. */
+#define FETCHED_BY_BLOCK (256 * KIB)
+enum { SMALL_PART = 8 };
+
 typedef struct {
     planning_resolver planning;
     /* Whether to cache a chunk that is decoded for the first time, and one that was before. */
     bool keeps_new, keeps_repeated;
+    bool fetches_blocks;
 } chunk_resolver;
 
 static h5reader_status chunk_failure(const work_item *item, h5reader_status status) {
@@ -78,6 +84,9 @@ static h5reader_status place_item(const work_list *list, work_item *item,
     item->decoded_bytes = d->geometry.unit_bytes;
     item->is_kept = visits >= (d->filters.has_blocks ? VISITS_BY_BLOCK : 1) ? self->keeps_repeated
                                                                             : self->keeps_new;
+    item->codec_fetches = self->fetches_blocks && !item->is_kept && item->skipped_filters == 0 &&
+                          location->bytes >= FETCHED_BY_BLOCK;
+    item->source = item->codec_fetches ? NULL : item->source;
     return H5READER_OK;
 }
 
@@ -92,7 +101,7 @@ static h5reader_status locate_items(const work_list *list, work_item *items, siz
     uint64_t hits = 0;
     for (size_t i = 0; i < count; i++) {
         TRY(place_item(list, &items[i], &locations[i], visits[i]));
-        fetches += items[i].source != NULL;
+        fetches += items[i].source != NULL || items[i].codec_fetches;
         hits += items[i].cached != NULL;
     }
     meter_add(list->meter, STATISTIC(chunks_decoded), fetches);
@@ -192,10 +201,27 @@ static h5reader_status decode_stored(const work_list *list, work_item *item, sto
     return H5READER_OK;
 }
 
+typedef struct {
+    meter *meter;
+    const work_item *item;
+    unsigned char *bytes;
+} partial_chunk;
+
+static h5reader_status fetch_part(const void *context, h5reader_range part) {
+    const partial_chunk *chunk = context;
+    uint64_t offset = chunk->item->extent.begin + part.begin;
+    meter_request(chunk->meter, offset, part.end - part.begin);
+    size_t outer = meter_enter(chunk->meter, STATISTIC(io_nanoseconds));
+    h5reader_status status = storage_read(chunk->item->resolver->transfer.dataset->storage, offset,
+                                          part.end - part.begin, chunk->bytes + part.begin);
+    meter_leave(chunk->meter, outer);
+    return status;
+}
+
 static h5reader_status decode(const work_list *list, work_item *item, const unsigned char *bytes,
                               worker_memory *memory, fetched *out) {
     const stored_dataset *d = item->resolver->transfer.dataset;
-    if (item->source == NULL) {
+    if (item->source == NULL && !item->codec_fetches) {
         *out = item->cached != NULL ? item->cached->decoded
                                     : (fetched){.form = FETCHED_CONSTANT, .data = d->values};
         return H5READER_OK;
@@ -204,9 +230,31 @@ static h5reader_status decode(const work_list *list, work_item *item, const unsi
         *out = (fetched){.data = bytes, .first = item->first_element};
         return H5READER_OK;
     }
-    stored_chunk stored = {bytes, item->extent.end - item->extent.begin, item->skipped_filters};
+    stored_chunk stored = {.data = bytes,
+                           .bytes = item->extent.end - item->extent.begin,
+                           .skipped = item->skipped_filters};
+    partial_chunk partial = {list->meter, item, NULL};
+    if (item->codec_fetches) {
+        stored.data = partial.bytes = buffer_scratch(&memory->parts, stored.bytes);
+        TRY(allocated(stored.data));
+        stored.fetch = fetch_part;
+        stored.context = &partial;
+    }
     h5reader_status status = decode_stored(list, item, stored, &memory->decoder, out);
     return status == H5READER_OK ? status : chunk_failure(item, status);
+}
+
+static uint64_t bytes_of_chunks(const transfer *t) {
+    uint64_t chunks = smaller(transfer_unit_count(t), t->window.end - t->window.begin);
+    return saturating_product(chunks, t->dataset->geometry.unit_bytes);
+}
+
+static bool wants_small_part(const transfer *t) {
+    uint64_t wanted = 0;
+    for (size_t i = 0; i < t->client_count; i++) {
+        wanted = saturating_sum(wanted, t->footprints[i].size);
+    }
+    return wanted <= bytes_of_chunks(t) / t->dataset->geometry.element_bytes / SMALL_PART;
 }
 
 /* Only a small read that leaves part of its chunks unread is likely to be followed by one that
@@ -215,8 +263,7 @@ static h5reader_status decode(const work_list *list, work_item *item, const unsi
 static void choose_what_to_keep(chunk_resolver *self, work_list *list) {
     const transfer *t = &self->planning.base.transfer;
     const geometry *g = &t->dataset->geometry;
-    uint64_t chunks = smaller(transfer_unit_count(t), t->window.end - t->window.begin);
-    uint64_t bytes = saturating_product(chunks, g->unit_bytes);
+    uint64_t bytes = bytes_of_chunks(t);
     uint64_t admitted = saturating_sum(list->admitted_bytes, bytes);
     if (admitted <= list->cache->capacity / 4 * 3) {
         bool wants_all = t->client_count == 1 && t->footprints->size >= bytes / g->element_bytes;
@@ -234,5 +281,7 @@ h5reader_status resolve_chunked(const transfer *t, work_list *list, resolver **o
     if (list->cache != NULL && t->dataset->geometry.filtered) {
         choose_what_to_keep(self, list);
     }
+    self->fetches_blocks =
+        list->codecs_may_fetch && t->dataset->filters.fetches_blocks && wants_small_part(t);
     return start_planner(&self->planning, *list->rules, false);
 }

@@ -14,7 +14,7 @@ typedef struct work_list work_list;
 /* One chunk or one span of elements: where its bytes lie, and which clients want some of it. */
 typedef struct {
     resolver *resolver;
-    storage *source; /* NULL if it needs no request */
+    storage *source; /* NULL if it needs no request from the list */
     h5reader_range extent;
     h5reader_range units;
     uint64_t first_element;              /* that the extent starts with; counted within a chunk */
@@ -22,10 +22,11 @@ typedef struct {
     cache_entry *cached;                 /* the decoded chunk, which the list releases */
     uint32_t first_client, client_count; /* in the list's `clients` */
     uint32_t skipped_filters;
-    uint32_t stretch; /* differs between two items that have an owner's piece between them */
-    bool is_merged;   /* its resolver has already joined it with its neighbours */
-    bool in_place;    /* the extent goes straight to its one sink, at position `first_element` */
-    bool is_kept;     /* once decoded, in the cache */
+    uint32_t stretch;   /* differs between two items that have an owner's piece between them */
+    bool is_merged;     /* its resolver has already joined it with its neighbours */
+    bool in_place;      /* the extent goes straight to its one sink, at position `first_element` */
+    bool is_kept;       /* once decoded, in the cache */
+    bool codec_fetches; /* the parts of the extent that it needs */
 } work_item;
 
 /* One request to a source, and the consecutive items that it serves. */
@@ -38,6 +39,7 @@ typedef struct {
 /* One thread's working memory. Zero-initialised, it is ready. */
 typedef struct {
     buffer bytes;
+    buffer parts; /* of a chunk that its codec fetches */
     decoder decoder;
 } worker_memory;
 
@@ -74,6 +76,7 @@ struct work_list {
     const policy *rules;
     meter *meter;
     chunk_cache *cache;       /* or NULL */
+    bool codecs_may_fetch;    /* from a dataset's own storage */
     resolver_opener open_any; /* for a resolver that maps a dataset to others */
     uint64_t admitted_bytes;  /* to the cache, so far */
     h5reader_range reach;     /* the part of the file that requests have covered */

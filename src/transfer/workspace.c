@@ -25,6 +25,7 @@ h5reader_status workspace_take(executor *owner, workspace **taken) {
 static void free_buffers(workspace *w) {
     for (size_t i = 0; i < w->worker_count; i++) {
         buffer_free(&w->workers[i].bytes);
+        buffer_free(&w->workers[i].parts);
         decoder_free(&w->workers[i].decoder);
     }
     free(w->workers);
@@ -38,7 +39,7 @@ void workspace_give_back(executor *owner, workspace *w, uint64_t buffer_size) {
     }
     uint64_t held = 2 * w->largest_decoded * w->worker_count;
     for (size_t i = 0; i < w->worker_count; i++) {
-        held += w->workers[i].bytes.capacity;
+        held += w->workers[i].bytes.capacity + w->workers[i].parts.capacity;
     }
     if (held > buffer_size) {
         free_buffers(w);

@@ -74,7 +74,7 @@ static bool load_first_chunk(hid_t file, const char *name, first_chunk *c) {
     hsize_t bytes = 0;
     assert_hdf5(H5Dget_chunk_storage_size(dataset, origin, &bytes));
     void *data = test_allocate(bytes, 1);
-    c->stored = (stored_chunk){data, bytes, 0};
+    c->stored = (stored_chunk){.data = data, .bytes = bytes};
 #if H5_VERSION_GE(2, 0, 0)
     assert_hdf5(
         H5Dread_chunk2(dataset, H5P_DEFAULT, origin, &c->stored.skipped, data, &c->stored.bytes));
@@ -201,7 +201,38 @@ static unsigned char byte_of(const fetched *from, uint64_t element, size_t width
                                                      : element * width + byte];
 }
 
-/* Gives the most bytes that were written for any one element. */
+/* A stored chunk that its codec fetches, into memory that holds something else. */
+typedef struct {
+    const unsigned char *stored;
+    unsigned char *held;
+    size_t *fetched_bytes;
+} fetched_copy;
+
+static h5reader_status copy_part(const void *context, h5reader_range part) {
+    const fetched_copy *copy = context;
+    memcpy(copy->held + part.begin, copy->stored + part.begin, part.end - part.begin);
+    *copy->fetched_bytes += part.end - part.begin;
+    return H5READER_OK;
+}
+
+/* Lets the codec fetch if it can. `*fetched_bytes` is then how many it did. */
+static h5reader_status decode_fetching(const first_chunk *c, stored_chunk stored, decoder *state,
+                                       const chunk_demand *demand, fetched *out,
+                                       size_t *fetched_bytes) {
+    fetched_copy copy = {stored.data, test_allocate(stored.bytes, 1), fetched_bytes};
+    *fetched_bytes = 0;
+    if (c->filters.fetches_blocks) {
+        stored.data = memset(copy.held, 0x01, stored.bytes);
+        stored.fetch = copy_part;
+        stored.context = &copy;
+    }
+    h5reader_status status = decode_chunk(state, &c->filters, stored, demand, out);
+    free(copy.held);
+    return status;
+}
+
+/* Gives the most bytes that were written for any one element, or that its fetched bytes stand for.
+ */
 static size_t decode_single_elements(first_chunk *c, decoder *state) {
     size_t bytes = c->demand.chunk_bytes;
     size_t width = c->demand.element_bytes;
@@ -221,7 +252,8 @@ static size_t decode_single_elements(first_chunk *c, decoder *state) {
         }
         memset(demand.room, 0xAA, bytes);
         fetched part;
-        assert_ok(decode_chunk(state, &c->filters, c->stored, &demand, &part));
+        size_t fetched_bytes = 0;
+        assert_ok(decode_fetching(c, c->stored, state, &demand, &part, &fetched_bytes));
         for (size_t b = 0; b < width; b++) {
             assert_int_equal(byte_of(&part, wanted.place, width, b),
                              byte_of(&all, wanted.place, width, b));
@@ -231,6 +263,7 @@ static size_t decode_single_elements(first_chunk *c, decoder *state) {
             written += demand.room[b] != 0xAA ? 64 : 0;
         }
         most_written = larger(most_written, written);
+        most_written = larger(most_written, fetched_bytes * bytes / c->stored.bytes);
     }
     free(whole);
     return most_written;
@@ -287,6 +320,40 @@ static void a_damaged_chunk_stays_in_bounds_and_a_cut_one_fails(void **state) {
     for_each_chunk("/", check_damage);
 }
 
+/* Each byte of the headers and of the blocks' starts in turn. */
+static void check_damaged_starts(first_chunk *c, decoder *state) {
+    size_t width = c->demand.element_bytes;
+    one_element wanted = {.axis_count = c->filters.axis_count};
+    chunk_demand demand = {c->demand.chunk_bytes,
+                           width,
+                           test_allocate(c->demand.chunk_bytes, 1),
+                           false,
+                           run_holds,
+                           box_holds,
+                           &wanted};
+    unsigned char *data = (unsigned char *)c->stored.data;
+    for (size_t i = 0; c->filters.fetches_blocks && i < 320; i++) {
+        unsigned char first[8];
+        fetched out;
+        data[i] ^= 0x04;
+        memset(demand.room, 0xAA, width);
+        h5reader_status of_whole = decode_chunk(state, &c->filters, c->stored, &demand, &out);
+        memcpy(first, demand.room, width);
+        memset(demand.room, 0xAA, width);
+        if (decode_fetching(c, c->stored, state, &demand, &out, &(size_t){0}) == H5READER_OK) {
+            assert_that(of_whole == H5READER_OK && memcmp(first, demand.room, width) == 0,
+                        "byte %zu", i);
+        }
+        data[i] ^= 0x04;
+    }
+    free(demand.room);
+}
+
+static void damage_never_lets_in_bytes_that_were_not_fetched(void **state) {
+    (void)state;
+    for_each_chunk("/blocks", check_damaged_starts);
+}
+
 static void check_other_sizes(first_chunk *c, decoder *state) {
     size_t bytes = c->demand.chunk_bytes;
     for (size_t i = 0; i < 2; i++) {
@@ -311,6 +378,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(one_element_is_what_the_whole_chunk_has_there),
         cmocka_unit_test(one_element_costs_only_its_block),
         cmocka_unit_test(a_damaged_chunk_stays_in_bounds_and_a_cut_one_fails),
+        cmocka_unit_test(damage_never_lets_in_bytes_that_were_not_fetched),
         cmocka_unit_test(a_chunk_of_another_size_fails),
     };
     return RUN_TESTS_ON_RANKS(argc, argv, tests, NULL);

@@ -1,5 +1,5 @@
 /* Codecs that a program registers, and filters that have none. */
-#include "support.h"
+#include "sample.h"
 
 #include <h5reader/codec.h>
 #include <stdatomic.h>
@@ -12,7 +12,7 @@
 
 /* HDF5 keeps the ids from 256 to 511 for tests. Each of these filters adds its last parameter to
  * every byte, and its first parameter tells the codec how to behave. */
-enum { ADDING = 300, UNKNOWN = 301, ON_ONE_RANK = 302, ZSTD = 32015 };
+enum { ADDING = 300, UNKNOWN = 301, ON_ONE_RANK = 302, IN_BLOCKS = 303, ZSTD = 32015 };
 typedef enum { SOUND, FAILS, FAILS_MUTELY, TOO_SHORT, TOO_LONG, DECLINES, BEHAVIOURS } behaviour;
 enum { SIZE = 40000, CHUNK = 10000, PARAMETERS = 40, ADDED = 7 };
 
@@ -104,7 +104,7 @@ static int set_up(void **state) {
     for (int32_t i = 0; i < SIZE; i++) {
         written[i] = 3 * i + 1;
     }
-    for (int id = ADDING; id <= ON_ONE_RANK; id++) {
+    for (int id = ADDING; id <= IN_BLOCKS; id++) {
         assert_hdf5(H5Zregister(
             &(H5Z_class2_t){H5Z_CLASS_T_VERS, id, 1, 1, "adding", NULL, NULL, add_in_hdf5}));
     }
@@ -183,6 +183,73 @@ static void a_codec_that_only_one_rank_has_is_a_mismatch(void **state) {
     }
 }
 
+enum { BLOCK_BYTES = 4000, LARGE_CHUNK = 100000 };
+
+static h5reader_status decode_blocks(void *state, const h5reader_decoding *job,
+                                     h5reader_decoded *result) {
+    (void)state;
+    result->bytes = job->in_bytes;
+    for (size_t begin = 0; begin < job->in_bytes; begin += BLOCK_BYTES) {
+        size_t end = begin + BLOCK_BYTES;
+        if (!job->wants_bytes(job, begin, end)) {
+            continue;
+        }
+        size_t excess = end == job->in_bytes; /* a fault of this codec's, in the last block */
+        h5reader_status status = job->fetch ? job->fetch(job, begin, end + excess) : H5READER_OK;
+        if (status != H5READER_OK) {
+            return status;
+        }
+        for (size_t i = begin; i < end; i++) {
+            job->out[i] = (unsigned char)(job->in[i] - ADDED);
+        }
+    }
+    return H5READER_OK;
+}
+
+static h5reader_codec_ability announce_fetching(void *context, const unsigned *parameters,
+                                                size_t count) {
+    (void)context, (void)parameters, (void)count;
+    return H5READER_CODEC_FETCHES_BLOCKS;
+}
+
+static void write_large_chunks(const char *path) {
+    static int32_t indices[2 * LARGE_CHUNK];
+    for (int32_t i = 0; i < 2 * LARGE_CHUNK; i++) {
+        indices[i] = i;
+    }
+    hid_t file = create_file(path);
+    hid_t creation = chunked_layout(1, (hsize_t[]){LARGE_CHUNK}, 0);
+    assert_hdf5(H5Pset_filter(creation, IN_BLOCKS, 0, 1, &(unsigned){ADDED}));
+    write_dataset(file, "indices", H5T_NATIVE_INT32, 1, (hsize_t[]){COUNT_OF(indices)}, creation,
+                  indices);
+    H5Pclose(creation);
+    close_file(file);
+}
+
+static void a_codec_fetches_its_own_blocks_where_requests_are_cheap(void **state) {
+    (void)state;
+    h5reader_codec table = {sizeof table, decode_blocks, NULL, NULL, announce_fetching};
+    assert_ok(h5reader_register_codec(IN_BLOCKS, "blocks", &table, NULL));
+    const char *path = scratch_file("blocks.h5", write_large_chunks);
+    for (size_t i = 0; i < TEST_BACKEND_COUNT; i++) {
+        h5reader_file *file = test_open(path, "backend=%s", test_backends[i]);
+        h5reader_dataset *dataset = test_dataset(file, "indices");
+        int32_t out[2];
+        assert_ok(read_range(dataset, 150999, 151001, H5READER_INT32, out, sizeof out));
+        assert_true(out[0] == 150999 && out[1] == 151000);
+        if (strcmp(test_backends[i], "serial") == 0) {
+            h5reader_statistics counts;
+            assert_ok(h5reader_file_statistics(file, &counts, sizeof counts));
+            assert_int_equal(counts.bytes_read, 2 * BLOCK_BYTES);
+            assert_int_equal(counts.chunks_decoded, 1);
+            assert_fails(read_range(dataset, 99999, 100000, H5READER_INT32, out, sizeof out),
+                         H5READER_ERROR_FORMAT, "to 400001, but it has 400000");
+        }
+        h5reader_close_dataset(dataset);
+        h5reader_close_file(file);
+    }
+}
+
 static void a_bad_registration_is_refused(void **state) {
     (void)state;
     assert_fails(h5reader_register_codec(ADDING, "again", &adding, NULL), H5READER_ERROR_ARGUMENT,
@@ -233,6 +300,7 @@ int main(int argc, char **argv) {
         on_every_backend(zstd_needs_no_plugin),
 #endif
         cmocka_unit_test(a_codec_that_only_one_rank_has_is_a_mismatch),
+        cmocka_unit_test(a_codec_fetches_its_own_blocks_where_requests_are_cheap),
         cmocka_unit_test(a_bad_registration_is_refused),
         cmocka_unit_test(a_codec_takes_the_place_of_a_built_in_one),
     };

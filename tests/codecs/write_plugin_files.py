@@ -79,8 +79,12 @@ def write_codec(files, codec, compression, all_options):
                    fletcher32=i % 4 == 1 and not codec.startswith("blosc"))
     if codec not in ("lzf", "zstd"):
         options = {"lz4": (4096,), "bitshuffle": (0, 2)}.get(codec, (0, 0, 0, 0, 1, 1, 1))
-        write_both(files, f"{codec}/blocks", values("u4", (50, 60, 210), True),
-                   chunks=(50, 60, 210), compression=compression, compression_opts=options)
+        forms = {"blocks": ((50, 60, 210), True)}
+        if codec == "blosc2":  # whose codec fetches these in three different ways
+            forms.update(blocks_in_line=((630001,), True), blocks_of_noise=((700, 900), False))
+        for name, (shape, compressible) in forms.items():
+            write_both(files, f"{codec}/{name}", values("u4", shape, compressible), chunks=shape,
+                       compression=compression, compression_opts=options)
 
 
 def write_small_values(files):

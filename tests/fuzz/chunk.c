@@ -98,13 +98,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         return 0;
     }
     uint8_t out[MOST_BYTES];
-    h5reader_status status = decode(&filters, (stored_chunk){in.data, in.size, skipped},
-                                    element_bytes, out, claimed_bytes);
+    h5reader_status status =
+        decode(&filters, (stored_chunk){.data = in.data, .bytes = in.size, .skipped = skipped},
+               element_bytes, out, claimed_bytes);
     REQUIRE(status == H5READER_OK || status == H5READER_ERROR_FORMAT);
 
     uint8_t stored[ROOM];
     memcpy(stored, in.data, chunk_bytes);
-    stored_chunk chunk = {stored, encode(&filters, skipped, stored, chunk_bytes), skipped};
+    stored_chunk chunk = {.data = stored,
+                          .bytes = encode(&filters, skipped, stored, chunk_bytes),
+                          .skipped = skipped};
     REQUIRE(decode(&filters, chunk, element_bytes, out, chunk_bytes) == H5READER_OK);
     REQUIRE(memcmp(out, in.data, chunk_bytes) == 0);
     REQUIRE(decode(&filters, chunk, element_bytes, out, claimed_bytes) ==

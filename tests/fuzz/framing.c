@@ -29,7 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     bool has_codec = false;
     REQUIRE(pipeline_add(&filters, filter_id, parameters, take_byte(&in) % (MOST_PARAMETERS + 1),
                          &has_codec) == H5READER_OK);
-    stored_chunk stored = {in.data, in.size, 0};
+    stored_chunk stored = {.data = in.data, .bytes = in.size};
     chunk_demand whole = {.chunk_bytes = count * width, .element_bytes = width};
     chunk_demand part = whole;
     part.wants_run = overlaps;
