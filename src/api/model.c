@@ -2,6 +2,7 @@
  */
 #include "api/registry.h"
 #include "backends/built_in.h"
+#include "backends/shared_decoding.h"
 #include "exchange/two_phase.h"
 #include "transfer/dry_run.h"
 
@@ -41,7 +42,7 @@ static bool is_in_order(const h5reader_selection *product) {
     return in_order;
 }
 
-static h5reader_status bind_read(model *m, size_t rank, size_t index, bool is_collective) {
+static h5reader_status bind_read(model *m, size_t rank, size_t index) {
     stored_dataset *d = &m->job.datasets[index]->whole->stored;
     part_list *parts = &m->parts[rank * m->job.dataset_count + index];
     meter *counts = &m->meters[rank];
@@ -53,13 +54,11 @@ static h5reader_status bind_read(model *m, size_t rank, size_t index, bool is_co
                   saturating_product(parts->footprints[i].size, d->geometry.element_bytes));
     }
     m->reads[rank * m->job.dataset_count + index] = read_of_parts(parts, d);
-    meter_add(counts, is_collective ? STATISTIC(collective_reads) : STATISTIC(independent_reads),
-              1);
     meter_add(counts, STATISTIC(hdf5_reads), d->route == ROUTE_HDF5);
     return H5READER_OK;
 }
 
-static h5reader_status bind_ranks(model *m, bool is_collective) {
+static h5reader_status bind_ranks(model *m) {
     size_t ranks = (size_t)m->job.rank_count;
     size_t datasets = m->job.dataset_count;
     m->in_place = (sink){.put = discard, .takes_stored_form = true};
@@ -75,7 +74,7 @@ static h5reader_status bind_ranks(model *m, bool is_collective) {
         m->ranks[rank].reads = m->reads + rank * datasets;
         m->ranks[rank].meter = &m->meters[rank];
         for (size_t i = 0; i < datasets; i++) {
-            TRY(bind_read(m, rank, i, is_collective));
+            TRY(bind_read(m, rank, i));
         }
     }
     return H5READER_OK;
@@ -100,6 +99,19 @@ static h5reader_status choose_backend(const model *m, const char **name) {
                                m->settings.backend);
 }
 
+static bool some_rank_decodes_much(const model *m) {
+    for (const participant *p = m->ranks; p < m->ranks + m->job.rank_count; p++) {
+        decoding_work work = {0};
+        for (size_t i = 0; i < m->job.dataset_count; i++) {
+            add_decoding_work(&work, &p->reads[i]);
+        }
+        if (is_worth_sharing(work)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static h5reader_status play_each_alone(model *m) {
     for (participant *p = m->ranks; p < m->ranks + m->job.rank_count; p++) {
         m->run.base.meter = p->meter;
@@ -117,8 +129,13 @@ static h5reader_status play_job(model *m, const char *backend) {
     /* No request is timed, so the costs are the given ones, or else the assumed ones. */
     storage_costs costs = estimate_costs(&(request_times){0}, &m->settings);
     costs.has_latency = costs.has_bandwidth = true;
-    TRY(bind_ranks(m, is_collective && site->collective_transfer));
-    if (is_collective && site->collective_transfer) {
+    bool is_together = is_collective && site->collective_transfer;
+    for (int rank = 0; rank < m->job.rank_count; rank++) {
+        meter_add(&m->meters[rank],
+                  is_together ? STATISTIC(collective_reads) : STATISTIC(independent_reads),
+                  m->job.dataset_count);
+    }
+    if (is_together) {
         m->rules = collective_policy(&m->settings, site, cores);
         two_phase batch = {.job = {&m->settings, &m->rules, m->job.rank_count, m->job.node_count},
                            .read_count = m->job.dataset_count,
@@ -200,6 +217,10 @@ static h5reader_status run_model(model *m, const h5reader_job *job, plan_result 
                 &m->settings, m->job.rank_count);
     dry_run_start(&m->run, m->job.on_request, m->job.context);
     TRY(choose_backend(m, &result->base.backend));
+    TRY(bind_ranks(m));
+    if (may_share_decoding(&m->site, result->base.backend) && some_rank_decodes_much(m)) {
+        result->base.backend = "collective";
+    }
     TRY(play_job(m, result->base.backend));
     summarise(m, result);
     return H5READER_OK;

@@ -3,6 +3,7 @@
 #include "api/delegate.h"
 #include "api/metadata.h"
 #include "api/request.h"
+#include "backends/shared_decoding.h"
 #include "base/stopping.h"
 
 typedef struct {
@@ -77,12 +78,37 @@ static h5reader_status bind_batch(batch *b, const h5reader_read *reads, size_t c
     return H5READER_OK;
 }
 
+static h5reader_status choose_backend(const batch *b, h5reader_delegate **chosen) {
+    h5reader_file *file = b->file;
+    *chosen = file->backend;
+    if (b->group == NULL || !may_share_decoding(&file->site, file->backend->entry->name)) {
+        return H5READER_OK;
+    }
+    bool is_filtered = false;
+    decoding_work work = {0};
+    for (size_t i = 0; i < b->backend_count; i++) {
+        is_filtered |= has_filters(&bound(b->for_backend[i])->read);
+        add_decoding_work(&work, &bound(b->for_backend[i])->read);
+    }
+    uint64_t shares = is_worth_sharing(work);
+    TRY(is_filtered ? group_reduce(b->group, REDUCE_MAX, &shares, 1) : H5READER_OK);
+    if (shares && file->shared_decoder == NULL) {
+        const backend_entry *entry = NULL;
+        TRY(registry_resolve(file->reader, "collective", &entry, &(const char *){NULL}));
+        file->shared_decoder = delegate_open(file, entry);
+    }
+    *chosen = shares ? file->shared_decoder : file->backend;
+    return *chosen != NULL ? H5READER_OK : h5reader_last_status();
+}
+
 static h5reader_status call_backend(const batch *b, h5reader_request *const *requests,
                                     size_t count) {
+    h5reader_delegate *backend = NULL;
+    TRY(choose_backend(b, &backend));
     /* For a backend's own HDF5 calls. */
     driver_scope scope;
     scope_begin(&scope, &b->file->meter, b->file->hdf5.owner);
-    return scope_end(&scope, h5reader_delegate_read(b->file->backend, requests, count));
+    return scope_end(&scope, h5reader_delegate_read(backend, requests, count));
 }
 
 static h5reader_status call_with_views(const batch *b, bound_request *views,

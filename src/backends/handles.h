@@ -37,7 +37,8 @@ struct h5reader_file {
     meter meter;
 
     h5reader_delegate *backend;
-    h5reader_delegate *delegates; /* all open backends, each before those it delegates to */
+    h5reader_delegate *shared_decoder; /* `collective`, once `auto` has needed it beside `serial` */
+    h5reader_delegate *delegates;      /* all open backends, each before those it delegates to */
     const char *fallback_reason;
     _Atomic(const char *) independent_reason;
 };

@@ -19,6 +19,10 @@ void meter_raise(meter *m, size_t statistic, uint64_t value) {
 void meter_request(meter *m, uint64_t offset, uint64_t bytes) {
     meter_add(m, STATISTIC(requests), 1);
     meter_add(m, STATISTIC(bytes_read), bytes);
+    meter_trace(m, offset, bytes);
+}
+
+void meter_trace(const meter *m, uint64_t offset, uint64_t bytes) {
     if (m->trace) {
         (void)fprintf(stderr,
                       "h5reader: trace rank=%d offset=%" PRIu64 " bytes=%" PRIu64 " file=%s\n",

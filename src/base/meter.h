@@ -28,6 +28,10 @@ uint64_t clock_nanoseconds(void);
 
 void meter_raise(meter *m, size_t statistic, uint64_t value);
 void meter_request(meter *m, uint64_t offset, uint64_t bytes);
+
+/* The same without the counts, for a caller that adds those itself. */
+void meter_trace(const meter *m, uint64_t offset, uint64_t bytes);
+
 void meter_read(const meter *m, uint64_t values[STATISTIC_COUNT]);
 
 /* Charges this thread's time to one statistic until meter_leave. Phases nest, and an inner one's

@@ -172,7 +172,7 @@ static window window_of(const axis *a, uint64_t begin, uint64_t end, uint64_t st
     window w = {.runs = a, .begin = begin, .end = end, .stride = stride};
     w.first_run = axis_run_from(a, begin);
     w.position = axis_count_before(a, w.first_run, begin);
-    w.count = axis_count_before(a, axis_run_from(a, end), end) - w.position;
+    w.count = axis_count_before(a, axis_run_onward(a, w.first_run, end), end) - w.position;
     return w;
 }
 

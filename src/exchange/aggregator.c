@@ -68,21 +68,13 @@ static h5reader_status serve_reads(const aggregation *a, h5reader_range reads, b
     return status;
 }
 
-/* This rank's own output stands for its clients': a wrong guess costs only time. */
-static bool fill_the_same_records(const local_read *a, const local_read *b) {
-    return a->record_bytes > 0 && a->record_bytes == b->record_bytes &&
-           can_go_in_step(a->transfer.dataset, b->transfer.dataset);
-}
-
 /* Where the columns end that go in step with read `first`. A short reply's records stay in the
- * processor's cache anyway. */
+ * processor's cache anyway. This rank's own output stands for its clients': a wrong guess costs
+ * only time. */
 static size_t end_of_step(const aggregation *a, const send_buffers *out, size_t first) {
-    size_t end = first + 1;
-    while (out->longest_split_reply > MIB && end < smaller(first + MOST_IN_STEP, a->read_count) &&
-           fill_the_same_records(&a->reads[first], &a->reads[end])) {
-        end++;
-    }
-    return end;
+    return first + (out->longest_split_reply > MIB
+                        ? columns_in_step(a->reads + first, a->read_count - first)
+                        : 1);
 }
 
 static h5reader_status serve_all(const aggregation *a, const order_book *book, send_buffers *out,

@@ -12,6 +12,9 @@
 /* A thread decodes a whole request, so a small read of chunks needs several. */
 #define CHUNK_REQUEST (256 * KIB)
 
+/* The records that one such request of each column fills stay in cache. */
+#define COLUMN_REQUEST (32 * KIB)
+
 static uint64_t or_else(uint64_t option, uint64_t automatic) {
     return option == OPTION_AUTO ? automatic : option;
 }
@@ -32,6 +35,8 @@ policy serial_policy(const option_set *o, const h5reader_site *site, size_t core
     p.max_request = clamped(or_else(o->max_request, CACHED_REQUEST), 1, p.buffer_size / p.threads);
     p.max_chunk_request = smaller(or_else(o->max_request, CHUNK_REQUEST), p.max_request);
     p.max_direct_request = or_else(o->max_request, larger(4 * MIB, p.block_bytes));
+    p.shortened_request =
+        site->shared ? 0 : smaller(or_else(o->max_request, COLUMN_REQUEST), p.max_request);
     return p;
 }
 

@@ -12,7 +12,7 @@ typedef struct {
     uint64_t max_request;        /* into a buffer */
     uint64_t max_chunk_request;  /* the same, for chunks */
     uint64_t max_direct_request; /* straight into the output */
-    uint64_t shortened_request;  /* the least that max_request falls to, for records */
+    uint64_t shortened_request;  /* the least that max_request falls to, for records; or 0 */
     uint64_t block_bytes;        /* long requests are cut at its multiples */
     bool whole_blocks;           /* and all requests are widened to them */
     bool few_requests;           /* too few to spread decoding over threads by request */

@@ -49,6 +49,16 @@ static inline uint64_t axis_run_from(const axis *a, uint64_t index) {
     return begun > 0 && axis_end(a, begun - 1) > index ? begun - 1 : begun;
 }
 
+/* The same, given the answer for an earlier index. A short step needs no search. */
+static inline uint64_t axis_run_onward(const axis *a, uint64_t earlier_run, uint64_t index) {
+    for (uint64_t run = earlier_run; run < earlier_run + 2; run++) {
+        if (run == a->count || axis_end(a, run) > index) {
+            return run;
+        }
+    }
+    return axis_run_from(a, index);
+}
+
 /* Selected indices before `index`, given axis_run_from(index). */
 static inline uint64_t axis_count_before(const axis *a, uint64_t run, uint64_t index) {
     uint64_t start = run < a->count ? axis_start(a, run) : index;

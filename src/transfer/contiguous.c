@@ -4,18 +4,27 @@
 typedef struct {
     planning_resolver planning;
     uint64_t max_gap, max_request; /* that the planner was started with */
+    uint64_t run;                  /* of a selection of one axis: where the last item ended */
 } span_resolver;
 
 static bool can_read_in_place(const transfer *t) {
     return t->client_count == 1 && t->sinks[0]->takes_stored_form;
 }
 
+/* Each call's `index` is at or past the last one's. */
+static uint64_t wanted_before(span_resolver *self, uint64_t index) {
+    const region *wanted = &self->planning.base.transfer.footprints[0].elements;
+    if (wanted->axis_count != 1) {
+        return region_count_before(wanted, index);
+    }
+    self->run = axis_run_onward(wanted->axes, self->run, index);
+    return axis_count_before(wanted->axes, self->run, index);
+}
+
 /* A span with no unwanted element needs no buffer. */
-static void try_in_place(const transfer *t, work_item *item) {
-    const region *wanted = &t->footprints[0].elements;
-    uint64_t position = region_count_before(wanted, item->units.begin);
-    if (region_count_before(wanted, item->units.end) - position ==
-        item->units.end - item->units.begin) {
+static void try_in_place(span_resolver *self, work_item *item) {
+    uint64_t position = wanted_before(self, item->units.begin);
+    if (wanted_before(self, item->units.end) - position == item->units.end - item->units.begin) {
         item->in_place = true;
         item->first_element = position;
     }
@@ -54,7 +63,7 @@ static h5reader_status resume(resolver *self, work_list *list) {
         item->first_element = b.units.begin;
         item->is_merged = true;
         if (can_read_in_place(t)) {
-            try_in_place(t, item);
+            try_in_place((span_resolver *)self, item);
         }
     }
     return H5READER_OK;

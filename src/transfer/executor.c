@@ -42,8 +42,10 @@ static h5reader_status fetch(execution *e, size_t index, size_t slot, unsigned c
     } else {
         *bytes = workspace_buffer(e->workspace, slot, r->extent.end - r->extent.begin);
     }
-    return blame(first, *bytes != NULL ? fetch_request(&e->fetcher, index, *bytes)
-                                       : H5READER_ERROR_MEMORY);
+    TRY(blame(first, allocated(*bytes)));
+    e->workspace->workers[slot].requests++;
+    e->workspace->workers[slot].bytes_read += r->extent.end - r->extent.begin;
+    return blame(first, fetch_request(&e->fetcher, index, *bytes));
 }
 
 /* `bytes` hold the item's request. */
@@ -192,8 +194,7 @@ static h5reader_status serve_in_rounds(execution *e, uint64_t fetching_cost) {
     return H5READER_OK;
 }
 
-static h5reader_status execute_list(consumer *self, work_list *list) {
-    execution *e = (execution *)self;
+static h5reader_status serve_list(execution *e, work_list *list) {
     const policy *rules = list->rules;
     size_t count = work_request_count(list);
     TRY(workspace_provide_workers(e->workspace,
@@ -218,6 +219,17 @@ static h5reader_status execute_list(consumer *self, work_list *list) {
         }
     }
     return H5READER_OK;
+}
+
+static h5reader_status execute_list(consumer *self, work_list *list) {
+    workspace *w = ((execution *)self)->workspace;
+    h5reader_status status = serve_list((execution *)self, list);
+    for (size_t i = 0; i < w->worker_count; i++) {
+        meter_add(self->meter, STATISTIC(requests), w->workers[i].requests);
+        meter_add(self->meter, STATISTIC(bytes_read), w->workers[i].bytes_read);
+        w->workers[i].requests = w->workers[i].bytes_read = 0;
+    }
+    return status;
 }
 
 h5reader_status execution_begin(execution *e, executor *owner, meter *m) {

@@ -53,7 +53,7 @@ h5reader_status fetch_request(fetcher *f, size_t index, void *out) {
     if (f->before_request != NULL) {
         TRY(f->before_request(f->context, &source));
     }
-    meter_request(m, r->extent.begin, bytes);
+    meter_trace(m, r->extent.begin, bytes);
     size_t outer = meter_enter(m, STATISTIC(io_nanoseconds));
     uint64_t start = f->is_timed ? clock_nanoseconds() : 0;
     h5reader_status status = read_request(f, index, source, out);

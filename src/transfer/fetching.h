@@ -25,6 +25,7 @@ typedef struct {
 /* It remembers from the lists before whether the data was cold. */
 void fetcher_start(fetcher *f, const work_list *list);
 
+/* The caller counts it in the statistics. */
 h5reader_status fetch_request(fetcher *f, size_t index, void *out);
 
 /* Between lists: the times of the requests since the last call, if it `is_timed`. */

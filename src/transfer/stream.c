@@ -89,14 +89,23 @@ h5reader_status stream_transfers(consumer *c, const policy *rules, const transfe
     return stream(c, rules, transfers, sizeof *transfers, count);
 }
 
-h5reader_status stream_reads(consumer *c, const policy *rules, const local_read *reads,
-                             size_t count) {
-    return stream(c, rules, reads, sizeof *reads, count);
+static bool is_contiguous(const stored_dataset *d) {
+    return d->route == ROUTE_FILE && !d->geometry.chunked;
 }
 
-bool can_go_in_step(const stored_dataset *a, const stored_dataset *b) {
-    return a->route == ROUTE_FILE && b->route == ROUTE_FILE && !a->geometry.chunked &&
-           !b->geometry.chunked && a->geometry.unit_count == b->geometry.unit_count;
+static bool fill_the_same_records(const local_read *a, const local_read *b) {
+    return a->record_bytes > 0 && a->record_bytes == b->record_bytes &&
+           is_contiguous(a->transfer.dataset) && is_contiguous(b->transfer.dataset) &&
+           a->transfer.dataset->geometry.unit_count == b->transfer.dataset->geometry.unit_count;
+}
+
+size_t columns_in_step(const local_read *reads, size_t count) {
+    size_t columns = 1;
+    while (columns < smaller(count, MOST_IN_STEP) &&
+           fill_the_same_records(reads, reads + columns)) {
+        columns++;
+    }
+    return columns;
 }
 
 static uint64_t next_row(const resolver *column) {
@@ -143,4 +152,36 @@ h5reader_status stream_in_step(consumer *c, const policy *rules, const transfer 
     work_list_clear(list);
     meter_leave(c->meter, outer);
     return status;
+}
+
+/* Records that fit the processor's cache stay there from one column to the next. */
+static size_t own_columns_in_step(const policy *rules, const local_read *reads, size_t count) {
+    bool pays = count > 1 && reads->record_bytes > 0 && !rules->few_requests &&
+                rules->shortened_request > 0 &&
+                transfer_unit_count(&reads->transfer) > MIB / reads->record_bytes;
+    return pays ? columns_in_step(reads, count) : 1;
+}
+
+static h5reader_status fill_records(consumer *c, policy rules, const local_read *reads,
+                                    size_t count) {
+    transfer columns[MOST_IN_STEP];
+    for (size_t i = 0; i < count; i++) {
+        columns[i] = reads[i].transfer;
+    }
+    rules.max_request = rules.shortened_request;
+    return stream_in_step(c, &rules, columns, count);
+}
+
+h5reader_status stream_reads(consumer *c, const policy *rules, const local_read *reads,
+                             size_t count) {
+    size_t first = 0; /* that has not been read */
+    for (size_t next = 0, columns = 0; next < count; next += columns) {
+        columns = own_columns_in_step(rules, reads + next, count - next);
+        if (columns > 1) {
+            TRY(stream(c, rules, reads + first, sizeof *reads, next - first));
+            TRY(fill_records(c, *rules, reads + next, columns));
+            first = next + columns;
+        }
+    }
+    return stream(c, rules, reads + first, sizeof *reads, count - first);
 }

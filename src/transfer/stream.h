@@ -24,8 +24,8 @@ h5reader_status stream_transfers(consumer *c, const policy *rules, const transfe
 h5reader_status stream_reads(consumer *c, const policy *rules, const local_read *reads,
                              size_t count);
 
-/* Whether two datasets are contiguous columns of one table. */
-bool can_go_in_step(const stored_dataset *a, const stored_dataset *b);
+/* How many of the reads, from the first on, are contiguous columns that fill the same records. */
+size_t columns_in_step(const local_read *reads, size_t count);
 
 /* For such columns. Makes the same requests in the order of their rows, so that a client gets the
  * members of its records together. */

@@ -41,6 +41,7 @@ typedef struct {
     buffer bytes;
     buffer parts; /* of a chunk that its codec fetches */
     decoder decoder;
+    uint64_t requests, bytes_read; /* for this list: threads would queue for the file's meter */
 } worker_memory;
 
 /* What one kind of resolver does. */

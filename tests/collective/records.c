@@ -1,4 +1,4 @@
-/* Replies that are too long for one message, on four ranks. */
+/* Columns that fill large records, on four ranks: replies are too long for one message. */
 #include "job.h"
 
 enum { RUN = 64, OWN = WIDE_SIZE / 4, MEMBERS = 4 };
@@ -54,6 +54,35 @@ static void every_member_is_right_however_the_replies_are_cut(void **state) {
     }
 }
 
+static void serial_fills_them_a_stretch_of_rows_at_a_time(void **state) {
+    (void)state;
+    h5reader_statistics seen = fill_records("contiguous", "backend=serial,file_system=local");
+    assert_between(seen.requests, MEMBERS * WIDE_BYTES / (32 * KIB),
+                   MEMBERS * WIDE_BYTES / (31 * KIB));
+    fill_records("contiguous", "backend=serial,file_system=local,threads=2,max_gap=0");
+    fill_records("gzip", "backend=serial,file_system=local");
+}
+
+static void auto_decodes_each_chunk_once_on_a_local_disk_too(void **state) {
+    (void)state;
+    enum { CHUNKS = MEMBERS * WIDE_SIZE / WIDE_CHUNK };
+    const char *options = "backend=auto,file_system=local,cache_size=0";
+    assert_int_equal(test_sum(fill_records("gzip", options).chunks_decoded), CHUNKS);
+    assert_int_equal(fill_records("contiguous", options).collective_reads, 0);
+    options = "backend=auto,file_system=local,cache_size=0,serial_priority=40";
+    assert_int_equal(fill_records("gzip", options).chunks_decoded, CHUNKS);
+
+    /* One rank's large read takes the others' along. A small one stays local. */
+    h5reader_file *file = test_open(wide_path(), "file_system=local");
+    h5reader_dataset *column = test_dataset(file, "gzip");
+    assert_ok(sample_read(column, 0, is_last_rank() ? WIDE_SIZE : 0));
+    assert_ok(sample_read(column, 0, WIDE_CHUNK));
+    assert_int_equal(test_statistics(file).collective_reads, 1);
+    assert_int_equal(test_statistics(file).independent_reads, 1);
+    h5reader_close_dataset(column);
+    h5reader_close_file(file);
+}
+
 static void columns_read_in_step_are_still_read_once(void **state) {
     (void)state;
     h5reader_statistics seen = fill_records("contiguous", "aggregators=1,buffer_size=16MiB");
@@ -73,6 +102,8 @@ static void a_job_past_one_buffer_sends_while_it_reads(void **state) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_member_is_right_however_the_replies_are_cut),
+        cmocka_unit_test(serial_fills_them_a_stretch_of_rows_at_a_time),
+        cmocka_unit_test(auto_decodes_each_chunk_once_on_a_local_disk_too),
         cmocka_unit_test(columns_read_in_step_are_still_read_once),
         cmocka_unit_test(a_job_past_one_buffer_sends_while_it_reads),
     };

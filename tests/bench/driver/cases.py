@@ -244,13 +244,14 @@ def large_jobs() -> list[Case]:
 
 
 def plan_checks() -> list[Case]:
-    readers = (COLLECTIVE, f"{COLLECTIVE},aggregators=3,buffer_size=1MiB", SERIAL, AGGREGATING)
+    readers = (COLLECTIVE, f"{COLLECTIVE},aggregators=3,buffer_size=1MiB",
+               "h5reader:file_system=local", SERIAL, AGGREGATING)
     jobs = (Job(readers, 16), Job(readers, planned_ranks=16))
     return [
         Case("plan-check", workload,
              tuple(replace(job, readers=job.readers[:count]) for job in jobs),
              variant="plan", runs=0)
-        for workload, count in (("synapses", 4), ("gzip-synapses", 2), ("slabs", 1))
+        for workload, count in (("synapses", 5), ("gzip-synapses", 3), ("slabs", 1))
     ]
 
 
