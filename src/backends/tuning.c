@@ -5,10 +5,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* A read begins with a short list, so that a wrong guess costs little. Each is longer than the
- * last.
- */
-enum { FIRST_LIST_ITEMS = 8, LIST_GROWTH = 4 };
+/* A read begins with a short list, so that a wrong guess costs little, and each is longer than the
+ * last. Threads idle at a list's end, so once the costs are known it has many rounds of requests. */
+enum { FIRST_LIST_ITEMS = 8, LIST_GROWTH = 4, FEWEST_ROUNDS = 8 };
 #define FIRST_LIST_BYTES (256 * KIB)
 
 typedef struct {
@@ -17,6 +16,7 @@ typedef struct {
     h5reader_file *file;
     tuning *tuning;
     policy rules;
+    bool knows_costs;
 } tuned_execution;
 
 void log_tuning(const h5reader_file *file, tuning *t, const storage_costs *costs,
@@ -46,6 +46,7 @@ static void choose_policy(tuned_execution *e) {
     e->tuning->has_read |= recent.count[SHORT_REQUESTS] + recent.count[LONG_REQUESTS] > 0;
     storage_costs costs = estimate_costs(&e->tuning->times, site->settings);
     e->rules = tuned_policy(site->settings, &site->base, e->file->cores, &costs);
+    e->knows_costs = costs.has_latency && costs.has_bandwidth;
     log_tuning(e->file, e->tuning, &costs, &e->rules);
     lock_release(LOCK_CACHE);
 }
@@ -56,6 +57,10 @@ static h5reader_status execute_and_learn(consumer *self, work_list *list) {
     choose_policy(e);
     self->most_items = saturating_product(self->most_items, LIST_GROWTH);
     self->most_bytes = saturating_product(self->most_bytes, LIST_GROWTH);
+    if (e->knows_costs) {
+        uint64_t in_flight = saturating_product(e->rules.max_request, e->rules.concurrent_requests);
+        self->most_bytes = larger(self->most_bytes, saturating_product(in_flight, FEWEST_ROUNDS));
+    }
     return H5READER_OK;
 }
 

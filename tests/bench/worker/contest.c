@@ -206,14 +206,21 @@ static void observe(const settings *with, const contest *held, entrant *entrants
     }
 }
 
+/* A reader finds the processor's caches as the one before left them, so each round has another
+ * order: the rows of a Williams square, in which each reader follows each other equally often. */
+static size_t whose_turn(size_t turn, size_t round, size_t count) {
+    turn = round / count % 2 == 0 ? turn : count - 1 - turn;
+    return (round + (turn % 2 == 1 ? (turn + 1) / 2 : count - turn / 2)) % count;
+}
+
 static void run_rounds(const settings *with, const contest *held, entrant *entrants, int rounds) {
     double spent = 0;
     for (int round = (int)entrants[0].run_count; round < rounds; round++) {
         if (with->runs < 0 && round >= FEWEST_ROUNDS && spent > ROUNDS_SECONDS) {
             return;
         }
-        for (size_t index = 0; index < with->reader_count; index++) {
-            entrant *next = &entrants[index];
+        for (size_t turn = 0; turn < with->reader_count; turn++) {
+            entrant *next = &entrants[whose_turn(turn, (size_t)round, with->reader_count)];
             if (!next->hopeless) {
                 outcome result = run_once(with, held, next->reader, with->cap_seconds, false);
                 next->seconds[next->run_count++] = result.seconds;
