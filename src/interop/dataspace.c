@@ -85,7 +85,7 @@ static h5reader_status from_regular(hid_t space, size_t axis_count, const hsize_
     for (size_t axis = 0; axis < axis_count; axis++) {
         axes[axis] = regular_axis(low[axis], stride[axis], count[axis], block[axis]);
     }
-    *selection = product_of(axes, axis_count);
+    *selection = axis_count == 1 ? axes[0] : product_of(axes, axis_count);
     return made(*selection);
 }
 

@@ -9,12 +9,13 @@
 #include <hdf5.h>
 #include <sys/stat.h>
 
+/* HDF5's macros for these each call H5open, which a program with a handle has done. */
 h5reader_hid hdf5_type_of(h5reader_type number_type) {
-    const hid_t types[] = {H5T_NATIVE_INT8,   H5T_NATIVE_INT16,  H5T_NATIVE_INT32,
-                           H5T_NATIVE_INT64,  H5T_NATIVE_UINT8,  H5T_NATIVE_UINT16,
-                           H5T_NATIVE_UINT32, H5T_NATIVE_UINT64, H5T_NATIVE_FLOAT,
-                           H5T_NATIVE_DOUBLE};
-    return types[number_type];
+    static const hid_t *const types[] = {
+        &H5T_NATIVE_INT8_g,  &H5T_NATIVE_INT16_g,  &H5T_NATIVE_INT32_g,  &H5T_NATIVE_INT64_g,
+        &H5T_NATIVE_UINT8_g, &H5T_NATIVE_UINT16_g, &H5T_NATIVE_UINT32_g, &H5T_NATIVE_UINT64_g,
+        &H5T_NATIVE_FLOAT_g, &H5T_NATIVE_DOUBLE_g};
+    return *types[number_type];
 }
 
 h5reader_type number_type_of(h5reader_hid type, bool any_order) {

@@ -49,8 +49,12 @@ static bool is_stored_as_wanted(const hdf5_read *r) {
 }
 
 static const char *choose_type(hdf5_read *r, const handle_info *info) {
-    r->memory_bytes = H5Tget_size(r->memory_type);
     r->type = info->number_type;
+    if (r->type != H5READER_NATIVE && r->memory_type == hdf5_type_of(r->type)) {
+        r->memory_bytes = h5reader_type_size(r->type);
+        return NULL;
+    }
+    r->memory_bytes = H5Tget_size(r->memory_type);
     if (r->type == H5READER_NATIVE) {
         return is_stored_as_wanted(r) ? NULL : "HDF5 has to convert its type";
     }

@@ -50,6 +50,8 @@ DESCRIPTIONS = {
     "rows": "100,000 x 32 float32, gzip, h5py's chunks: the first 500 rows",
     "samples": "100,000 x 128 float32, contiguous: 5,000 random rows",
     "element": "1,000 elements of a gzip chunk that was just read",
+    "hdf5-slices": "As slices, by `h5reader_read_hdf5`",
+    "hdf5-element": "As element, by `h5reader_read_hdf5`",
     "frames": "40 x 1,062 x 1,028 uint32 counts, bitshuffle with LZ4: all",
     "zstd-whole": "As gzip whole; zstd 3, not shuffled",
     "lz4-whole": "As gzip whole; LZ4, not shuffled",
@@ -137,7 +139,7 @@ def small_reads() -> list[Case]:
     section = "small-reads"
     return [
         *(alone(section, workload, "ranges:cache", "ranges")
-          for workload in ("slices", "rows", "element")),
+          for workload in ("slices", "rows", "element", "hdf5-slices", "hdf5-element")),
         alone(section, "small-chunks-again", *baselines_of("small-chunks"), *LIMITS),
         alone(section, "slices", "h5py:cache", "h5py", python=True),
         alone(section, "rows", "h5py:cache", "h5py", python=True),

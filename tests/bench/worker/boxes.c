@@ -19,7 +19,7 @@ typedef enum {
     A_CALL_EACH_AGAIN, /* and only the second loop is timed */
     AS_POINTS,
     AS_UNION,
-    AS_DATASPACE /* by h5reader_read_hdf5, with the program's own handles */
+    AS_DATASPACE
 } calling;
 
 typedef enum { IN_TURN, ANYWHERE, IN_FIRST_CHUNK } placing;
@@ -31,6 +31,7 @@ typedef struct {
     hsize_t box_shape[MOST_AXES];
     placing placed;
     calling called;
+    bool by_handles; /* the program's own, with h5reader_read_hdf5 */
 } recipe;
 
 static const array signal = {"signal", VALUES_NORMAL_FLOATS, true, 1, {1048576}, {65536}, "gzip"};
@@ -45,13 +46,15 @@ static const array image = {"image",      VALUES_NORMAL_FLOATS, false, 2,
                             {4096, 4096}, {128, 128},           "gzip"};
 
 static const recipe known[] = {
-    {"slices", &signal, SIZE_MAX, {1024}, IN_TURN, A_CALL_EACH},
-    {"rows", &features, 500, {1, 32}, IN_TURN, A_CALL_EACH},
-    {"element", &signal, 1000, {1}, IN_FIRST_CHUNK, A_CALL_EACH_AGAIN},
-    {"frames", &frames, 1, {SIZE_MAX, 1062, 1028}, IN_TURN, A_CALL_EACH},
-    {"points", &volume, 2000, {1, 1, 1}, ANYWHERE, AS_POINTS},
-    {"boxes", &volume, 1000, {4, 4, 4}, ANYWHERE, AS_UNION},
-    {"overlapping-boxes", &image, 300, {200, 200}, ANYWHERE, AS_DATASPACE},
+    {"slices", &signal, SIZE_MAX, {1024}, IN_TURN, A_CALL_EACH, false},
+    {"rows", &features, 500, {1, 32}, IN_TURN, A_CALL_EACH, false},
+    {"element", &signal, 1000, {1}, IN_FIRST_CHUNK, A_CALL_EACH_AGAIN, false},
+    {"frames", &frames, 1, {SIZE_MAX, 1062, 1028}, IN_TURN, A_CALL_EACH, false},
+    {"points", &volume, 2000, {1, 1, 1}, ANYWHERE, AS_POINTS, false},
+    {"boxes", &volume, 1000, {4, 4, 4}, ANYWHERE, AS_UNION, false},
+    {"overlapping-boxes", &image, 300, {200, 200}, ANYWHERE, AS_DATASPACE, true},
+    {"hdf5-slices", &signal, SIZE_MAX, {1024}, IN_TURN, A_CALL_EACH, true},
+    {"hdf5-element", &signal, 1000, {1}, IN_FIRST_CHUNK, A_CALL_EACH_AGAIN, true},
 };
 
 /* The values of the boxes: box after box, or in the array's order and once each. */
@@ -63,6 +66,7 @@ typedef struct {
 typedef struct {
     array data;
     calling called;
+    bool by_handles;
     char *path;
     box *boxes;
     size_t box_count;
@@ -194,6 +198,17 @@ static void read_with_h5reader(const workload *work) {
     }
 }
 
+static void read_spaces(const workload *work, hid_t memory, hid_t space, void *out) {
+    hid_t dataset = work->opened.plain_dataset;
+    hid_t type = array_type(&work->data);
+    if (work->opened.reader) {
+        require(h5reader_read_hdf5(work->opened.reader, dataset, type, memory, space, out) ==
+                H5READER_OK);
+    } else {
+        checked(H5Dread(dataset, type, memory, space, H5P_DEFAULT, out));
+    }
+}
+
 /* The memory has the box's own shape: with any other, HDF5 would map the elements one by one. */
 static bool read_each_box(const workload *work, double deadline) {
     hid_t space = checked(H5Dget_space(work->opened.plain_dataset));
@@ -202,8 +217,7 @@ static bool read_each_box(const workload *work, double deadline) {
     for (; index < work->box_count && (index % 16 != 0 || now_seconds() < deadline); index++) {
         const box *part = &work->boxes[index];
         checked(H5Sselect_hyperslab(space, H5S_SELECT_SET, part->start, NULL, part->count, NULL));
-        checked(H5Dread(work->opened.plain_dataset, array_type(&work->data), memory, space,
-                        H5P_DEFAULT, work->out + index * work->box_bytes));
+        read_spaces(work, memory, space, work->out + index * work->box_bytes);
     }
     H5Sclose(memory);
     H5Sclose(space);
@@ -232,33 +246,21 @@ static hid_t select_corners(const workload *work) {
 static void read_packed_and_close(const workload *work, hid_t space) {
     hsize_t size = (hsize_t)checked(H5Sget_select_npoints(space));
     hid_t memory = checked(H5Screate_simple(1, &size, NULL));
-    checked(H5Dread(work->opened.plain_dataset, array_type(&work->data), memory, space, H5P_DEFAULT,
-                    work->out));
+    read_spaces(work, memory, space, work->out);
     H5Sclose(memory);
     H5Sclose(space);
-}
-
-/* Into the same places of a whole array, which HDF5 fills much faster than a packed one. */
-static void read_in_place(const workload *work) {
-    hid_t dataset = work->opened.plain_dataset;
-    hid_t type = array_type(&work->data);
-    if (work->opened.reader) {
-        require(h5reader_read_hdf5(work->opened.reader, dataset, type, H5S_ALL, work->joined,
-                                   work->out) == H5READER_OK);
-    } else {
-        checked(H5Dread(dataset, type, H5S_ALL, work->joined, H5P_DEFAULT, work->out));
-    }
 }
 
 static void read_boxes(void *context, trial *run) {
     workload *work = context;
     work->expected = &work->by_box;
     if (work->called == AS_DATASPACE && !uses_method(run->reader, "ranges")) {
-        read_in_place(work);
+        /* Into the same places of a whole array, which HDF5 fills much faster than a packed one. */
+        read_spaces(work, H5S_ALL, work->joined, work->out);
         work->expected = &work->by_place;
-    } else if (run->options) {
+    } else if (run->options && !work->by_handles) {
         read_with_h5reader(work);
-    } else if (uses_method(run->reader, "ranges")) {
+    } else if (run->options || uses_method(run->reader, "ranges")) {
         run->gave_up = !read_each_box(work, run->deadline);
     } else if (uses_method(run->reader, "points")) {
         read_packed_and_close(work, select_corners(work));
@@ -274,12 +276,12 @@ static void read_boxes(void *context, trial *run) {
 
 static void begin_run(void *context, trial *run) {
     workload *work = context;
-    if (work->called == AS_DATASPACE && run->options) {
+    if (work->by_handles && run->options) {
         work->opened = open_for_run(work->path, &(trial){.reader = "union"});
         work->opened.reader = h5reader_create(run->options);
-        return;
+    } else {
+        work->opened = open_for_run(work->path, run);
     }
-    work->opened = open_for_run(work->path, run);
     if (is_named(run->reader, "direct") && work->direct == NULL) {
         work->direct = find_direct_chunks(work->path, work->opened.plain_dataset, work->data.codec);
     }
@@ -301,7 +303,7 @@ static bool is_right(void *context) {
 }
 
 static void measure(const settings *with, const recipe *made) {
-    workload work = {.data = *made->data, .called = made->called};
+    workload work = {.data = *made->data, .called = made->called, .by_handles = made->by_handles};
     work.data.shape[0] = scaled(with, work.data.shape[0]);
     if (!is_named(work.data.codec, "gzip")) {
         register_codec(work.data.codec);
