@@ -11,7 +11,8 @@ static void assert_mark(h5reader *reader, hid_t dataset, int mark, const char *r
     int got = read_mark(reader, dataset);
     assert_that(got == mark, "got %d for %d: %s", got, mark, h5reader_error_message());
     const char *given = h5reader_hdf5_reason(reader);
-    assert_that((given == NULL) == (reason == NULL), "the reason is: %s", given);
+    assert_that((given == NULL) == (reason == NULL), "the reason is: %s",
+                given != NULL ? given : "none");
     if (reason != NULL) {
         assert_contains(given, reason);
     }
