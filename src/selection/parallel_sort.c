@@ -52,8 +52,12 @@ static h5reader_status deal_slice(void *context, size_t slice, size_t worker) {
     const uint64_t *keys = s->keys;
     unsigned low_bits = s->low_bits;
     unsigned place_bits = s->place_bits;
+    size_t last = s->count - 1;
     for (size_t i = slice_begin(s, slice), end = slice_begin(s, slice + 1); i < end; i++) {
-        words[next[keys[i] >> low_bits]++] = keys[i] << place_bits | i;
+        size_t place = next[keys[i] >> low_bits]++;
+        /* The processor's own prefetcher cannot follow this many buckets. */
+        __builtin_prefetch(words + smaller(place + 8, last), 1);
+        words[place] = keys[i] << place_bits | i;
     }
     return H5READER_OK;
 }
