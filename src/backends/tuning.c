@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 /* A read begins with a short list, so that a wrong guess costs little, and each is longer than the
- * last. Threads idle at a list's end, so once the costs are known it has many rounds of requests. */
+ * last. Threads idle at a list's end, so once the costs are known it has many rounds. */
 enum { FIRST_LIST_ITEMS = 8, LIST_GROWTH = 4, FEWEST_ROUNDS = 8 };
 #define FIRST_LIST_BYTES (256 * KIB)
 
