@@ -208,7 +208,7 @@ static hid_t select_with_sizes(test_random *random, const shape *sizes, shape *s
     for (int k = 0; k < sizes->axis_count; k++) {
         bool is_whole = random_one_in(random, 2);
         p.block[k] = is_whole ? sizes->extents[k] : random_divisor(random, sizes->extents[k]);
-        p.count[k] = sizes->extents[k] / p.block[k];
+        p.count[k] = is_whole ? 1 : sizes->extents[k] / p.block[k];
         p.start[k] = is_whole ? 0 : random_below(random, 3);
         p.step[k] = p.block[k] + random_below(random, 2);
         source->extents[k] = p.start[k] + (p.count[k] - 1) * p.step[k] + p.block[k] +
