@@ -249,17 +249,30 @@ h5reader_status gather_chunk(const geometry *g, const region *wanted, uint64_t c
     return gathering_finish(&work);
 }
 
-h5reader_range wanted_part_of_chunk(const geometry *g, const region *wanted, uint64_t chunk) {
+h5reader_range wanted_part_of_chunk(const geometry *g, const region *wanted, uint64_t chunk,
+                                    uint64_t *position) {
     uint64_t shape[H5READER_MAX_AXES];
     box b;
     chunk_box(g, wanted, chunk, &b, shape);
     uint64_t first = 0;
     uint64_t last = 0;
+    uint64_t count = 1;
+    bool is_consecutive = true;
+    *position = 0;
     for (size_t k = 0; k < wanted->axis_count; k++) {
         window w = window_of(&wanted->axes[k], b.begin[k], b.end[k], 0);
-        first = first * shape[k] + (larger(axis_start(w.runs, w.first_run), w.begin) - w.begin);
-        last = last * shape[k] + (axis_index_at(w.runs, w.position + w.count - 1) - w.begin);
+        uint64_t begin = larger(axis_start(w.runs, w.first_run), w.begin);
+        bool is_one_run = begin + w.count <= axis_end(w.runs, w.first_run);
+        uint64_t end =
+            is_one_run ? begin + w.count : axis_index_at(w.runs, w.position + w.count - 1) + 1;
+        first = first * shape[k] + (begin - w.begin);
+        last = last * shape[k] + (end - 1 - w.begin);
+        /* Once an axis has several indices here, the later ones must have all that is selected. */
+        is_consecutive &= count == 1 || w.count == axis_size(w.runs);
+        count *= w.count;
+        *position = *position * axis_size(w.runs) + w.position;
     }
+    *position = is_consecutive && count == last + 1 - first ? *position : NO_INDEX;
     return (h5reader_range){first, last + 1};
 }
 
@@ -280,24 +293,6 @@ bool chunk_box_is_wanted(const geometry *g, const region *wanted, uint64_t chunk
         if (run == a->count || axis_start(a, run) > whole.begin[k] + last) {
             return false;
         }
-    }
-    return true;
-}
-
-/* Once an axis of the chunk is longer than one, the later ones must be all that is selected. */
-bool chunk_is_one_run(const geometry *g, const region *wanted, uint64_t chunk, uint64_t *position) {
-    uint64_t shape[H5READER_MAX_AXES];
-    box b;
-    chunk_box(g, wanted, chunk, &b, shape);
-    bool has_rows = false;
-    *position = 0;
-    for (size_t k = 0; k < wanted->axis_count; k++) {
-        window w = window_of(&wanted->axes[k], b.begin[k], b.end[k], 0);
-        if (w.count != shape[k] || (has_rows && w.count != axis_size(w.runs))) {
-            return false;
-        }
-        has_rows |= shape[k] > 1;
-        *position = *position * axis_size(w.runs) + w.position;
     }
     return true;
 }

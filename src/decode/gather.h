@@ -47,13 +47,12 @@ h5reader_status gather_span(const geometry *g, const region *wanted, h5reader_ra
 h5reader_status gather_chunk(const geometry *g, const region *wanted, uint64_t chunk,
                              const fetched *from, sink *to);
 
-/* From the first wanted element of a touched chunk to the last, counted within the chunk. */
-h5reader_range wanted_part_of_chunk(const geometry *g, const region *wanted, uint64_t chunk);
+/* From the first wanted element of a touched chunk to the last, counted within the chunk. If they
+ * are one run of the output, `*position` is where it starts. Otherwise it is NO_INDEX. */
+h5reader_range wanted_part_of_chunk(const geometry *g, const region *wanted, uint64_t chunk,
+                                    uint64_t *position);
 
 /* Whether a box of a chunk's elements, counted within the chunk, may hold a wanted one. */
 bool chunk_box_is_wanted(const geometry *g, const region *wanted, uint64_t chunk, const box *b);
-
-/* Whether all of a chunk is wanted, at consecutive positions from `*position` on. */
-bool chunk_is_one_run(const geometry *g, const region *wanted, uint64_t chunk, uint64_t *position);
 
 #endif

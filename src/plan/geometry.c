@@ -102,7 +102,7 @@ uint64_t geometry_align_up(const geometry *g, uint64_t unit, uint64_t block_byte
 static h5reader_range next_chunks(const axis *a, uint64_t edge, uint64_t from) {
     h5reader_range chunks = {0, 0};
     for (uint64_t run = axis_run_from(a, from * edge); run < a->count;
-         run = axis_run_from(a, chunks.end * edge)) {
+         run = axis_run_onward(a, run, chunks.end * edge)) {
         uint64_t first = larger(axis_start(a, run) / edge, from);
         if (chunks.end == 0) {
             chunks.begin = first;

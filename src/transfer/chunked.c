@@ -55,9 +55,12 @@ static h5reader_status trim_to_wanted(const work_list *list, work_item *item) {
     }
     h5reader_range wanted = {UINT64_MAX, 0};
     for (size_t i = 0; i < item->client_count; i++) {
-        h5reader_range part = wanted_part_of_chunk(g, wanted_by(list, item, i), item->units.begin);
+        h5reader_range part =
+            wanted_part_of_chunk(g, wanted_by(list, item, i), item->units.begin, &item->position);
         wanted = (h5reader_range){smaller(wanted.begin, part.begin), larger(wanted.end, part.end)};
     }
+    item->fits_in_place =
+        item->position != NO_INDEX && can_read_in_place(&item->resolver->transfer);
     item->first_element = wanted.begin;
     item->extent.end = item->extent.begin + wanted.end * g->element_bytes;
     item->extent.begin += wanted.begin * g->element_bytes;
@@ -162,9 +165,13 @@ static bool wants_run(const void *context, h5reader_range elements) {
 static sink *sink_in_place(const work_list *list, const work_item *item, uint64_t *position) {
     const transfer *t = &item->resolver->transfer;
     sink *to = t->sinks[clients_of(list, item)[0]];
-    return item->client_count == 1 && to->direct != NULL &&
-                   chunk_is_one_run(&t->dataset->geometry, wanted_by(list, item, 0),
-                                    item->units.begin, position)
+    if (item->client_count != 1 || to->direct == NULL) {
+        return NULL;
+    }
+    const geometry *g = &t->dataset->geometry;
+    h5reader_range part =
+        wanted_part_of_chunk(g, wanted_by(list, item, 0), item->units.begin, position);
+    return *position != NO_INDEX && (part.end - part.begin) * g->element_bytes == g->unit_bytes
                ? to
                : NULL;
 }

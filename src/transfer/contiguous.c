@@ -7,10 +7,6 @@ typedef struct {
     uint64_t run;                  /* of a selection of one axis: where the last item ended */
 } span_resolver;
 
-static bool can_read_in_place(const transfer *t) {
-    return t->client_count == 1 && t->sinks[0]->takes_stored_form;
-}
-
 /* Each call's `index` is at or past the last one's. */
 static uint64_t wanted_before(span_resolver *self, uint64_t index) {
     const region *wanted = &self->planning.base.transfer.footprints[0].elements;
@@ -25,8 +21,8 @@ static uint64_t wanted_before(span_resolver *self, uint64_t index) {
 static void try_in_place(span_resolver *self, work_item *item) {
     uint64_t position = wanted_before(self, item->units.begin);
     if (wanted_before(self, item->units.end) - position == item->units.end - item->units.begin) {
-        item->in_place = true;
-        item->first_element = position;
+        item->in_place = item->fits_in_place = true;
+        item->position = position;
     }
 }
 

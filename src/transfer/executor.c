@@ -28,7 +28,7 @@ static bool needs_calling_thread(const work_list *list, const source_request *r)
 static h5reader_status fetch(execution *e, size_t index, size_t slot, unsigned char **bytes) {
     const work_list *list = e->base.list;
     const source_request *r = &work_requests(list)[index];
-    work_item *first = &work_items(list)[r->first_item];
+    const work_item *first = &work_items(list)[r->first_item];
     *bytes = NULL;
     TRY(check_for_stop());
     if (r->source == NULL) {
@@ -36,9 +36,7 @@ static h5reader_status fetch(execution *e, size_t index, size_t slot, unsigned c
     }
     if (first->in_place) {
         const transfer *t = &first->resolver->transfer;
-        *bytes = t->sinks[0]->direct + first->first_element * t->dataset->geometry.element_bytes;
-        sink_count(t->sinks[0], first->units.end - first->units.begin);
-        first->client_count = 0;
+        *bytes = t->sinks[0]->direct + first->position * t->dataset->geometry.element_bytes;
     } else {
         *bytes = workspace_buffer(e->workspace, slot, r->extent.end - r->extent.begin);
     }
@@ -201,9 +199,15 @@ static h5reader_status serve_list(execution *e, work_list *list) {
                                   larger(rules->threads, rules->concurrent_requests)));
     bool decodes = false;
     for (size_t i = 0; i < work_item_count(list); i++) {
-        uint64_t decoded_bytes = work_items(list)[i].decoded_bytes;
-        decodes |= decoded_bytes > 0;
-        e->workspace->largest_decoded = larger(e->workspace->largest_decoded, decoded_bytes);
+        work_item *item = &work_items(list)[i];
+        decodes |= item->decoded_bytes > 0;
+        e->workspace->largest_decoded = larger(e->workspace->largest_decoded, item->decoded_bytes);
+        if (item->in_place) { /* here, since threads would queue for the sink's count */
+            const transfer *t = &item->resolver->transfer;
+            sink_count(t->sinks[0], (item->extent.end - item->extent.begin) /
+                                        t->dataset->geometry.element_bytes);
+            item->client_count = 0;
+        }
     }
     fetcher_start(&e->fetcher, list);
     uint64_t request_cost = count * rules->request_cost;

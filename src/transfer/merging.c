@@ -131,7 +131,7 @@ static uint64_t work_bytes_of(const work_item *item) {
 }
 
 static source_request merge_from(work_list *list, size_t first) {
-    const work_item *items = work_items(list);
+    work_item *items = work_items(list);
     source_request r = {items[first].source, items[first].extent, first, first + 1};
     uint64_t work_bytes = work_bytes_of(&items[first]);
     uint64_t holes = 0;
@@ -143,6 +143,7 @@ static source_request merge_from(work_list *list, size_t first) {
         r.extent.end = larger(r.extent.end, next->extent.end);
         work_bytes = saturating_sum(work_bytes, work_bytes_of(next));
     }
+    items[first].in_place = items[first].fits_in_place && r.end_item == first + 1;
     if (r.source == NULL) {
         r.extent = (h5reader_range){0, 0};
     } else {

@@ -19,6 +19,10 @@ typedef struct {
     block_planner planner;
 } planning_resolver;
 
+static inline bool can_read_in_place(const transfer *t) {
+    return t->client_count == 1 && t->sinks[0]->takes_stored_form;
+}
+
 static inline h5reader_status start_planner(planning_resolver *r, policy rules, bool in_place) {
     const transfer *t = &r->base.transfer;
     rules.owner_read_size = t->sinks[0]->leave != NULL ? rules.owner_read_size : 0;

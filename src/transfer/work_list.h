@@ -18,13 +18,15 @@ typedef struct {
     h5reader_range extent;
     h5reader_range units;
     uint64_t first_element;              /* that the extent starts with; counted within a chunk */
+    uint64_t position;                   /* in its one sink, if it `fits_in_place` */
     uint64_t decoded_bytes;              /* 0 unless it has to be decoded */
     cache_entry *cached;                 /* the decoded chunk, which the list releases */
     uint32_t first_client, client_count; /* in the list's `clients` */
     uint32_t skipped_filters;
     uint32_t stretch;   /* differs between two items that have an owner's piece between them */
     bool is_merged;     /* its resolver has already joined it with its neighbours */
-    bool in_place;      /* the extent goes straight to its one sink, at position `first_element` */
+    bool fits_in_place; /* the extent is a run of its sink's output, as it stands */
+    bool in_place;      /* and has a request of its own, which reads straight to there */
     bool is_kept;       /* once decoded, in the cache */
     bool codec_fetches; /* the parts of the extent that it needs */
 } work_item;
