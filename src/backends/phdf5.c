@@ -101,7 +101,7 @@ static h5reader_status survey(const wanted_read *read, uint64_t *end, bool *lack
     }
     for (uint64_t i = 0; i < region_size(units) && !*lacks_chunks; i++) {
         chunk_location c = {.chunk = region_index_at(units, i)};
-        TRY(locate_chunks(read->dataset, &c, 1));
+        TRY(locate_chunks(read->dataset, (leaf_readers){0}, &c, 1));
         *lacks_chunks = c.bytes != g->unit_bytes;
         *end = larger(*end, c.offset + c.bytes);
     }

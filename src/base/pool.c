@@ -189,6 +189,11 @@ void run_on_lent_threads(size_t count, pool_task task, void *context) {
                      : run_alone(count, task, context));
 }
 
+/* Waking a thread takes about a tenth of what it is given to do. */
+size_t workers_for(uint64_t cost, size_t most) {
+    return larger(smaller(cost / (512 * KIB), most), 1);
+}
+
 size_t pool_size(const pool *threads) {
     return threads == NULL ? 1 : threads->started + 1;
 }

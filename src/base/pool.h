@@ -18,6 +18,10 @@ typedef h5reader_status (*pool_task)(void *context, size_t index, size_t worker)
 h5reader_status pool_run(pool **threads, size_t workers, size_t count, pool_task task,
                          void *context);
 
+/* How many workers are worth waking, from 1 to `most`, for tasks that take as long as copying
+ * `cost` bytes. */
+size_t workers_for(uint64_t cost, size_t most);
+
 /* Threads started so far, and the caller's. */
 size_t pool_size(const pool *threads);
 void pool_free(pool *threads);

@@ -2,6 +2,7 @@
  * Header Prefix" and "The Data Layout Message". */
 #include "hdf5/chunk_tree.h"
 
+#include "base/stopping.h"
 #include "hdf5/driver_reads.h"
 
 #include <endian.h>
@@ -19,6 +20,8 @@ enum {
 
 struct chunk_tree {
     const storage *storage;
+    const geometry *geometry;
+    meter *meter;
     uint64_t base; /* addresses count from the end of the user block */
     uint64_t root;
     size_t axis_count;
@@ -99,7 +102,10 @@ static bool measure_nodes(chunk_tree *tree, hid_t dataset) {
 
 h5reader_status chunk_tree_open(const stored_dataset *d, chunk_tree **opened) {
     *opened = NULL;
-    chunk_tree tree = {.storage = d->storage, .axis_count = d->geometry.axis_count};
+    chunk_tree tree = {.storage = d->storage,
+                       .geometry = &d->geometry,
+                       .meter = d->file->meter,
+                       .axis_count = d->geometry.axis_count};
     H5D_chunk_index_t kind = H5D_CHUNK_IDX_NTYPES;
     object_place place = {0};
     if (H5Dget_chunk_index_type(d->id, &kind) < 0 || kind != H5D_CHUNK_IDX_BTREE ||
@@ -123,6 +129,11 @@ h5reader_status chunk_tree_open(const stored_dataset *d, chunk_tree **opened) {
 
 h5reader_status fail_damaged_index(void) {
     return FAIL(H5READER_ERROR_FORMAT, "its index of chunks is damaged");
+}
+
+/* Leaves are on level 0. */
+static unsigned level_of(const unsigned char *node) {
+    return node[5];
 }
 
 static size_t entry_count(const unsigned char *node) {
@@ -149,8 +160,8 @@ static int compare_key(const chunk_tree *tree, const unsigned char *entry,
 /* These nodes have no checksum. HDF5 takes the chunks of zeroed entries for unwritten ones, but
  * their keys are out of order. */
 static h5reader_status load_node(const chunk_tree *tree, uint64_t address, unsigned char *node) {
-    TRY(driver_read(tree->storage, NULL, false,
-                    (h5reader_extent){tree->base + address, tree->node_bytes, node}));
+    TRY(read_metadata(tree->storage, tree->meter,
+                      (h5reader_extent){tree->base + address, tree->node_bytes, node}));
     bool is_sound = memcmp(node, "TREE\1", 5) == 0 && entry_count(node) <= tree->most_entries;
     for (size_t i = 1; is_sound && i < entry_count(node); i++) {
         is_sound = compare_key(tree, entry_at(tree, node, i - 1),
@@ -178,37 +189,123 @@ static const unsigned char *search_node(const chunk_tree *tree, const unsigned c
     return low > 0 ? entry_at(tree, node, low - 1) : NULL;
 }
 
-h5reader_status chunk_tree_find(chunk_tree *tree, const uint64_t *origin,
-                                chunk_location *location) {
+typedef struct {
     unsigned char coordinates[8 * H5READER_MAX_AXES];
+} chunk_key;
+
+static void make_key(const chunk_tree *tree, uint64_t chunk, chunk_key *key) {
+    uint64_t origin[H5READER_MAX_AXES];
+    geometry_chunk_origin(tree->geometry, chunk, origin);
     for (size_t k = 0; k < tree->axis_count; k++) {
-        memcpy(coordinates + 8 * k, &(uint64_t){htole64(origin[k])}, 8);
+        memcpy(key->coordinates + 8 * k, &(uint64_t){htole64(origin[k])}, 8);
     }
+}
+
+static uint64_t address_in(const chunk_tree *tree, const unsigned char *entry) {
+    return number_at(entry + tree->entry_bytes - ADDRESS_BYTES, ADDRESS_BYTES);
+}
+
+/* Gives the address of the leaf that would list the chunk, or 0. It reads only the nodes above the
+ * leaves, and the root. */
+static h5reader_status find_leaf(chunk_tree *tree, uint64_t chunk, uint64_t *leaf) {
+    chunk_key key;
+    make_key(tree, chunk, &key);
+    *leaf = 0;
     uint64_t address = tree->root;
-    for (size_t depth = 0; depth < MOST_LEVELS && lies_in_file(tree, address, tree->node_bytes);
-         depth++) {
+    for (size_t depth = 0; depth < MOST_LEVELS && *leaf == 0; depth++) {
         unsigned char *node = tree->nodes + depth * tree->node_bytes;
         if (tree->loaded[depth] != address) {
             tree->loaded[depth] = 0;
             TRY(load_node(tree, address, node));
             tree->loaded[depth] = address;
         }
-        const unsigned char *entry = search_node(tree, node, coordinates, &tree->guesses[depth]);
-        if (entry == NULL) {
+        if (level_of(node) > 0) {
+            const unsigned char *entry =
+                search_node(tree, node, key.coordinates, &tree->guesses[depth]);
+            address = entry != NULL ? address_in(tree, entry) : 0;
+        }
+        if (!lies_in_file(tree, address, tree->node_bytes)) {
             break;
         }
-        address = number_at(entry + tree->entry_bytes - ADDRESS_BYTES, ADDRESS_BYTES);
-        bool is_leaf = node[5] == 0;
-        uint64_t bytes = number_at(entry, 4);
-        if (is_leaf && compare_key(tree, entry, coordinates) == 0 &&
-            lies_in_file(tree, address, bytes)) {
-            location->offset = tree->base + address;
-            location->bytes = bytes;
-            location->skipped_filters = (uint32_t)number_at(entry + 4, 4);
-        }
-        if (is_leaf) {
-            break;
-        }
+        *leaf = level_of(node) <= 1 ? address : 0;
     }
     return H5READER_OK;
+}
+
+/* Consecutive locations that one leaf has to answer. */
+typedef struct {
+    uint64_t address;
+    chunk_location *first, *end;
+} leaf_query;
+
+static void search_leaf(const chunk_tree *tree, const unsigned char *leaf, leaf_query query) {
+    size_t guess = 0;
+    for (chunk_location *location = query.first; location < query.end; location++) {
+        chunk_key key;
+        make_key(tree, location->chunk, &key);
+        const unsigned char *entry = search_node(tree, leaf, key.coordinates, &guess);
+        if (entry != NULL && compare_key(tree, entry, key.coordinates) == 0 &&
+            lies_in_file(tree, address_in(tree, entry), number_at(entry, 4))) {
+            location->offset = tree->base + address_in(tree, entry);
+            location->bytes = number_at(entry, 4);
+            location->skipped_filters = (uint32_t)number_at(entry + 4, 4);
+        }
+    }
+}
+
+typedef struct {
+    const chunk_tree *tree;
+    const leaf_query *queries;
+    unsigned char *leaves; /* room for one a worker */
+} leaf_search;
+
+static h5reader_status answer_query(void *context, size_t index, size_t worker) {
+    const leaf_search *search = context;
+    const chunk_tree *tree = search->tree;
+    leaf_query query = search->queries[index];
+    const unsigned char *leaf = tree->nodes;
+    if (query.address != tree->root) {
+        unsigned char *room = search->leaves + worker * tree->node_bytes;
+        TRY(check_for_stop());
+        TRY(load_node(tree, query.address, room));
+        leaf = room;
+    }
+    if (level_of(leaf) == 0) {
+        search_leaf(tree, leaf, query);
+    }
+    return H5READER_OK;
+}
+
+static h5reader_status answer_queries(const chunk_tree *tree, leaf_readers readers,
+                                      const leaf_query *queries, size_t count) {
+    size_t workers =
+        workers_for(count * readers.request_cost, smaller(readers.most_workers, count));
+    leaf_search search = {tree, queries, allocate(workers, tree->node_bytes)};
+    TRY(allocated(search.leaves));
+    h5reader_status status = pool_run(readers.threads, workers, count, answer_query, &search);
+    free(search.leaves);
+    return status;
+}
+
+/* Nearly all nodes are leaves, and each takes a request. So they are listed first, and then read
+ * several at a time. */
+h5reader_status chunk_tree_find(chunk_tree *tree, leaf_readers readers, chunk_location *locations,
+                                size_t count) {
+    leaf_query *queries = allocate(count, sizeof *queries);
+    h5reader_status status = allocated(queries);
+    size_t listed = 0;
+    for (size_t i = 0; i < count && status == H5READER_OK; i++) {
+        uint64_t leaf = 0;
+        status = find_leaf(tree, locations[i].chunk, &leaf);
+        if (listed > 0 && queries[listed - 1].address == leaf) {
+            queries[listed - 1].end = locations + i + 1;
+        } else if (leaf != 0) {
+            queries[listed++] = (leaf_query){leaf, locations + i, locations + i + 1};
+        }
+    }
+    if (status == H5READER_OK) {
+        status = answer_queries(tree, readers, queries, listed);
+    }
+    free(queries);
+    return status;
 }

@@ -1,8 +1,9 @@
 /* Finds chunks in a version 1 B-tree, which is the chunk index of HDF5's default format, without
- * going through HDF5 for each one. All of these calls need the lock and a scope. */
+ * going through HDF5 for each one. */
 #ifndef H5READER_HDF5_CHUNK_TREE_H
 #define H5READER_HDF5_CHUNK_TREE_H
 
+#include "base/pool.h"
 #include "hdf5/dataset.h"
 
 typedef struct {
@@ -13,12 +14,21 @@ typedef struct {
 
 typedef struct chunk_tree chunk_tree;
 
-/* Gives a tree for free(), or NULL if the dataset has another kind of index. */
+/* Threads that may read a tree's leaves at the same time. Zeroed, it is the calling thread. */
+typedef struct {
+    pool **threads;
+    size_t most_workers;
+    uint64_t request_cost; /* as for workers_for */
+} leaf_readers;
+
+/* Gives a tree for free(), or NULL if the dataset has another kind of index. Needs the lock and a
+ * scope. */
 h5reader_status chunk_tree_open(const stored_dataset *d, chunk_tree **opened);
 
-/* Looks for the chunk whose first element is at `origin`. Leaves `location` alone unless it finds a
- * sound entry. Ascending chunks read each node once. */
-h5reader_status chunk_tree_find(chunk_tree *tree, const uint64_t *origin, chunk_location *location);
+/* Fills in each location for whose `chunk` it finds a sound entry, and leaves the others alone.
+ * Ascending chunks read each node once. It makes no call to HDF5. */
+h5reader_status chunk_tree_find(chunk_tree *tree, leaf_readers readers, chunk_location *locations,
+                                size_t count);
 
 h5reader_status fail_damaged_index(void);
 

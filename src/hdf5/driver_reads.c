@@ -32,6 +32,10 @@ static h5reader_status read_through(counted_storage *from, page_cache *cache, h5
                            from);
 }
 
+h5reader_status read_metadata(const storage *file, meter *m, h5reader_extent extent) {
+    return read_through(&(counted_storage){file, m, true}, NULL, extent);
+}
+
 /* Rank 0's metadata would lead to the wrong bytes of a copy that is not a true one. */
 static h5reader_status compare_with_copy(counted_storage *copy, page_cache *cache,
                                          h5reader_extent replayed) {

@@ -10,4 +10,7 @@
 h5reader_status driver_read(const storage *file, page_cache *cache, bool is_data,
                             h5reader_extent extent);
 
+/* The same for metadata that the library reads for itself. It needs no scope, so any thread may. */
+h5reader_status read_metadata(const storage *file, meter *m, h5reader_extent extent);
+
 #endif

@@ -161,14 +161,26 @@ static h5reader_status ask_hdf5(stored_dataset *d, driver_scope *scope, const ui
     return H5READER_OK;
 }
 
-/* HDF5 decides on every chunk that the tree, if there is one, does not give. */
-static h5reader_status locate_chunk(stored_dataset *d, driver_scope *scope, chunk_tree *tree,
-                                    chunk_location *location) {
+/* The leaves are read without the lock, since a source on a worker thread may need it. */
+static h5reader_status ask_tree(const stored_dataset *d, leaf_readers readers,
+                                chunk_location *locations, size_t count) {
+    driver_scope scope;
+    chunk_tree *tree = NULL;
+    TRY(begin(d, &scope));
+    h5reader_status status = finish(d, &scope, chunk_tree_open(d, &tree));
+    if (status == H5READER_OK && tree != NULL) {
+        status = storage_explain(d->storage, chunk_tree_find(tree, readers, locations, count));
+    }
+    free(tree);
+    return status;
+}
+
+/* HDF5 decides on every chunk that the tree, if there is one, did not give. */
+static h5reader_status finish_location(stored_dataset *d, driver_scope *scope,
+                                       chunk_location *location) {
     const geometry *g = &d->geometry;
     uint64_t origin[H5READER_MAX_AXES];
     geometry_chunk_origin(g, location->chunk, origin);
-    *location = (chunk_location){.chunk = location->chunk};
-    TRY(tree != NULL ? chunk_tree_find(tree, origin, location) : H5READER_OK);
     TRY(location->bytes == 0 ? ask_hdf5(d, scope, origin, location) : H5READER_OK);
     for (size_t k = 0; d->unfiltered_edge_chunks && k < g->axis_count; k++) {
         if (origin[k] + g->chunk_shape[k] > g->shape[k]) {
@@ -178,15 +190,17 @@ static h5reader_status locate_chunk(stored_dataset *d, driver_scope *scope, chun
     return H5READER_OK;
 }
 
-h5reader_status locate_chunks(stored_dataset *d, chunk_location *locations, size_t count) {
+h5reader_status locate_chunks(stored_dataset *d, leaf_readers readers, chunk_location *locations,
+                              size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        locations[i] = (chunk_location){.chunk = locations[i].chunk};
+    }
+    TRY(count >= FEWEST_CHUNKS_FOR_TREE ? ask_tree(d, readers, locations, count) : H5READER_OK);
     driver_scope scope;
     TRY(begin(d, &scope));
-    chunk_tree *tree = NULL;
-    h5reader_status status =
-        count >= FEWEST_CHUNKS_FOR_TREE ? chunk_tree_open(d, &tree) : H5READER_OK;
+    h5reader_status status = H5READER_OK;
     for (size_t i = 0; i < count && status == H5READER_OK; i++) {
-        status = locate_chunk(d, &scope, tree, &locations[i]);
+        status = finish_location(d, &scope, &locations[i]);
     }
-    free(tree);
     return finish(d, &scope, status);
 }

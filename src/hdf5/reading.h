@@ -5,7 +5,8 @@
 #include "hdf5/chunk_tree.h"
 
 /* Fills in the locations from their `chunk`, in time independent of the dataset's size. */
-h5reader_status locate_chunks(stored_dataset *d, chunk_location *locations, size_t count);
+h5reader_status locate_chunks(stored_dataset *d, leaf_readers readers, chunk_location *locations,
+                              size_t count);
 
 /* For ROUTE_FILL: puts the fill value in `d->values`. */
 h5reader_status load_fill_value(stored_dataset *d);

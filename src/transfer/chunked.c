@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { LOCATED_AT_ONCE = 256 };
+enum { LOCATED_AT_ONCE = 1024 };
 
 /* Decoding all of a chunk costs about as much as this many reads that decode a few of its blocks.
  */
@@ -99,7 +99,11 @@ static h5reader_status locate_items(const work_list *list, work_item *items, siz
     for (size_t i = 0; i < count; i++) {
         locations[i] = (chunk_location){.chunk = items[i].units.begin};
     }
-    TRY(find_chunks(list->cache, items->resolver->transfer.dataset, locations, visits, count));
+    leaf_readers readers = {list->threads,
+                            list->threads != NULL ? list->rules->concurrent_requests : 1,
+                            list->rules->request_cost};
+    TRY(find_chunks(list->cache, items->resolver->transfer.dataset, readers, locations, visits,
+                    count));
     uint64_t fetches = 0;
     uint64_t hits = 0;
     for (size_t i = 0; i < count; i++) {

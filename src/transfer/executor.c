@@ -2,14 +2,12 @@
 
 #include "base/stopping.h"
 
-/* Costs are in bytes copied. Decoding a byte takes about as long as copying 8. Waking a thread
- * takes a tenth of COST_A_THREAD. */
-#define COST_A_THREAD (512 * KIB)
+/* Costs are in bytes copied. Decoding a byte takes about as long as copying 8. */
 enum { DECODING_COST = 8 };
 
 static h5reader_status run_tasks(execution *e, size_t most_workers, uint64_t cost, size_t count,
                                  pool_task task, void *context) {
-    size_t workers = smaller(clamped(cost / COST_A_THREAD, 1, most_workers), count);
+    size_t workers = smaller(workers_for(cost, most_workers), count);
     h5reader_status status = pool_run(&e->workspace->threads, workers, count, task, context);
     meter_raise(e->base.meter, STATISTIC(threads),
                 smaller(workers, pool_size(e->workspace->threads)));
@@ -243,6 +241,7 @@ h5reader_status execution_begin(execution *e, executor *owner, meter *m) {
                      .owner = owner};
     TRY(workspace_take(owner, &e->workspace));
     e->base.list = &e->workspace->list;
+    e->base.threads = &e->workspace->threads;
     return H5READER_OK;
 }
 

@@ -66,11 +66,11 @@ static void remember(page_cursor c, const chunk_location *locations, size_t coun
     lock_release(LOCK_CACHE);
 }
 
-h5reader_status find_chunks(chunk_cache *cache, stored_dataset *d, chunk_location *locations,
-                            uint8_t *visits, size_t count) {
+h5reader_status find_chunks(chunk_cache *cache, stored_dataset *d, leaf_readers readers,
+                            chunk_location *locations, uint8_t *visits, size_t count) {
     if (cache == NULL) {
         memset(visits, 0, count * sizeof *visits);
-        return locate_chunks(d, locations, count);
+        return locate_chunks(d, readers, locations, count);
     }
     TRY(hdf5_check_alive(d->file->generation));
     const page_cursor pages = {cache, d, NULL, UINT64_MAX};
@@ -80,7 +80,7 @@ h5reader_status find_chunks(chunk_cache *cache, stored_dataset *d, chunk_locatio
             end++;
         }
         if (end > first) {
-            TRY(locate_chunks(d, locations + first, end - first));
+            TRY(locate_chunks(d, readers, locations + first, end - first));
             remember(pages, locations + first, end - first);
         }
     }

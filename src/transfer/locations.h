@@ -7,7 +7,7 @@
 
 /* As locate_chunks. `visits[i]` is how often the cache has seen that one before. `cache` may be
  * NULL. */
-h5reader_status find_chunks(chunk_cache *cache, stored_dataset *d, chunk_location *locations,
-                            uint8_t *visits, size_t count);
+h5reader_status find_chunks(chunk_cache *cache, stored_dataset *d, leaf_readers readers,
+                            chunk_location *locations, uint8_t *visits, size_t count);
 
 #endif

@@ -34,6 +34,7 @@ static work_list *start_stream(const consumer *c, const policy *rules) {
     *list = (work_list){.rules = rules,
                         .meter = c->meter,
                         .cache = c->cache,
+                        .threads = c->threads,
                         .codecs_may_fetch = c->codecs_may_fetch,
                         .open_any = open_any,
                         .items = list->items,

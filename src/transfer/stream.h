@@ -11,6 +11,7 @@ typedef struct consumer {
     work_list *list; /* whose memory the streams use */
     meter *meter;
     chunk_cache *cache;              /* or NULL */
+    pool **threads;                  /* or NULL */
     bool codecs_may_fetch;           /* it reads, and small requests are cheap */
     uint64_t most_items, most_bytes; /* in its next list, if it wants a short one; else 0 */
     uint64_t held_bytes;             /* the most that its requests have needed at once */

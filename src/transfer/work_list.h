@@ -4,6 +4,7 @@
 #ifndef H5READER_TRANSFER_WORK_LIST_H
 #define H5READER_TRANSFER_WORK_LIST_H
 
+#include "base/pool.h"
 #include "plan/blocks.h"
 #include "transfer/cache.h"
 #include "transfer/transfer.h"
@@ -79,6 +80,7 @@ struct work_list {
     const policy *rules;
     meter *meter;
     chunk_cache *cache;       /* or NULL */
+    pool **threads;           /* for a resolver's own requests, or NULL */
     bool codecs_may_fetch;    /* from a dataset's own storage */
     resolver_opener open_any; /* for a resolver that maps a dataset to others */
     uint64_t admitted_bytes;  /* to the cache, so far */

@@ -17,7 +17,7 @@ add_files_test(zeroed_sectors LABELS no-sanitizer RANKS 2)
 add_files_test(unusual_opens)
 add_files_test(cold_reads)
 
-h5reader_add_test(files_chunk_tree SOURCES chunk_tree.c LIBRARIES h5reader_internal)
+h5reader_add_test(files_chunk_tree SOURCES chunk_tree.c LIBRARIES h5reader_internal LABELS threads)
 
 if(H5READER_HAVE_MPI)
   h5reader_add_mpi_test(files_one_version SOURCES one_version.c RANKS 4 NODES 2)

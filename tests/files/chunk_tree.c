@@ -60,6 +60,7 @@ static void the_tree_gives_every_stored_chunk_as_hdf5_does(void **state) {
     (void)state;
     static chunk_location walked[MOST_CHUNKS];
     const char *path = scratch_path("varied.h5");
+    pool *threads = NULL;
     for (uint64_t seed = test_first_seed(); seed < test_first_seed() + test_seed_count(30);
          seed++) {
         test_context("seed %llu", (unsigned long long)seed);
@@ -72,19 +73,18 @@ static void the_tree_gives_every_stored_chunk_as_hdf5_does(void **state) {
         h5reader_lock_hdf5();
         scope_begin(&scope, &file->meter, file->hdf5.owner);
         assert_ok(chunk_tree_open(d, &tree));
-        assert_that(tree != NULL, "the tree was not found");
-        for (uint64_t i = 0; i < d->geometry.unit_count; i++) {
-            uint64_t origin[H5READER_MAX_AXES];
-            geometry_chunk_origin(&d->geometry, i, origin);
-            walked[i] = (chunk_location){0};
-            assert_ok(chunk_tree_find(tree, origin, &walked[i]));
-        }
         assert_ok(scope_end(&scope, H5READER_OK));
         h5reader_unlock_hdf5();
+        assert_that(tree != NULL, "the tree was not found");
+        for (uint64_t i = 0; i < d->geometry.unit_count; i++) {
+            walked[i] = (chunk_location){.chunk = i};
+        }
+        leaf_readers readers = {&threads, 1 + seed % 3, MIB};
+        assert_ok(chunk_tree_find(tree, readers, walked, d->geometry.unit_count));
         free(tree);
         for (uint64_t i = 0; i < d->geometry.unit_count; i++) {
             chunk_location by_hdf5 = {.chunk = i};
-            assert_ok(locate_chunks(d, &by_hdf5, 1));
+            assert_ok(locate_chunks(d, (leaf_readers){0}, &by_hdf5, 1));
             assert_int_equal(walked[i].offset, by_hdf5.offset);
             assert_int_equal(walked[i].bytes, by_hdf5.bytes);
             assert_int_equal(walked[i].skipped_filters, by_hdf5.skipped_filters);
@@ -92,6 +92,7 @@ static void the_tree_gives_every_stored_chunk_as_hdf5_does(void **state) {
         h5reader_close_dataset(dataset);
         h5reader_close_file(file);
     }
+    pool_free(threads);
 }
 
 int main(int argc, char **argv) {
