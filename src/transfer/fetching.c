@@ -29,12 +29,21 @@ static void announce_after(fetcher *f, size_t index) {
     }
 }
 
+/* Asking whether data is cached adds a tenth to a short request, so a long list asks only now and
+ * then. The last request has nothing after it to announce. */
+static bool is_worth_probing(const work_list *list, size_t index, uint64_t bytes) {
+    enum { PROBE_INTERVAL = 8 };
+    return list->rules->read_ahead && index + 1 < work_request_count(list) &&
+           (index < PROBE_INTERVAL || index % PROBE_INTERVAL == 0 ||
+            request_class(bytes) != SHORT_REQUESTS);
+}
+
 static h5reader_status read_request(fetcher *f, size_t index, storage *source, void *out) {
     const source_request *r = &work_requests(f->list)[index];
     uint64_t bytes = r->extent.end - r->extent.begin;
     if (atomic_load_explicit(&f->is_cold, memory_order_relaxed)) {
         announce_after(f, index);
-    } else if (f->list->rules->read_ahead && index + 1 < work_request_count(f->list)) {
+    } else if (is_worth_probing(f->list, index, bytes)) {
         bool was_cold = false;
         TRY(storage_read_probing(source, r->extent.begin, bytes, out, &was_cold));
         if (was_cold) {
