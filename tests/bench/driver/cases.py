@@ -195,11 +195,11 @@ def many_ranks() -> list[Case]:
     return [
         on_ranks("ranks", "synapses", "cached", *unbuffered, "blocks", on_both=(PHDF5,), runs=7),
         on_ranks("ranks", "synapses", "slow", "blocks", "union:unbuffered", runs=3),
-        on_ranks("ranks", "gzip-synapses", "cached", "ranges:cache", runs=1),
-        on_ranks("ranks", "gzip-synapses", "slow", "ranges:cache", runs=1),
+        on_ranks("ranks", "gzip-synapses", "cached", "ranges:cache", runs=3),
+        on_ranks("ranks", "gzip-synapses", "slow", "ranges:cache", runs=3),
         on_ranks("ranks", "slabs", "cached", "ranges", runs=7),
         on_ranks("ranks", "slabs", "slow", "ranges", runs=3),
-        on_ranks("ranks", "circuit", "cached", "union:unbuffered", runs=0),
+        on_ranks("ranks", "circuit", "cached", "union:unbuffered", runs=3),
     ]
 
 
@@ -208,14 +208,14 @@ def cluster() -> list[Case]:
     circuit_readers = (AUTO, COLLECTIVE, "collective", "union:unbuffered", "+file:4")
     return [
         on_ranks(section, "synapses", "cluster", "blocks", "union:unbuffered", "+file:1",
-                 "+file:4", on_both=(PHDF5,), runs=3),
-        on_ranks(section, "circuit", "cluster", "union:unbuffered", "+file:4", runs=1,
+                 "+file:4", on_both=(PHDF5,), runs=5),
+        on_ranks(section, "circuit", "cluster", "union:unbuffered", "+file:4", runs=3,
                  variant="quarter", scale=0.25),
         *(alone(section, workload, *baselines_of(workload), *COLD_LIMITS, "+file:1",
-                storage="cluster", runs=3)
+                storage="cluster", runs=9)
           for workload in ("sparse", "cells")),
         # This takes minutes, so it has a section of its own, and only the faster MPI-IO library.
-        Case("cluster-circuit", "circuit", (Job(circuit_readers, 16, "romio"),), "cluster", runs=1,
+        Case("cluster-circuit", "circuit", (Job(circuit_readers, 16, "romio"),), "cluster", runs=3,
              cap_seconds=60),
     ]
 
@@ -230,11 +230,11 @@ def sweep() -> list[Case]:
         # Elsewhere these take many times as long, and nothing can cut them off.
         independent = () if storage == "cluster" else (SERIAL, AGGREGATING)
         cases += [alone("sweep", workload, *for_one, storage=storage, variant="sweep",
-                        runs=None if storage == "cached" else 3)
+                        runs=None if storage == "cached" else 9)
                   for workload in ("sparse", "cells")]
         cases.append(Case("sweep", "synapses",
                           (Job((auto_on(storage), *for_many, *independent), 16),), storage,
-                          variant="sweep", runs=5 if storage == "cached" else 3, cap_seconds=60))
+                          variant="sweep", runs=9 if storage == "cached" else 5, cap_seconds=60))
     return cases
 
 
