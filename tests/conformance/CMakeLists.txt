@@ -21,6 +21,8 @@ add_conformance_test(generated SOURCES generator.c random_values.c RANKS 1 2 3 4
 add_conformance_test(bad_input RANKS 3)
 add_conformance_test(handles RANKS 2)
 add_conformance_test(types RANKS 2)
+add_conformance_test(conversions RANKS 2)
+add_conformance_test(objects RANKS 2)
 add_conformance_test(storage RANKS 2)
 add_conformance_test(sources RANKS 2)
 add_conformance_test(damage RANKS 3)

@@ -1,69 +1,10 @@
-/* Types, conversions, attributes and descriptions, against values written out here. */
+/* Each kind of stored type, against values written out here. */
 #include "sample.h"
 
-#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum { CASE_SIZE = 1000, ODD_ELEMENT = 777 };
-
-typedef struct {
-    long double value;
-    h5reader_type stored, wanted;
-    bool fits;
-} conversion;
-
-static const conversion conversions[] = {
-    {-1, H5READER_INT64, H5READER_UINT64, false},
-    {-1, H5READER_INT8, H5READER_UINT32, false},
-    {-128, H5READER_INT32, H5READER_INT8, true},
-    {-129, H5READER_INT32, H5READER_INT8, false},
-    {255, H5READER_UINT64, H5READER_UINT8, true},
-    {256, H5READER_UINT64, H5READER_UINT8, false},
-    {0x1p63L - 1, H5READER_UINT64, H5READER_INT64, true},
-    {0x1p63L, H5READER_UINT64, H5READER_INT64, false},
-    {0x1p31L, H5READER_UINT32, H5READER_INT32, false},
-    {2.5L, H5READER_FLOAT32, H5READER_INT32, false},
-    {-0.5L, H5READER_FLOAT64, H5READER_UINT8, false},
-    {-0.0L, H5READER_FLOAT64, H5READER_UINT8, true},
-    {NAN, H5READER_FLOAT64, H5READER_INT64, false},
-    {INFINITY, H5READER_FLOAT32, H5READER_UINT64, false},
-    {0x1p31L, H5READER_FLOAT32, H5READER_INT32, false},
-    {-0x1p63L, H5READER_FLOAT64, H5READER_INT64, true},
-    {0x1p63L, H5READER_FLOAT64, H5READER_INT64, false},
-    {0x1p63L, H5READER_FLOAT64, H5READER_UINT64, true},
-    {0x1p64L, H5READER_FLOAT64, H5READER_UINT64, false},
-    {0x1p64L - 1, H5READER_UINT64, H5READER_FLOAT32, true},
-    {0.1L, H5READER_FLOAT64, H5READER_FLOAT32, true},
-    {NAN, H5READER_FLOAT64, H5READER_FLOAT32, true},
-    {-INFINITY, H5READER_FLOAT64, H5READER_FLOAT32, true},
-    {1e39L, H5READER_FLOAT64, H5READER_FLOAT32, false},
-};
-
-static hid_t hdf5_type(h5reader_type type) {
-    const hid_t types[] = {H5T_NATIVE_INT8,   H5T_NATIVE_INT16,  H5T_NATIVE_INT32,
-                           H5T_NATIVE_INT64,  H5T_NATIVE_UINT8,  H5T_NATIVE_UINT16,
-                           H5T_NATIVE_UINT32, H5T_NATIVE_UINT64, H5T_NATIVE_FLOAT,
-                           H5T_NATIVE_DOUBLE};
-    return types[type];
-}
-
-static const char *conversion_name(size_t index) {
-    static char name[32];
-    snprintf(name, sizeof name, "conversions/%zu", index);
-    return name;
-}
-
-static void write_conversions(hid_t file) {
-    for (size_t i = 0; i < COUNT_OF(conversions); i++) {
-        long double values[CASE_SIZE] = {[ODD_ELEMENT] = conversions[i].value};
-        hid_t type = hdf5_type(conversions[i].stored);
-        assert_hdf5(H5Tconvert(H5T_NATIVE_LDOUBLE, type, CASE_SIZE, values, NULL, H5P_DEFAULT));
-        write_vector(file, conversion_name(i), type, CASE_SIZE, values);
-    }
-}
 
 static void write_fixed_strings(hid_t file, const char *name, H5T_str_t padding,
                                 const char *texts) {
@@ -193,7 +134,6 @@ static void write_padded_record(hid_t file) {
 
 static void write_types(const char *path) {
     hid_t file = create_file(path);
-    write_conversions(file);
     write_enums(file);
     write_halves(file);
     write_odd_floats(file);
@@ -234,41 +174,6 @@ static h5reader_dataset *open_typed(const char *backend, const char *name) {
     h5reader_dataset *dataset = test_dataset(file, name);
     h5reader_close_file(file);
     return dataset;
-}
-
-static void check_conversion(h5reader_dataset *dataset, const conversion *tried) {
-    long double out[CASE_SIZE];
-    h5reader_status status = read_range(dataset, 700, 800, tried->wanted, out, sizeof out);
-    if (!tried->fits) {
-        assert_fails(status, H5READER_ERROR_CONVERSION, "777");
-        assert_message_has(h5reader_describe(dataset)->name);
-        assert_ok(read_range(dataset, 0, ODD_ELEMENT, tried->wanted, out, sizeof out));
-        return;
-    }
-    assert_ok(status);
-    H5Tconvert(hdf5_type(tried->wanted), H5T_NATIVE_LDOUBLE, 100, out, NULL, H5P_DEFAULT);
-    long double expected = tried->wanted == H5READER_FLOAT32 ? (float)tried->value : tried->value;
-    assert_true(isnan(expected) ? isnan(out[77]) : out[77] == expected);
-}
-
-static void a_conversion_keeps_the_value_or_names_the_element(const char *backend) {
-    h5reader_file *file = test_open(scratch_path("types.h5"), "backend=%s", backend);
-    for (size_t i = 0; i < COUNT_OF(conversions); i++) {
-        test_context("backend %s, conversion %zu", backend, i);
-        h5reader_dataset *dataset = test_dataset(file, conversion_name(i));
-        check_conversion(dataset, &conversions[i]);
-        h5reader_close_dataset(dataset);
-    }
-    h5reader_close_file(file);
-}
-
-static void a_value_in_a_gap_is_not_converted(const char *backend) {
-    h5reader_dataset *dataset = open_typed(backend, conversion_name(0));
-    h5reader_selection *even = h5reader_select_strided(0, CASE_SIZE, 2);
-    uint64_t out[CASE_SIZE / 2];
-    assert_ok(h5reader_read_selection(dataset, even, H5READER_UINT64, out, sizeof out));
-    h5reader_selection_free(even);
-    h5reader_close_dataset(dataset);
 }
 
 static void all_kinds_of_string_read_alike(const char *backend) {
@@ -450,70 +355,8 @@ static void a_batch_fills_structs(const char *backend) {
     h5reader_close_file(file);
 }
 
-static void attributes_read_like_datasets(const char *backend) {
-    h5reader_file *file = test_open(sample_path(), "backend=%s", backend);
-    double count = 0;
-    char *title = NULL;
-    int8_t small = 0;
-    assert_ok(h5reader_read_attribute(file, "group", "count", H5READER_FLOAT64, &count, 8));
-    assert_true(count == SAMPLE_SIZE);
-    assert_ok(h5reader_read_attribute(file, "/group", "title", H5READER_STRING, (void *)&title, 8));
-    assert_string_equal(title, "sample");
-    h5reader_free_strings(&title, 1);
-    assert_fails(h5reader_read_attribute(file, "group", "count", H5READER_INT8, &small, 1),
-                 H5READER_ERROR_CONVERSION, "20000");
-    assert_fails(h5reader_read_attribute(file, "group", "count", H5READER_INT32, &small, 1),
-                 H5READER_ERROR_BUFFER, "count");
-    h5reader_close_file(file);
-}
-
-static void objects_are_found_and_listed(const char *backend) {
-    static const char *const paths[] = {"absent/deeper", "group", "/gzip"};
-    h5reader_file *file = test_open(sample_path(), "backend=%s", backend);
-    for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        h5reader_object_kind kind = H5READER_OBJECT_OTHER;
-        assert_ok(h5reader_find_object(file, paths[i], &kind));
-        assert_int_equal(kind, i);
-    }
-    h5reader_listing *listing = h5reader_list_group(file, "/");
-    assert_made(listing);
-    assert_int_equal(listing->count, SAMPLE_COLUMN_COUNT + 3);
-    assert_string_equal(listing->names[0], "chunked");
-    assert_string_equal(listing->names[3], "group");
-    assert_int_equal(listing->kinds[0], H5READER_OBJECT_DATASET);
-    assert_int_equal(listing->kinds[3], H5READER_OBJECT_GROUP);
-    h5reader_listing_free(listing);
-
-    listing = h5reader_list_attributes(file, "group");
-    assert_made(listing);
-    assert_int_equal(listing->count, 2);
-    assert_string_equal(listing->names[1], "title");
-    h5reader_listing_free(listing);
-    h5reader_close_file(file);
-}
-
-static void a_description_says_how_a_dataset_is_stored(void **state) {
-    (void)state;
-    h5reader_file *file = test_open(sample_path(), "backend=serial");
-    h5reader_dataset *datasets[SAMPLE_COLUMN_COUNT];
-    assert_ok(h5reader_open_datasets(file, sample_columns, SAMPLE_COLUMN_COUNT, datasets));
-    const h5reader_dataset_info *gzip = h5reader_describe(datasets[2]);
-    assert_string_equal(gzip->layout, "chunked");
-    assert_string_equal(gzip->element->name, "int32");
-    assert_contains(gzip->filters, "shuffle,gzip");
-    assert_int_equal(gzip->chunk_shape[0], SAMPLE_CHUNK);
-    for (size_t i = 0; i < SAMPLE_COLUMN_COUNT; i++) {
-        assert_int_equal(h5reader_describe(datasets[i])->slow_path_reason != NULL,
-                         strcmp(sample_columns[i], "scale_offset") == 0);
-        h5reader_close_dataset(datasets[i]);
-    }
-    h5reader_close_file(file);
-}
-
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        on_every_backend(a_conversion_keeps_the_value_or_names_the_element),
-        on_every_backend(a_value_in_a_gap_is_not_converted),
         on_every_backend(all_kinds_of_string_read_alike),
         on_every_backend(an_enum_gives_numbers_or_names),
         on_every_backend(hdf5s_own_conversions_change_no_value),
@@ -525,9 +368,6 @@ int main(int argc, char **argv) {
 #endif
         on_every_backend(scalar_null_and_empty_datasets),
         on_every_backend(a_batch_fills_structs),
-        on_every_backend(attributes_read_like_datasets),
-        on_every_backend(objects_are_found_and_listed),
-        cmocka_unit_test(a_description_says_how_a_dataset_is_stored),
     };
     return RUN_TESTS_ON_RANKS(argc, argv, tests, write_files);
 }
