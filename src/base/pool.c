@@ -191,7 +191,7 @@ void run_on_lent_threads(size_t count, pool_task task, void *context) {
 
 /* Waking a thread takes about a tenth of what it is given to do. */
 size_t workers_for(uint64_t cost, size_t most) {
-    return larger(smaller(cost / (512 * KIB), most), 1);
+    return clamped(cost / (512 * KIB), 1, most);
 }
 
 size_t pool_size(const pool *threads) {

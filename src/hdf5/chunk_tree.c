@@ -24,7 +24,6 @@ struct chunk_tree {
     meter *meter;
     uint64_t base; /* addresses count from the end of the user block */
     uint64_t root;
-    size_t axis_count;
     size_t entry_bytes; /* a key, and the address that follows it */
     size_t most_entries, node_bytes;
     uint64_t loaded[MOST_LEVELS]; /* the address of the node held for each depth, or 0 */
@@ -95,17 +94,14 @@ static bool measure_nodes(chunk_tree *tree, hid_t dataset) {
     hdf5_close(file);
     tree->base = user_block;
     tree->most_entries = 2 * (size_t)half;
-    tree->entry_bytes = KEY_HEAD_BYTES + 8 * (tree->axis_count + 1) + ADDRESS_BYTES;
+    tree->entry_bytes = KEY_HEAD_BYTES + 8 * (tree->geometry->axis_count + 1) + ADDRESS_BYTES;
     tree->node_bytes = NODE_HEAD_BYTES + tree->most_entries * tree->entry_bytes;
     return is_known && address_bytes == ADDRESS_BYTES && tree->node_bytes <= LARGEST_NODE;
 }
 
 h5reader_status chunk_tree_open(const stored_dataset *d, chunk_tree **opened) {
     *opened = NULL;
-    chunk_tree tree = {.storage = d->storage,
-                       .geometry = &d->geometry,
-                       .meter = d->file->meter,
-                       .axis_count = d->geometry.axis_count};
+    chunk_tree tree = {.storage = d->storage, .geometry = &d->geometry, .meter = d->file->meter};
     H5D_chunk_index_t kind = H5D_CHUNK_IDX_NTYPES;
     object_place place = {0};
     if (H5Dget_chunk_index_type(d->id, &kind) < 0 || kind != H5D_CHUNK_IDX_BTREE ||
@@ -118,7 +114,7 @@ h5reader_status chunk_tree_open(const stored_dataset *d, chunk_tree **opened) {
     TRY(driver_read(
         tree.storage, NULL, false,
         (h5reader_extent){offset, smaller(sizeof header, tree.storage->size - offset), header}));
-    tree.root = root_in_header(header, tree.axis_count);
+    tree.root = root_in_header(header, d->geometry.axis_count);
     if (lies_in_file(&tree, tree.root, tree.node_bytes)) {
         *opened = allocate(1, sizeof tree + MOST_LEVELS * tree.node_bytes);
         TRY(allocated(*opened));
@@ -147,7 +143,7 @@ static const unsigned char *entry_at(const chunk_tree *tree, const unsigned char
 /* Compares an entry's coordinates with others, which are little-endian like those in the file. */
 static int compare_key(const chunk_tree *tree, const unsigned char *entry,
                        const unsigned char *coordinates) {
-    for (size_t k = 0; k < tree->axis_count; k++) {
+    for (size_t k = 0; k < tree->geometry->axis_count; k++) {
         uint64_t own = number_at(entry + KEY_HEAD_BYTES + 8 * k, 8);
         uint64_t other = number_at(coordinates + 8 * k, 8);
         if (own != other) {
@@ -196,7 +192,7 @@ typedef struct {
 static void make_key(const chunk_tree *tree, uint64_t chunk, chunk_key *key) {
     uint64_t origin[H5READER_MAX_AXES];
     geometry_chunk_origin(tree->geometry, chunk, origin);
-    for (size_t k = 0; k < tree->axis_count; k++) {
+    for (size_t k = 0; k < tree->geometry->axis_count; k++) {
         memcpy(key->coordinates + 8 * k, &(uint64_t){htole64(origin[k])}, 8);
     }
 }

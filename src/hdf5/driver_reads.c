@@ -33,7 +33,7 @@ static h5reader_status read_through(counted_storage *from, page_cache *cache, h5
 }
 
 h5reader_status read_metadata(const storage *file, meter *m, h5reader_extent extent) {
-    return read_through(&(counted_storage){file, m, true}, NULL, extent);
+    return read_counted(&(counted_storage){file, m, true}, extent.offset, extent.bytes, extent.out);
 }
 
 /* Rank 0's metadata would lead to the wrong bytes of a copy that is not a true one. */

@@ -178,6 +178,9 @@ static h5reader_status ask_tree(const stored_dataset *d, leaf_readers readers,
 /* HDF5 decides on every chunk that the tree, if there is one, did not give. */
 static h5reader_status finish_location(stored_dataset *d, driver_scope *scope,
                                        chunk_location *location) {
+    if (location->bytes > 0 && !d->unfiltered_edge_chunks) {
+        return H5READER_OK;
+    }
     const geometry *g = &d->geometry;
     uint64_t origin[H5READER_MAX_AXES];
     geometry_chunk_origin(g, location->chunk, origin);

@@ -29,7 +29,7 @@ static void announce_after(fetcher *f, size_t index) {
     }
 }
 
-/* Asking whether data is cached adds a tenth to a short request, so a long list asks only now and
+/* Asking whether data is cached slows a short request down, so a long list asks only now and
  * then. The last request has nothing after it to announce. */
 static bool is_worth_probing(const work_list *list, size_t index, uint64_t bytes) {
     enum { PROBE_INTERVAL = 8 };
