@@ -49,7 +49,7 @@
 #endif
 
 #define H5READER_VERSION_MAJOR 0
-#define H5READER_VERSION_MINOR 2
+#define H5READER_VERSION_MINOR 3
 #define H5READER_VERSION_PATCH 0
 
 #define H5READER_API __attribute__((visibility("default")))
@@ -62,6 +62,7 @@ typedef struct h5reader h5reader;
 typedef struct h5reader_file h5reader_file;
 typedef struct h5reader_dataset h5reader_dataset;
 typedef struct h5reader_selection h5reader_selection;
+typedef struct h5reader_pending h5reader_pending;
 
 /* ---- Errors ---- */
 
@@ -79,9 +80,10 @@ typedef enum {
     H5READER_ERROR_UNSUPPORTED = 10, /* a missing filter plugin; a fallback under strict=true */
     H5READER_ERROR_MEMORY = 11,
     H5READER_ERROR_MPI = 12,
-    H5READER_ERROR_MISMATCH = 13,   /* the ranks did not make the same call */
-    H5READER_ERROR_LIMIT = 14,      /* a size overflows, or passes a stated limit */
-    H5READER_ERROR_INTERRUPTED = 15 /* by the check given to h5reader_set_stop_check */
+    H5READER_ERROR_MISMATCH = 13,    /* the ranks did not make the same call */
+    H5READER_ERROR_LIMIT = 14,       /* a size overflows, or passes a stated limit */
+    H5READER_ERROR_INTERRUPTED = 15, /* by the check given to h5reader_set_stop_check */
+    H5READER_ERROR_CHANGED = 16      /* the file is no longer the version that was opened */
 } h5reader_status;
 
 /* This thread's last failure. Success does not clear it. The message is never NULL. */
@@ -210,6 +212,14 @@ static inline h5reader *make_collective_reader(MPI_Comm comm, bool collective_me
 H5READER_API h5reader_file *h5reader_open_file(h5reader *reader, const char *path);
 H5READER_API void h5reader_close_file(h5reader_file *file);
 
+/* Collective. A view is a file on which every call is local: any rank lists, opens and reads what
+ * it likes, when it likes. Paths are the same as in the file. The metadata below `group` is read
+ * once for the job; NULL reads nothing ahead. Close it with h5reader_close_file.
+ *
+ * To read together again, give datasets of its views to h5reader_read_many(file, ...). Those may
+ * differ between ranks. */
+H5READER_API h5reader_file *h5reader_open_view(h5reader_file *file, const char *group);
+
 /* The backend in use, and why it is not the one asked for (NULL if it is). */
 H5READER_API const char *h5reader_backend_name(const h5reader_file *file);
 H5READER_API const char *h5reader_fallback_reason(const h5reader_file *file);
@@ -312,6 +322,11 @@ H5READER_API h5reader_dataset *h5reader_open_attribute(h5reader_file *file, cons
 /* Collective. One field of a compound, as a dataset of its own. */
 H5READER_API h5reader_dataset *h5reader_open_field(h5reader_dataset *dataset, const char *field);
 
+/* Collective. The dataset that an object reference names, in the file that holds `dataset` (or
+ * attribute). No path need lead to it. On a view, each rank opens its own references. */
+H5READER_API h5reader_dataset *h5reader_open_reference(h5reader_dataset *dataset,
+                                                       uint64_t reference);
+
 H5READER_API void h5reader_close_dataset(h5reader_dataset *dataset);
 
 /* Valid until the dataset is closed. */
@@ -353,6 +368,17 @@ H5READER_API h5reader_selection *h5reader_select_points(const uint64_t *coordina
  * share is decoded once. The parts may be freed. */
 H5READER_API h5reader_selection *h5reader_select_union(h5reader_selection *const *parts,
                                                        size_t count);
+
+/* The same elements as `selection`, which may be freed, but placed in the output with a stride on
+ * each axis. The values, in the caller's order, are taken as a row-major array of `shape`, and the
+ * one at (i, j, ...) goes to out + i * strides[0] + j * strides[1] + ... bytes. That fills the
+ * interior of an array with ghost cells, an array in Fortran's order, or a field of records.
+ *
+ * A stride may be negative. A read's `out_bytes` counts from `out` to the end of the highest
+ * element, and its `out_stride` must be 0. */
+H5READER_API h5reader_selection *h5reader_select_placed(const h5reader_selection *selection,
+                                                        const uint64_t *shape,
+                                                        const int64_t *strides, size_t axis_count);
 
 H5READER_API void h5reader_selection_free(h5reader_selection *selection);
 
@@ -421,6 +447,25 @@ typedef struct {
 /* Collective. Reads that share a selection pointer share its exchange between ranks. */
 H5READER_API h5reader_status h5reader_read_many(h5reader_file *file, const h5reader_read *reads,
                                                 size_t count);
+
+/* Collective. Starts the same batch, and returns while it is read. The array `reads` is copied, and
+ * its handles may be closed at once. The outputs belong to the library until h5reader_wait, which
+ * every started batch needs, and which reports its errors. Several batches may be pending, and
+ * other calls may be made meanwhile. */
+H5READER_API h5reader_pending *h5reader_start_reads(h5reader_file *file, const h5reader_read *reads,
+                                                    size_t count);
+
+/* Local. Makes progress, and never waits. MPI and HDF5 are called only within the program's calls
+ * of h5reader, so call this now and then during a long computation. */
+H5READER_API bool h5reader_is_done(h5reader_pending *pending);
+
+/* Collective. Completes the batch, and frees `pending`. */
+H5READER_API h5reader_status h5reader_wait(h5reader_pending *pending);
+
+/* Why this batch is read within the program's calls, and not while it computes; NULL if it
+ * overlaps.
+ */
+H5READER_API const char *h5reader_blocking_reason(const h5reader_pending *pending);
 
 /* Collective. Reads a whole attribute or, if `name` is NULL, the whole small dataset `object`. */
 H5READER_API h5reader_status h5reader_read_attribute(h5reader_file *file, const char *object,

@@ -1,0 +1,40 @@
+/* What files and datasets are. Each holds a reference to the handle that it came from, so they may
+ * be closed in any order. */
+#ifndef H5READER_BACKENDS_FILE_HANDLE_H
+#define H5READER_BACKENDS_FILE_HANDLE_H
+
+#include "backends/reader_handle.h"
+#include "decode/output.h"
+
+struct h5reader_file {
+    atomic_size_t references;
+    h5reader *reader;
+    char *path;
+    uint64_t number; /* among the reader's files: the same on all ranks */
+    file_site site;
+    size_t cores;
+    storage *storage; /* NULL under a backend's own file driver */
+    hdf5_file hdf5;
+    bool is_open;
+    meter meter;
+
+    h5reader_delegate *backend;
+    h5reader_delegate *shared_decoder; /* `collective`, once `auto` has needed it beside `serial` */
+    h5reader_delegate *delegates;      /* all open backends, each before those it delegates to */
+    const char *fallback_reason;
+    _Atomic(const char *) independent_reason;
+};
+
+struct h5reader_dataset {
+    atomic_size_t references;
+    h5reader_file *file;
+    char *name;
+    uint64_t signature;
+    h5reader_dataset *whole; /* itself, unless it is a field */
+    element_part part;
+    h5reader_dataset_info info;
+    bool known_to_backends;
+    stored_dataset stored; /* of a whole one */
+};
+
+#endif

@@ -1,0 +1,25 @@
+/* What a reader is. */
+#ifndef H5READER_BACKENDS_READER_HANDLE_H
+#define H5READER_BACKENDS_READER_HANDLE_H
+
+#include "mpi/group.h"
+#include "transfer/executor.h"
+
+struct h5reader {
+    atomic_size_t references;
+    option_set settings;
+    rank_group *group;
+    const char *absence; /* why the communicator it was given is of no use */
+    _Atomic uint64_t files_opened;
+    executor executor;
+    _Atomic(void *) interop;
+    void (*free_interop)(h5reader *reader); /* closes the files that src/interop remembers */
+};
+
+/* The built-in backends find the options behind the public site. */
+typedef struct {
+    h5reader_site base;
+    const option_set *settings;
+} file_site;
+
+#endif
