@@ -6,6 +6,7 @@
 #include "base/spelling.h"
 #include "hdf5/mapped.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 h5reader_status dataset_create(h5reader_file *file, const char *parent, char separator,
@@ -142,6 +143,41 @@ h5reader_dataset *h5reader_open_dataset(h5reader_file *file, const char *name) {
     h5reader_dataset *dataset = NULL;
     h5reader_open_datasets(file, &name, 1, &dataset);
     return dataset;
+}
+
+typedef struct {
+    const h5reader_dataset *holder;
+    uint64_t reference;
+    char name[32];
+    h5reader_dataset *dataset;
+} reference_opening;
+
+static h5reader_status open_referenced(h5reader_file *file, void *context) {
+    reference_opening *o = context;
+    TRY(dataset_create(file, o->name, '/', NULL, &o->dataset));
+    TRY(stored_open_reference(&o->dataset->stored, &file->hdf5, o->holder->whole->stored.id,
+                              o->reference));
+    TRY(mapped_open(&o->dataset->stored));
+    dataset_adopt_description(o->dataset);
+    return H5READER_OK;
+}
+
+h5reader_dataset *h5reader_open_reference(h5reader_dataset *dataset, uint64_t reference) {
+    if (dataset == NULL) {
+        h5reader_fail_null("the dataset");
+        return NULL;
+    }
+    reference_opening o = {.holder = dataset, .reference = reference};
+    (void)snprintf(o.name, sizeof o.name, "reference %" PRIu64, reference);
+    metadata_call call = {.run = open_referenced,
+                          .context = &o,
+                          .object = o.name,
+                          .signature = hash_text(dataset->signature, o.name)};
+    h5reader_status status = call_on_metadata(dataset->file, &call);
+    if (status == H5READER_OK) {
+        status = tell_backends(dataset->file, &o.dataset, 1);
+    }
+    return kept_if(o.dataset, status);
 }
 
 typedef struct {

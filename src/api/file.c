@@ -186,6 +186,48 @@ h5reader_file *h5reader_open_memory(h5reader *reader, const char *name, const vo
                     status);
 }
 
+static h5reader_status create_view(h5reader_file *file, h5reader_file **created) {
+    h5reader *reader = h5reader_create_local(file->reader);
+    TRY(allocated(reader));
+    h5reader_status status = create_file(reader, file->path, created);
+    h5reader_destroy(reader);
+    TRY(status);
+    h5reader_file *view = *created;
+    view->origin = h5reader_retain_file(file);
+    view->number = file->number;
+    view->storage = file->storage != NULL ? storage_retain(file->storage) : NULL;
+    view->meter.rank = file->meter.rank;
+    view->site = (file_site){file->site.base, &view->reader->settings};
+    view->site.base.rank_count = 1;
+    view->site.base.collective_transfer = false;
+    TRY(hdf5_file_share(&view->hdf5, &file->hdf5));
+    view->is_open = true;
+    const backend_entry *entry = NULL;
+    TRY(registry_resolve(view->reader, h5reader_backend_name(file), &entry,
+                         &view->fallback_reason));
+    view->backend = delegate_open(view, entry);
+    return view->backend != NULL ? H5READER_OK : h5reader_last_status();
+}
+
+h5reader_file *h5reader_open_view(h5reader_file *file, const char *group) {
+    h5reader_listing *members = group != NULL ? h5reader_list_group(file, group) : NULL;
+    if (file == NULL || (group != NULL && members == NULL)) {
+        h5reader_fail_null("the file");
+        return NULL;
+    }
+    h5reader_listing_free(members);
+    if (file_group(file) == NULL) {
+        return h5reader_retain_file(file);
+    }
+    h5reader_file *view = NULL;
+    h5reader_status status = create_view(file, &view);
+    if (agree_naming_file(file, status, call_signature(file, "view", group)) != H5READER_OK) {
+        h5reader_close_file(view);
+        return NULL;
+    }
+    return view;
+}
+
 h5reader_file *h5reader_retain_file(h5reader_file *file) {
     if (file != NULL) {
         atomic_fetch_add(&file->references, 1);
@@ -203,6 +245,7 @@ void h5reader_close_file(h5reader_file *file) {
     delegates_close(file);
     hdf5_file_close(&file->hdf5);
     storage_release(file->storage);
+    h5reader_close_file(file->origin);
     h5reader_destroy(file->reader);
     free(file->path);
     free(file);

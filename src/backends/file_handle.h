@@ -9,11 +9,13 @@
 struct h5reader_file {
     atomic_size_t references;
     h5reader *reader;
+    h5reader_file *origin; /* of a view: the file that it was made from; otherwise NULL */
     char *path;
     uint64_t number; /* among the reader's files: the same on all ranks */
     file_site site;
     size_t cores;
     storage *storage; /* NULL under a backend's own file driver */
+    bool has_copies;  /* the ranks have different files under its name, so each reads its own */
     hdf5_file hdf5;
     bool is_open;
     meter meter;
@@ -24,6 +26,11 @@ struct h5reader_file {
     const char *fallback_reason;
     _Atomic(const char *) independent_reason;
 };
+
+/* The ranks that make the file's calls together. NULL for a view, whose reader has none. */
+static inline rank_group *file_group(const h5reader_file *file) {
+    return file->reader->group;
+}
 
 struct h5reader_dataset {
     atomic_size_t references;

@@ -135,13 +135,20 @@ static hid_t stored_space(const stored_dataset *d) {
     return mappings > 0 ? H5Pget_virtual_vspace(d->creation, 0) : H5Dget_space(d->id);
 }
 
-static h5reader_status open_described(stored_dataset *d, const hdf5_file *file, const char *name) {
+static h5reader_status open_by_name(stored_dataset *d, const hdf5_file *file, const char *name) {
     d->file = file;
     d->id = H5Dopen2(file->id, name, H5P_DEFAULT);
-    if (d->id < 0) {
-        return hdf5_explain_refusal(file, name, H5READER_OBJECT_DATASET);
+    return d->id < 0 ? hdf5_explain_refusal(file, name, H5READER_OBJECT_DATASET) : H5READER_OK;
+}
+
+static h5reader_status describe_storage(stored_dataset *d) {
+    object_place place;
+    if (!locate_object(d->id, &place)) {
+        return hdf5_fail(H5READER_ERROR_FORMAT, "its header cannot be read");
     }
-    storage *holder = file->has_own_driver ? driver_storage_of(d->id) : NULL;
+    d->address = place.address;
+    d->serial = scope_new_owner();
+    storage *holder = d->file->has_own_driver ? driver_storage_of(d->id) : NULL;
     d->storage = holder != NULL ? storage_retain(holder) : NULL;
     d->creation = H5Dget_create_plist(d->id);
     if (d->creation < 0) {
@@ -156,8 +163,8 @@ static h5reader_status open_described(stored_dataset *d, const hdf5_file *file, 
     return H5READER_OK;
 }
 
-h5reader_status stored_open_dataset(stored_dataset *d, const hdf5_file *file, const char *name) {
-    TRY(open_described(d, file, name));
+static h5reader_status describe_dataset(stored_dataset *d) {
+    TRY(describe_storage(d));
     if (d->storage == NULL) {
         take_slow_path(d, "the backend's own file driver");
     }
@@ -172,6 +179,30 @@ h5reader_status stored_open_dataset(stored_dataset *d, const hdf5_file *file, co
         elements->route = elements->route == ROUTE_FILL ? ROUTE_HDF5 : elements->route;
     }
     return H5READER_OK;
+}
+
+h5reader_status stored_open_dataset(stored_dataset *d, const hdf5_file *file, const char *name) {
+    TRY(open_by_name(d, file, name));
+    return describe_dataset(d);
+}
+
+h5reader_status stored_open_reference(stored_dataset *d, const hdf5_file *file, h5reader_hid holder,
+                                      uint64_t reference) {
+    TRY(check_reference(reference));
+    d->file = file;
+    d->is_unnamed = true;
+    d->id = open_object_at(holder, reference);
+    if (d->id < 0) {
+        return hdf5_fail(H5READER_ERROR_NOT_FOUND, "the reference names no object");
+    }
+    H5I_type_t kind = H5Iget_type(d->id);
+    return kind == H5I_DATASET ? describe_dataset(d)
+                               : FAIL(H5READER_ERROR_TYPE, "it is a %s, not a dataset",
+                                      kind == H5I_GROUP ? "group" : "named type");
+}
+
+h5reader_status stored_need_handle(stored_dataset *d) {
+    return hdf5_check_alive(d->file->generation);
 }
 
 h5reader_status stored_read_as(stored_dataset *d, h5reader_hid memory_type) {
@@ -243,7 +274,8 @@ static h5reader_status load_values(stored_dataset *d, bool is_attribute) {
 
 h5reader_status stored_open_value(stored_dataset *d, const hdf5_file *file, const char *object,
                                   const char *name) {
-    TRY(name != NULL ? open_attribute(d, file, object, name) : open_described(d, file, object));
+    TRY(name != NULL ? open_attribute(d, file, object, name) : open_by_name(d, file, object));
+    TRY(name != NULL ? H5READER_OK : describe_storage(d));
     if (d->route == ROUTE_FILE && (d->storage == NULL || !uses_plugin_filter(d))) {
         d->route = ROUTE_HDF5;
     }

@@ -7,6 +7,13 @@
 /* These need the lock and a scope, and a zeroed `d`. Close it after a failure too. */
 h5reader_status stored_open_dataset(stored_dataset *d, const hdf5_file *file, const char *name);
 
+/* The dataset that `reference` names, in the file that holds `holder`. */
+h5reader_status stored_open_reference(stored_dataset *d, const hdf5_file *file, h5reader_hid holder,
+                                      uint64_t reference);
+
+/* Opens `d->id` and `d->memory_type` if they are closed. They stay open while the lock is held. */
+h5reader_status stored_need_handle(stored_dataset *d);
+
 /* An attribute or, if `name` is NULL, a small dataset, in memory. */
 h5reader_status stored_open_value(stored_dataset *d, const hdf5_file *file, const char *object,
                                   const char *name);

@@ -39,6 +39,18 @@ h5reader_status hdf5_file_open(hdf5_file *file, const char *path, h5reader_hid f
     return open_id(path, file_access, file->swmr, &file->id);
 }
 
+h5reader_status hdf5_file_share(hdf5_file *file, const hdf5_file *open) {
+    TRY(hdf5_check_alive(open->generation));
+    h5reader_lock_hdf5();
+    file->generation = open->generation;
+    file->owner = open->owner;
+    file->has_own_driver = open->has_own_driver;
+    file->read_failed = open->read_failed;
+    file->id = open->id > 0 && H5Iinc_ref(open->id) > 0 ? open->id : 0;
+    h5reader_unlock_hdf5();
+    return H5READER_OK;
+}
+
 static bool can_grow(hid_t dataset) {
     hsize_t shape[H5S_MAX_RANK];
     hsize_t limits[H5S_MAX_RANK];

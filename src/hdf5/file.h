@@ -22,6 +22,9 @@ typedef struct {
 
 h5reader_status hdf5_file_open(hdf5_file *file, const char *path, h5reader_hid file_access);
 
+/* Makes `file` a second handle on `open`. Needs neither the lock nor a scope. */
+h5reader_status hdf5_file_share(hdf5_file *file, const hdf5_file *open);
+
 /* Keeps each dataset that can grow open until the file closes. HDF5 then gives any later open of it
  * the present extent, whatever a SWMR writer appends meanwhile. */
 h5reader_status hdf5_file_hold_extents(hdf5_file *file);

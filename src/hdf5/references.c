@@ -83,6 +83,13 @@ bool locate_object(h5reader_hid object, object_place *place) {
                             address_in((const unsigned char *)&info.token, sizeof info.token)};
     return result >= 0;
 }
+
+h5reader_hid open_object_at(h5reader_hid neighbour, uint64_t address) {
+    H5O_token_t token;
+    return H5VLnative_addr_to_token(neighbour, address, &token) < 0
+               ? H5I_INVALID_HID
+               : H5Oopen_by_token(neighbour, token);
+}
 #else
 h5reader_hid new_reference_memory_type(void) {
     return H5I_INVALID_HID;
@@ -98,7 +105,25 @@ bool locate_object(h5reader_hid object, object_place *place) {
     *place = (object_place){info.fileno, info.addr};
     return result >= 0;
 }
+
+h5reader_hid open_object_at(h5reader_hid neighbour, uint64_t address) {
+    return H5Oopen_by_addr(neighbour, address);
+}
 #endif
+
+static bool is_null_reference(uint64_t reference) {
+    return reference == 0 || reference == UINT64_MAX;
+}
+
+h5reader_status check_reference(uint64_t reference) {
+    if (reference == NOT_AN_OBJECT) {
+        return FAIL(
+            H5READER_ERROR_UNSUPPORTED,
+            "a reference names a region, an attribute or another file, not an object of this one");
+    }
+    return is_null_reference(reference) ? FAIL(H5READER_ERROR_NOT_FOUND, "the reference is null")
+                                        : H5READER_OK;
+}
 
 typedef struct {
     path_table *table;
@@ -162,11 +187,8 @@ h5reader_status path_table_find(const path_table *table, uint64_t reference, cha
     const char *found = "";
     if (place < count && entries[place].key == reference) {
         found = (const char *)table->paths.data + entries[place].value;
-    } else if (reference == NOT_AN_OBJECT) {
-        return FAIL(
-            H5READER_ERROR_UNSUPPORTED,
-            "a reference names a region, an attribute or another file, not an object of this one");
-    } else if (reference != 0 && reference != UINT64_MAX) {
+    } else if (!is_null_reference(reference)) {
+        TRY(check_reference(reference));
         return FAIL(H5READER_ERROR_NOT_FOUND,
                     "no path leads to the object that reference %" PRIu64 " names", reference);
     }

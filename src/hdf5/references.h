@@ -20,6 +20,12 @@ typedef struct {
 /* For a file's id, the place of its root group. False on failure. */
 bool locate_object(h5reader_hid object, object_place *place);
 
+/* Opens the object at `address` of the file that holds `neighbour`; negative on failure. */
+h5reader_hid open_object_at(h5reader_hid neighbour, uint64_t address);
+
+/* Fails for a reference that cannot name an object of its own file, such as a null one. */
+h5reader_status check_reference(uint64_t reference);
+
 /* The path of each object of one HDF5 file, by address. Zero-initialised, it is empty. */
 typedef struct {
     unsigned long file_number;

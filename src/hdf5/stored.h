@@ -22,6 +22,10 @@ typedef struct {
     pipeline filters;
     bool unfiltered_edge_chunks;
     storage *storage; /* NULL under another file driver */
+    uint64_t address; /* of a dataset's header in that storage, as an object reference gives it */
+    uint64_t serial;  /* no other dataset of this process ever has the same */
+    bool is_unnamed;  /* it was opened by a reference, so its name is no path */
+    bool has_copies;  /* the ranks have different files for it, so each reads its own */
 
     h5reader_dataset_info info;
     const h5reader_dataset_info *blamed; /* if not NULL, messages name this dataset instead */

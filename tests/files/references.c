@@ -21,6 +21,24 @@ static void write_forms(hid_t file, const char *kind, hid_t type, const void *re
     H5Gclose(group);
 }
 
+/* As MATLAB's cells and JLD2's fields may be, these are reached only through references. */
+static void write_cells(hid_t file) {
+    hobj_ref_t cells[COUNT];
+    for (int32_t i = 0; i < COUNT; i++) {
+        hid_t layout = i % 2 ? chunked_layout(1, &(hsize_t){1}, WITH_GZIP) : H5P_DEFAULT;
+        write_dataset(file, "cell", H5T_NATIVE_INT32, 1, &(hsize_t){2}, layout,
+                      (int32_t[]){i, 100 + i});
+        assert_hdf5(H5Rcreate(&cells[i], file, "cell", H5R_OBJECT, -1));
+        hid_t cell = H5Dopen2(file, "cell", H5P_DEFAULT);
+        assert_hdf5(H5Oincr_refcount(cell));
+        assert_hdf5(H5Ldelete(file, "cell", H5P_DEFAULT));
+        H5Dclose(cell);
+        assert_hdf5(i % 2 ? H5Pclose(layout) : 0);
+    }
+    write_vector(file, "old/cells", H5T_STD_REF_OBJ, COUNT, cells);
+    write_attribute(file, "old", "cells", H5T_STD_REF_OBJ, COUNT, cells);
+}
+
 static void write_references(const char *path) {
     hid_t creation = H5Pcreate(H5P_FILE_CREATE);
     H5Pset_userblock(creation, 512);
@@ -31,6 +49,7 @@ static void write_references(const char *path) {
         assert_hdf5(*targets[i] ? H5Rcreate(&old[i], file, targets[i], H5R_OBJECT, -1) : 0);
     }
     write_forms(file, "old", H5T_STD_REF_OBJ, old);
+    write_cells(file);
 #if H5_VERSION_GE(1, 12, 0)
     H5R_ref_t new[COUNT + 1];
     memset(new, 0, sizeof new);
@@ -117,6 +136,60 @@ static void new_references_give_their_paths(const char *backend) {
 }
 #endif
 
+static void expect_cells(h5reader_dataset *cells, int32_t first) {
+    uint64_t references[COUNT];
+    assert_ok(read_all(cells, H5READER_NATIVE, references, sizeof references));
+    for (int32_t i = first; i < COUNT; i++) {
+        h5reader_dataset *cell = h5reader_open_reference(cells, references[i]);
+        int32_t values[2];
+        assert_ok(read_all(cell, H5READER_INT32, values, sizeof values));
+        assert_memory_equal(values, ((int32_t[]){i, 100 + i}), sizeof values);
+        h5reader_close_dataset(cell);
+    }
+    h5reader_close_dataset(cells);
+}
+
+static void check_cells(const char *backend, const char *file_name, const char *group) {
+    char name[64];
+    snprintf(name, sizeof name, "%s/cells", group);
+    h5reader_file *file = test_open(scratch_path("%s", file_name), "backend=%s", backend);
+    expect_cells(test_dataset(file, name), 0);
+    expect_cells(h5reader_open_attribute(file, group, "cells"), 0);
+    h5reader_file *view = h5reader_open_view(file, group);
+    expect_cells(test_dataset(view, name), test_rank());
+    expect_cells(h5reader_open_attribute(view, group, "cells"), test_rank());
+    h5reader_close_file(view);
+    h5reader_close_file(file);
+}
+
+static void a_reference_opens_a_dataset_that_has_no_path(const char *backend) {
+    if (strcmp(backend, "phdf5") == 0) {
+        return;
+    }
+    check_cells(backend, "references.h5", "old");
+    check_cells(backend, "linking.h5", "far");
+}
+
+static void a_reference_to_no_dataset_is_refused(void **state) {
+    (void)state;
+    h5reader_file *file = test_open(scratch_path("references.h5"), "backend=auto");
+    h5reader_dataset *dataset = test_dataset(file, "old/plain");
+    uint64_t references[COUNT];
+    assert_ok(read_all(dataset, H5READER_NATIVE, references, sizeof references));
+    assert_refused(h5reader_open_reference(dataset, references[1]), H5READER_ERROR_NOT_FOUND,
+                   "null");
+    assert_refused(h5reader_open_reference(dataset, references[3]), H5READER_ERROR_TYPE,
+                   "it is a group");
+    assert_refused(h5reader_open_reference(dataset, UINT64_C(1) << 40), H5READER_ERROR_NOT_FOUND,
+                   "names no object");
+    if (test_rank_count() > 1) {
+        assert_refused(h5reader_open_reference(dataset, references[0] + is_last_rank()),
+                       H5READER_ERROR_MISMATCH, "different");
+    }
+    h5reader_close_dataset(dataset);
+    h5reader_close_file(file);
+}
+
 static void a_bad_reference_on_one_rank_is_an_error_on_all(void **state) {
     (void)state;
     h5reader_file *file = test_open(scratch_path("references.h5"), "backend=auto");
@@ -138,6 +211,8 @@ int main(int argc, char **argv) {
 #if H5_VERSION_GE(1, 12, 0)
         on_every_backend(new_references_give_their_paths),
 #endif
+        on_every_backend(a_reference_opens_a_dataset_that_has_no_path),
+        cmocka_unit_test(a_reference_to_no_dataset_is_refused),
         cmocka_unit_test(a_bad_reference_on_one_rank_is_an_error_on_all),
     };
     return RUN_TESTS_ON_RANKS(argc, argv, tests, write_files);
