@@ -1,9 +1,12 @@
-/* Each struct with a struct_size, at the size that it had in release 0.1.0. It lies at the end of a
- * page, so the library crashes if it touches a member that was added since. */
+/* Each struct with a struct_size, at the size that it had when first released. It lies at the end
+ * of a page, so the library crashes if it touches a member that was added since. */
 #include "sample.h"
 
+#include <fcntl.h>
 #include <h5reader/backend.h>
+#include <h5reader/codec.h>
 #include <h5reader/grid.h>
+#include <h5reader/joined.h>
 #include <h5reader/plan.h>
 #include <h5reader/series.h>
 #include <h5reader/sonata.h>
@@ -18,9 +21,15 @@
 enum {
     BACKEND_SIZE = SIZE_UP_TO(h5reader_backend, fallback),
     BLOCK_SIZE = SIZE_UP_TO(h5reader_block, chunk_shape),
+    CODEC_SIZE = SIZE_UP_TO(h5reader_codec, examine),
     COLUMN_SIZE = SIZE_UP_TO(h5reader_column, default_value),
     JOB_SIZE = SIZE_UP_TO(h5reader_job, context),
+    JOIN_OPTIONS_SIZE = sizeof(struct {
+        size_t struct_size, axis;
+        bool new_axis, skip_absent;
+    }),
     SERIES_OPTIONS_SIZE = SIZE_UP_TO(h5reader_series_options, max_held_bytes),
+    SOURCE_SIZE = SIZE_UP_TO(h5reader_source, thread_safe),
     STATISTICS_SIZE = SIZE_UP_TO(h5reader_statistics, exchange_nanoseconds),
     STEP_VALUE_SIZE = SIZE_UP_TO(h5reader_step_value_info, row)
 };
@@ -147,12 +156,80 @@ static void series_options_and_a_description_work(void **state) {
     h5reader_destroy(reader);
 }
 
+static void join_options_work(void **state) {
+    (void)state;
+    h5reader_join_options options = {.struct_size = JOIN_OPTIONS_SIZE, .new_axis = true};
+    const char *path = scratch_file("steps.h5", write_steps);
+    h5reader *reader = make_default_reader();
+    h5reader_dataset *joined =
+        h5reader_open_joined(reader, (const char *[]){path, path}, 2, "at_3/small",
+                             at_page_end(&options, JOIN_OPTIONS_SIZE));
+    int32_t out[4] = {0};
+    assert_ok(h5reader_read_rows(joined, 0, 2, H5READER_INT32, out, sizeof out));
+    assert_memory_equal(out, ((int32_t[]){1, 2, 1, 2}), sizeof out);
+    h5reader_close_dataset(joined);
+    h5reader_destroy(reader);
+}
+
+static h5reader_status size_of_file(void *descriptor, uint64_t *bytes) {
+    *bytes = (uint64_t)lseek(*(int *)descriptor, 0, SEEK_END);
+    return H5READER_OK;
+}
+
+static h5reader_status read_from_file(void *descriptor, const h5reader_extent *extents,
+                                      size_t count, uint64_t *bytes_read) {
+    *bytes_read = 0;
+    for (const h5reader_extent *e = extents; e < extents + count; e++) {
+        *bytes_read += (uint64_t)pread(*(int *)descriptor, e->out, e->bytes, (off_t)e->offset);
+    }
+    return H5READER_OK;
+}
+
+static h5reader_status drop_checksum(void *calls, const h5reader_decoding *job,
+                                     h5reader_decoded *result) {
+    ++*(int *)calls;
+    *result = (h5reader_decoded){job->in, job->in_bytes - sizeof(uint32_t)};
+    return H5READER_OK;
+}
+
+static void write_checked_chunk(const char *path) {
+    hid_t file = create_file(path);
+    hid_t layout = chunked_layout(1, (hsize_t[]){2}, WITH_CHECKSUM);
+    write_dataset(file, "pair", H5T_NATIVE_INT, 1, (hsize_t[]){2}, layout, (int[]){3, 4});
+    H5Pclose(layout);
+    close_file(file);
+}
+
+static void a_source_and_a_codec_work(void **state) {
+    (void)state;
+    static int calls;
+    h5reader_codec codec = {.struct_size = CODEC_SIZE, .decode = drop_checksum};
+    assert_ok(h5reader_register_codec(H5Z_FILTER_FLETCHER32, "released",
+                                      at_page_end(&codec, CODEC_SIZE), &calls));
+    int descriptor = open(scratch_file("checked.h5", write_checked_chunk), O_RDONLY | O_CLOEXEC);
+    h5reader_source source = {
+        .struct_size = SOURCE_SIZE, .size = size_of_file, .read = read_from_file};
+    h5reader *reader = make_default_reader();
+    h5reader_file *file =
+        h5reader_open_source(reader, "checked", at_page_end(&source, SOURCE_SIZE), &descriptor);
+    h5reader_dataset *pair = test_dataset(file, "pair");
+    int32_t out[2] = {0};
+    assert_ok(h5reader_read_rows(pair, 0, 2, H5READER_INT32, out, sizeof out));
+    assert_true(out[0] == 3 && out[1] == 4 && calls == 1);
+    h5reader_close_dataset(pair);
+    h5reader_close_file(file);
+    h5reader_destroy(reader);
+    close(descriptor);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_backend_its_statistics_and_a_job_work),
         cmocka_unit_test(a_block_works),
         cmocka_unit_test(an_array_of_columns_works),
         cmocka_unit_test(series_options_and_a_description_work),
+        cmocka_unit_test(join_options_work),
+        cmocka_unit_test(a_source_and_a_codec_work),
     };
     return RUN_TESTS(argc, argv, tests, sample_setup);
 }

@@ -1,4 +1,4 @@
-# The examples of the last release, compiled with its headers and linked with today's library.
+# The EXAMPLES of a release, compiled with its headers and linked with today's library.
 # RELEASE is a folder with that release's files, and LIBRARY today's libh5reader.so.
 cmake_minimum_required(VERSION 3.22)
 project(released LANGUAGES C)
@@ -18,6 +18,6 @@ add_library(h5reader::h5reader SHARED IMPORTED)
 set_target_properties(h5reader::h5reader PROPERTIES
   IMPORTED_LOCATION "${LIBRARY}" INTERFACE_INCLUDE_DIRECTORIES "${RELEASE}/include")
 
-foreach(example backend grid sonata)
+foreach(example IN LISTS EXAMPLES)
   add_subdirectory("${RELEASE}/examples/${example}" ${example})
 endforeach()
