@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/locks.h"
+#include "base/memory.h"
 #include "base/version.h"
 
 #include <hdf5.h>
@@ -76,6 +77,14 @@ h5reader_status hdf5_check_alive(unsigned opened_in) {
     }
     return FAIL(H5READER_ERROR_ARGUMENT,
                 "MPI_Finalize or H5close has shut HDF5 down since the file was opened");
+}
+
+h5reader_status hdf5_check_room(void) {
+    /* The cache takes half a megabyte, and the heap may have to grow for HDF5's other needs. */
+    void *volatile room = allocate(2 * MIB, 1);
+    h5reader_status status = allocated(room);
+    free(room);
+    return status;
 }
 
 enum { REASON_CAPACITY = 400 };

@@ -15,6 +15,9 @@ h5reader_status hdf5_check_alive(unsigned opened_in);
 /* hdf5_close, for a caller without the lock. */
 void hdf5_release(h5reader_hid id);
 
+/* HDF5 crashes if it cannot allocate the cache of a file that it opens. This fails first. */
+h5reader_status hdf5_check_room(void);
+
 /* The rest need the lock. */
 
 /* Fails with "<what>: <HDF5's deepest reason>". Call it before HDF5's next call clears that. */

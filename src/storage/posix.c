@@ -16,7 +16,7 @@
  * page cache answers in about a microsecond, and a server or a disk in fifty or more. */
 enum { WARM_NANOSECONDS = 30000, WARM_BYTES_PER_NANOSECOND = 4, SLOW_READS_WHEN_COLD = 2 };
 
-typedef struct {
+typedef struct posix_file {
     atomic_int descriptor; /* -1 until a deferred file is first read */
     file_version version;
     file_holder holder; /* who has a deferred file open */
@@ -51,6 +51,37 @@ static uint64_t identity_of(const file_version *v) {
     return hash_number(hash_number(hash_number(HASH_SEED, v->inode), v->size), v->modified);
 }
 
+static uint64_t nanoseconds_on(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return nanoseconds_of(now);
+}
+
+/* A write is stamped with a clock that moves in ticks, or in seconds on some file systems. A second
+ * write in the same tick would leave the stamp as it is. So this waits until the tick of a file's
+ * last write is over; only a file that has just been written costs any time. */
+static void outwait_last_write(const file_version *v) {
+    const uint64_t second = 1000000000;
+    uint64_t end = v->modified + (v->modified % second == 0 ? second : 1);
+    uint64_t now = nanoseconds_on(CLOCK_REALTIME_COARSE);
+    bool is_past_or_present = v->modified <= nanoseconds_on(CLOCK_REALTIME);
+    for (; is_past_or_present && end - now - 1 < 2 * second;
+         now = nanoseconds_on(CLOCK_REALTIME_COARSE)) {
+        nanosleep(&(struct timespec){.tv_nsec = (long)clamped(end - now, 250000, second / 2)},
+                  NULL);
+    }
+}
+
+uint64_t path_identity(const char *path) {
+    struct stat facts;
+    if (stat(path, &facts) != 0) {
+        return errno != ENOENT && errno != ENOTDIR;
+    }
+    file_version v = version_of(&facts);
+    outwait_last_write(&v);
+    return identity_of(&v);
+}
+
 static bool leads_to(const char *path, const file_version *v) {
     struct stat facts;
     return stat(path, &facts) == 0 && facts.st_dev == v->device && facts.st_ino == v->inode;
@@ -80,6 +111,7 @@ static h5reader_status open_regular(const char *path, int *opened, file_version 
     }
     *opened = descriptor;
     *version = version_of(&facts);
+    outwait_last_write(version);
     return H5READER_OK;
 }
 
@@ -99,7 +131,7 @@ static h5reader_status open_deferred(const posix_file *file, int *opened) {
     char alias[DESCRIPTOR_ALIAS_CAPACITY];
     foreign_descriptor_alias(file->holder.process, file->holder.descriptor, alias);
     if (!leads_to(alias, &file->version)) {
-        return FAIL(H5READER_ERROR_IO,
+        return FAIL(H5READER_ERROR_CHANGED,
                     "the file was changed, replaced or removed after it was opened");
     }
     return open_regular(alias, opened, &found);
@@ -166,15 +198,72 @@ static void posix_close(void *context) {
     free(file);
 }
 
+/* One slow read may only have lost its core. */
+static h5reader_status read_timed(posix_file *file, h5reader_extent e, bool *was_cold) {
+    uint64_t start = nanoseconds_on(CLOCK_MONOTONIC);
+    TRY(read_fully(file->descriptor, e));
+    uint64_t taken = nanoseconds_on(CLOCK_MONOTONIC) - start;
+    if (taken > WARM_NANOSECONDS + e.bytes / WARM_BYTES_PER_NANOSECOND) {
+        *was_cold = atomic_fetch_add(&file->slow_reads, 1) + 1 >= SLOW_READS_WHEN_COLD;
+    } else if (atomic_load(&file->slow_reads) > 0) {
+        atomic_store(&file->slow_reads, 0);
+    }
+    return H5READER_OK;
+}
+
+static h5reader_status posix_read_probing(void *context, h5reader_extent e, bool *was_cold) {
+    posix_file *file = context;
+    TRY(ensure_open(file));
+    if (!atomic_load_explicit(&file->cannot_probe, memory_order_relaxed)) {
+        size_t asked = smaller(e.bytes, GIB);
+        ssize_t got = read_without_waiting(file->descriptor, e.out, asked, (off_t)e.offset);
+        if (got >= 0 || errno == EAGAIN) {
+            uint64_t done = got > 0 ? (uint64_t)got : 0;
+            *was_cold = done < asked;
+            return read_fully(file->descriptor, (h5reader_extent){e.offset + done, e.bytes - done,
+                                                                  (char *)e.out + done});
+        }
+        if (errno == EIO) {
+            return read_failure(e.offset, e.bytes);
+        }
+        atomic_store(&file->cannot_probe, true);
+    }
+    return read_timed(file, e, was_cold);
+}
+
+static void posix_advise(void *context, uint64_t offset, uint64_t bytes) {
+    int descriptor = ((posix_file *)context)->descriptor;
+    if (descriptor >= 0) {
+        (void)posix_fadvise(descriptor, (off_t)offset, (off_t)bytes, POSIX_FADV_WILLNEED);
+    }
+}
+
+/* The kernel stamps a file before it stores what is written, so a read that saw new bytes is
+ * followed by a new stamp. The time of change is no use here: renaming and linking move it too. */
+static h5reader_status posix_check_version(void *context, bool may_grow) {
+    posix_file *file = context;
+    struct stat facts;
+    TRY(ensure_open(file));
+    if (fstat(file->descriptor, &facts) != 0) {
+        return system_failure("examine");
+    }
+    file_version now = version_of(&facts);
+    if (now.size < file->version.size) {
+        return FAIL(H5READER_ERROR_CHANGED,
+                    "the file has changed since it was opened: it was truncated or rewritten");
+    }
+    if (may_grow || (now.size == file->version.size && now.modified == file->version.modified)) {
+        return H5READER_OK;
+    }
+    return FAIL(H5READER_ERROR_CHANGED, "the file has %s since it was opened, so open it again",
+                now.size > file->version.size ? "changed, and has grown" : "changed");
+}
+
 static const h5reader_source posix_source = {.struct_size = sizeof posix_source,
                                              .size = posix_size,
                                              .read = posix_read,
                                              .close = posix_close,
                                              .thread_safe = true};
-
-static posix_file *file_of(const storage *s) {
-    return s->source.read == posix_read ? s->context : NULL;
-}
 
 void absolute_name(const char *path, char name[PATH_MAX]) {
     char folder[PATH_MAX];
@@ -212,6 +301,9 @@ h5reader_status storage_open_deferred(const char *path, const held_file *held, s
         return status;
     }
     TRY(storage_create(&posix_source, file, opened));
+    (*opened)->slots = (storage_slots){posix_advise, posix_read_probing, NULL};
+    (void)posix_check_version;
+    (*opened)->file = file;
     (*opened)->size = file->version.size;
     (*opened)->identity = identity_of(&file->version);
     return H5READER_OK;
@@ -222,29 +314,29 @@ h5reader_status storage_open(const char *path, storage **opened) {
 }
 
 void storage_describe_held(const storage *s, held_file *held) {
-    held->version = file_of(s)->version;
-    held->holder = (file_holder){getpid(), file_of(s)->descriptor};
+    held->version = s->file->version;
+    held->holder = (file_holder){getpid(), s->file->descriptor};
     storage_path(s, held->path);
 }
 
 bool storage_is_file(const storage *s) {
-    return file_of(s) != NULL;
+    return s->file != NULL;
 }
 
 bool storage_is_deferred(const storage *s) {
-    return file_of(s) != NULL && file_of(s)->path != NULL;
+    return s->file != NULL && s->file->path != NULL;
 }
 
 h5reader_status storage_ensure_open(const storage *s) {
-    return storage_is_file(s) ? ensure_open(file_of(s)) : H5READER_OK;
+    return storage_is_file(s) ? ensure_open(s->file) : H5READER_OK;
 }
 
 int storage_descriptor(const storage *s) {
-    return storage_is_file(s) ? file_of(s)->descriptor : -1;
+    return storage_is_file(s) ? s->file->descriptor : -1;
 }
 
 const file_version *storage_version(const storage *s) {
-    return storage_is_file(s) ? &file_of(s)->version : NULL;
+    return storage_is_file(s) ? &s->file->version : NULL;
 }
 
 void storage_alias(const storage *s, char alias[STORAGE_ALIAS_CAPACITY]) {
@@ -254,7 +346,7 @@ void storage_alias(const storage *s, char alias[STORAGE_ALIAS_CAPACITY]) {
 
 void storage_path(const storage *s, char path[PATH_MAX]) {
     if (storage_is_deferred(s)) {
-        (void)snprintf(path, PATH_MAX, "%s", file_of(s)->path);
+        (void)snprintf(path, PATH_MAX, "%s", s->file->path);
     } else {
         descriptor_path(storage_descriptor(s), path);
     }
@@ -271,58 +363,8 @@ bool storage_is_behind_link(const storage *s, const char *path) {
 
 /* A file that was moved away and back has a new time of change. */
 bool storage_was_replaced(const storage *s) {
-    const posix_file *file = file_of(s);
+    const posix_file *file = s->file;
     struct stat facts;
     return file != NULL && (stat(file->name, &facts) != 0 || facts.st_ino != file->version.inode ||
                             version_of(&facts).changed != file->version.changed);
-}
-
-static uint64_t nanoseconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return nanoseconds_of(now);
-}
-
-/* One slow read may only have lost its core. */
-static h5reader_status read_timed(storage *s, h5reader_extent e, bool *was_cold) {
-    posix_file *file = file_of(s);
-    uint64_t start = nanoseconds_now();
-    TRY(storage_read_extents(s, &e, 1));
-    if (nanoseconds_now() - start > WARM_NANOSECONDS + e.bytes / WARM_BYTES_PER_NANOSECOND) {
-        *was_cold = atomic_fetch_add(&file->slow_reads, 1) + 1 >= SLOW_READS_WHEN_COLD;
-    } else if (atomic_load(&file->slow_reads) > 0) {
-        atomic_store(&file->slow_reads, 0);
-    }
-    return H5READER_OK;
-}
-
-h5reader_status storage_read_probing(storage *s, uint64_t offset, uint64_t bytes, void *out,
-                                     bool *was_cold) {
-    posix_file *file = file_of(s);
-    *was_cold = false;
-    if (file == NULL || file->descriptor < 0 || offset >= INT64_MAX) {
-        return storage_read(s, offset, bytes, out);
-    }
-    if (!atomic_load_explicit(&file->cannot_probe, memory_order_relaxed)) {
-        size_t asked = smaller(bytes, GIB);
-        ssize_t got = read_without_waiting(file->descriptor, out, asked, (off_t)offset);
-        if (got >= 0 || errno == EAGAIN) {
-            uint64_t done = got > 0 ? (uint64_t)got : 0;
-            *was_cold = done < asked;
-            return done == bytes ? H5READER_OK
-                                 : storage_read(s, offset + done, bytes - done, (char *)out + done);
-        }
-        if (errno == EIO) {
-            return read_failure(offset, bytes);
-        }
-        atomic_store(&file->cannot_probe, true);
-    }
-    return read_timed(s, (h5reader_extent){offset, bytes, out}, was_cold);
-}
-
-void storage_announce(const storage *s, uint64_t offset, uint64_t bytes) {
-    int descriptor = storage_descriptor(s);
-    if (descriptor >= 0) {
-        (void)posix_fadvise(descriptor, (off_t)offset, (off_t)bytes, POSIX_FADV_WILLNEED);
-    }
 }

@@ -37,7 +37,7 @@ static h5reader_status end_call(const storage *s, h5reader_status earlier, h5rea
     if (status == H5READER_OK) {
         last_failure()->status = earlier;
     } else if (last_failure()->status != status) {
-        bool is_known = status > H5READER_OK && status <= H5READER_ERROR_LIMIT;
+        bool is_known = status > H5READER_OK && status <= H5READER_ERROR_CHANGED;
         return FAIL(is_known ? status : H5READER_ERROR_IO, "the source failed with status %d",
                     (int)status);
     }
@@ -93,6 +93,7 @@ h5reader_status storage_create(const h5reader_source *source, void *context, sto
                    .serial = atomic_fetch_add(&serials, 1) + 1,
                    .source = complete_table(source),
                    .context = context,
+                   .original = s,
                    .mutex = PTHREAD_MUTEX_INITIALIZER,
                    .mutex_generation = fork_generation()};
     *created = s;
@@ -112,6 +113,14 @@ h5reader_status storage_from_source(const h5reader_source *source, void *context
     return H5READER_OK;
 }
 
+h5reader_status storage_stand_in(const h5reader_source *source, void *context, storage *original,
+                                 storage **created) {
+    TRY(storage_create(source, context, created));
+    (*created)->original = storage_retain(original);
+    (*created)->size = original->size;
+    return H5READER_OK;
+}
+
 storage *storage_retain(storage *s) {
     atomic_fetch_add(&s->references, 1);
     return s;
@@ -120,6 +129,7 @@ storage *storage_retain(storage *s) {
 void storage_release(storage *s) {
     if (s != NULL && atomic_fetch_sub(&s->references, 1) == 1) {
         source_discard(&s->source, s->context);
+        storage_release(s->original != s ? s->original : NULL);
         free(s);
     }
 }
@@ -130,11 +140,12 @@ h5reader_status storage_fail_truncated(uint64_t end) {
 }
 
 h5reader_status storage_size_now(const storage *s, uint64_t *size) {
-    return ask_source(s, s->source.size, size);
+    return ask_source(s->original, s->original->source.size, size);
 }
 
 h5reader_status storage_check_holds(const storage *s, uint64_t end) {
     uint64_t size = 0;
+    TRY(storage_check_version(s));
     TRY(storage_size_now(s, &size));
     return size >= end ? H5READER_OK : storage_fail_truncated(end);
 }
@@ -153,8 +164,79 @@ h5reader_status storage_explain(const storage *s, h5reader_status status) {
                 found.message);
 }
 
-h5reader_status storage_read_extents(const storage *s, const h5reader_extent *extents,
-                                     size_t count) {
+/* A change is remembered, because the times can be set back, and because bytes of the other version
+ * may have reached a cache. */
+static h5reader_status confirm_fetches(storage *s, uint64_t fetches) {
+    if (atomic_load(&s->has_changed)) {
+        TRY(s->slots.check_version(s->context, s->may_grow));
+        return FAIL(H5READER_ERROR_CHANGED, "the file has changed since it was opened");
+    }
+    if (fetches != atomic_load(&s->confirmed_fetches)) {
+        h5reader_status status = s->slots.check_version(s->context, s->may_grow);
+        if (status == H5READER_ERROR_CHANGED) {
+            atomic_store(&s->has_changed, true);
+        }
+        TRY(status);
+        atomic_store(&s->confirmed_fetches, fetches);
+    }
+    return H5READER_OK;
+}
+
+h5reader_status storage_confirm(const storage *s, h5reader_status status) {
+    if (s == NULL || s->original->slots.check_version == NULL) {
+        return status;
+    }
+    if (status == H5READER_OK) {
+        return confirm_fetches(s->original, atomic_load(&s->original->fetches));
+    }
+    failure found = *last_failure();
+    if (storage_confirm(s, H5READER_OK) == H5READER_ERROR_CHANGED &&
+        status != H5READER_ERROR_CHANGED && status != H5READER_ERROR_INTERRUPTED) {
+        return H5READER_ERROR_CHANGED;
+    }
+    *last_failure() = found;
+    return status;
+}
+
+h5reader_status storage_check_version(const storage *s) {
+    if (s != NULL) {
+        atomic_fetch_add(&s->original->fetches, 1);
+    }
+    return storage_confirm(s, H5READER_OK);
+}
+
+void storage_advise(const storage *s, uint64_t offset, uint64_t bytes) {
+    if (s->original->slots.advise != NULL) {
+        s->original->slots.advise(s->original->context, offset, bytes);
+    }
+}
+
+static h5reader_status read_source(const storage *s, const h5reader_extent *extents, size_t count,
+                                   uint64_t wanted) {
+    uint64_t got = 0;
+    h5reader_status earlier = begin_call(s);
+    TRY(end_call(s, earlier, s->source.read(s->context, extents, count, &got)));
+    if (got != wanted) {
+        return FAIL(H5READER_ERROR_IO,
+                    "the source gave %" PRIu64 " bytes for a read of %" PRIu64 " at %" PRIu64, got,
+                    wanted, extents[0].offset);
+    }
+    return H5READER_OK;
+}
+
+/* Probing slows a short read down, and the first extent speaks for the rest. */
+static h5reader_status read_and_probe(const storage *s, const h5reader_extent *extents,
+                                      size_t count, uint64_t wanted, bool *was_cold) {
+    TRY(s->slots.read_probing(s->context, extents[0], was_cold));
+    return count > 1 ? read_source(s, extents + 1, count - 1, wanted - extents[0].bytes)
+                     : H5READER_OK;
+}
+
+h5reader_status storage_fetch(const storage *s, const h5reader_extent *extents, size_t count,
+                              bool *was_cold) {
+    if (was_cold != NULL) {
+        *was_cold = false;
+    }
     uint64_t wanted = 0;
     for (size_t i = 0; i < count; i++) {
         uint64_t end = saturating_sum(extents[i].offset, extents[i].bytes);
@@ -166,15 +248,17 @@ h5reader_status storage_read_extents(const storage *s, const h5reader_extent *ex
     if (wanted == 0) {
         return H5READER_OK;
     }
-    uint64_t got = 0;
-    h5reader_status earlier = begin_call(s);
-    TRY(end_call(s, earlier, s->source.read(s->context, extents, count, &got)));
-    if (got != wanted) {
-        return FAIL(H5READER_ERROR_IO,
-                    "the source gave %" PRIu64 " bytes for a read of %" PRIu64 " at %" PRIu64, got,
-                    wanted, extents[0].offset);
-    }
-    return H5READER_OK;
+    h5reader_status status = was_cold != NULL && s->slots.read_probing != NULL
+                                 ? read_and_probe(s, extents, count, wanted, was_cold)
+                                 : read_source(s, extents, count, wanted);
+    /* Counted afterwards, so that a check which began during the read does not vouch for it. */
+    atomic_fetch_add(&s->original->fetches, 1);
+    return status;
+}
+
+h5reader_status storage_read_extents(const storage *s, const h5reader_extent *extents,
+                                     size_t count) {
+    return storage_confirm(s, storage_fetch(s, extents, count, NULL));
 }
 
 h5reader_status storage_read(const storage *s, uint64_t offset, uint64_t bytes, void *out) {

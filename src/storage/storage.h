@@ -10,15 +10,34 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+/* What the library's own sources can do besides reading. Each slot may be NULL. */
 typedef struct {
+    /* Says that these bytes will be read soon. */
+    void (*advise)(void *context, uint64_t offset, uint64_t bytes);
+
+    /* Reads at no extra cost, and sets `*was_cold` if that had to wait for the device. */
+    h5reader_status (*read_probing)(void *context, h5reader_extent extent, bool *was_cold);
+
+    /* Fails with H5READER_ERROR_CHANGED unless it still holds the version that was opened. */
+    h5reader_status (*check_version)(void *context, bool may_grow);
+} storage_slots;
+
+typedef struct storage {
     atomic_size_t references;
     uint64_t serial;   /* no other storage of this process ever has the same; never 0 */
     uint64_t size;     /* when it was opened */
     uint64_t identity; /* equal on the ranks that are known to have the same contents */
     bool is_copy;      /* of rank 0's, as far as samples show; so its metadata must be compared */
+    bool may_grow;     /* under a SWMR writer, so that only a cut counts as a change */
 
     h5reader_source source;
+    storage_slots slots;
     void *context;
+    struct posix_file *file;  /* NULL unless it is a file */
+    struct storage *original; /* whose bytes it gives: itself, unless it is a stand-in */
+
+    _Atomic uint64_t fetches, confirmed_fetches;
+    atomic_bool has_changed;
     pthread_mutex_t mutex;        /* around calls to a source that is not thread-safe */
     atomic_uint mutex_generation; /* the fork_generation in which the mutex was made */
 } storage;
@@ -31,18 +50,46 @@ h5reader_status storage_from_source(const h5reader_source *source, void *context
 /* The same for a caller that sets `size` and `identity` itself: the source is asked nothing. */
 h5reader_status storage_create(const h5reader_source *source, void *context, storage **created);
 
+/* The same for another way to read the bytes of `original`, which keeps answering for their size,
+ * their version and advice. */
+h5reader_status storage_stand_in(const h5reader_source *source, void *context, storage *original,
+                                 storage **created);
+
 /* Closes a source, perhaps an unsound one, that never became a storage. */
 void source_discard(const h5reader_source *source, void *context);
 
 storage *storage_retain(storage *s);
 void storage_release(storage *s);
 
-/* Both read all of it, or fail. The extents must not be empty. */
+/* Both read all of it from the version that was opened, or fail. No extent may be empty. */
 h5reader_status storage_read(const storage *s, uint64_t offset, uint64_t bytes, void *out);
 h5reader_status storage_read_extents(const storage *s, const h5reader_extent *extents,
                                      size_t count);
 
-/* Both ask for the size again: a file may have grown under a SWMR writer, or been cut short. */
+/* The same in two steps, since asking for the version costs as much as a short read. The bytes of
+ * any number of fetches are good once one storage_confirm has followed them all.
+ *
+ * `was_cold`, unless it is NULL, tells whether the fetch had to wait for the device. */
+h5reader_status storage_fetch(const storage *s, const h5reader_extent *extents, size_t count,
+                              bool *was_cold);
+
+/* Returns `status`, which is that of work on fetched bytes, unless the source has changed. It asks
+ * the source only if something was fetched since it last did. `s` may be NULL. */
+h5reader_status storage_confirm(const storage *s, h5reader_status status);
+
+/* Always asks, for bytes that were read in some other way. `s` may be NULL. */
+h5reader_status storage_check_version(const storage *s);
+
+/* Says that these bytes will be fetched soon. */
+void storage_advise(const storage *s, uint64_t offset, uint64_t bytes);
+
+/* How many fetches the source serves at once. */
+static inline size_t storage_depth(const storage *s) {
+    return s->source.thread_safe ? SIZE_MAX : 1;
+}
+
+/* Both ask for the size again: a file may have grown under a SWMR writer, or been cut short. The
+ * second checks the version too. */
 h5reader_status storage_size_now(const storage *s, uint64_t *size);
 h5reader_status storage_check_holds(const storage *s, uint64_t end);
 
@@ -109,9 +156,15 @@ bool storage_is_behind_link(const storage *s, const char *path);
 /* Whether the path that it was opened by has since led to another file, or the file has changed. */
 bool storage_was_replaced(const storage *s);
 
-/* storage_read at no extra cost, which also tells whether it had to wait for the device. */
-h5reader_status storage_read_probing(storage *s, uint64_t offset, uint64_t bytes, void *out,
-                                     bool *was_cold);
-void storage_announce(const storage *s, uint64_t offset, uint64_t bytes);
+/* The hash that a storage opened from `path` now would have as its identity; 0 if there is no such
+ * file. A later write to the file is sure to change it. */
+uint64_t path_identity(const char *path);
+
+static inline h5reader_status storage_read_probing(storage *s, uint64_t offset, uint64_t bytes,
+                                                   void *out, bool *was_cold) {
+    return storage_confirm(s,
+                           storage_fetch(s, &(h5reader_extent){offset, bytes, out}, 1, was_cold));
+}
+#define storage_announce storage_advise
 
 #endif
