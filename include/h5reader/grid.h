@@ -92,9 +92,8 @@ H5READER_API h5reader_selection *h5reader_select_block(const h5reader_block *blo
 /* Local. The same cells, placed within a solver's padded array. That array is row-major, with
  * halo[i] ghost cells on both sides of the owned ones, also at a wall. A read takes the whole array
  * as its `out`, and leaves the ghost cells beyond a wall alone. Each `size` in `axes` is the padded
- * array's. The block must describe every axis of the dataset. */
+ * array's. */
 H5READER_API h5reader_selection *h5reader_select_padded_block(const h5reader_block *block,
-                                                              size_t element_bytes,
                                                               h5reader_block_axis *axes);
 
 /* ---- Calls that take a communicator ----

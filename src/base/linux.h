@@ -3,6 +3,7 @@
 #define H5READER_BASE_LINUX_H
 
 #include <limits.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -14,6 +15,28 @@ size_t usable_cores(void);
  * there is none. `membership` is a file like /proc/self/cgroup, and `root` a folder like
  * /sys/fs/cgroup. */
 size_t quota_cores(const char *membership, const char *root);
+
+/* The same for memory, in bytes. */
+size_t quota_memory(const char *membership, const char *root);
+
+/* The most that one rank's buffers may take by default, and its cache too. Together, those of a
+ * node's ranks stay within a quarter of its memory, or of their control group's. */
+uint64_t default_memory_limit(uint64_t ranks_in_node);
+
+size_t page_bytes(void);
+
+/* Whether the node's shared memory has this much room now, and this process could map it. */
+bool shared_memory_fits(size_t bytes);
+
+/* A second mapping of shared pages, for munmap, which outlives the first; NULL on failure. */
+void *map_again(void *pages, size_t bytes);
+
+/* Gives shared pages their memory, zeroed, so that touching them cannot raise SIGBUS. Returns false
+ * if there is not enough. */
+bool commit_pages(void *pages, size_t bytes);
+
+/* Gives the memory of shared pages back, for every process that maps them. */
+void discard_pages(void *pages, size_t bytes);
 
 /* Asks for huge pages wherever whole ones fit in the block. */
 void prefer_huge_pages(void *block, uint64_t bytes);
