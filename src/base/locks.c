@@ -1,13 +1,14 @@
 #include "base/locks.h"
 
-#include <pthread.h>
-
 static pthread_mutex_t mutexes[] = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER,
                                     PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
 _Static_assert(sizeof mutexes / sizeof(pthread_mutex_t) == LOCK_COUNT, "one mutex for each lock");
 
 static _Thread_local unsigned depths[LOCK_COUNT];
 static unsigned generation;
+
+static lru_list object_locks;
+static pthread_mutex_t object_locks_mutex = PTHREAD_MUTEX_INITIALIZER;
 
 unsigned lock_take(process_lock lock) {
     if (depths[lock] == 0) {
@@ -27,6 +28,26 @@ unsigned lock_depth(process_lock lock) {
     return depths[lock];
 }
 
+void object_lock_create(object_lock *lock) {
+    pthread_mutex_init(&lock->mutex, NULL);
+    pthread_mutex_lock(&object_locks_mutex);
+    lru_add(&object_locks, &lock->link);
+    pthread_mutex_unlock(&object_locks_mutex);
+}
+
+void object_lock_destroy(object_lock *lock) {
+    pthread_mutex_lock(&object_locks_mutex);
+    lru_remove(&object_locks, &lock->link);
+    pthread_mutex_unlock(&object_locks_mutex);
+    pthread_mutex_destroy(&lock->mutex);
+}
+
+static void for_each_object_lock(void (*act)(object_lock *)) {
+    for (lru_link *link = object_locks.oldest; link != NULL; link = link->newer) {
+        act(LRU_ENTRY(link, object_lock, link));
+    }
+}
+
 unsigned fork_generation(void) {
     return generation;
 }
@@ -35,9 +56,13 @@ static void take_all(void) {
     for (int lock = 0; lock < LOCK_COUNT; lock++) {
         lock_take((process_lock)lock);
     }
+    pthread_mutex_lock(&object_locks_mutex);
+    for_each_object_lock(object_lock_take);
 }
 
 static void release_all(void) {
+    for_each_object_lock(object_lock_release);
+    pthread_mutex_unlock(&object_locks_mutex);
     for (int lock = LOCK_COUNT; lock-- > 0;) {
         lock_release((process_lock)lock);
     }
