@@ -23,7 +23,7 @@ typedef struct {
  * the values come in private memory. Strings and sequences are pointers, which mean nothing in
  * another process, so they give H5READER_ERROR_TYPE.
  *
- * The result outlives its dataset, file and reader. Its values are valid until MPI_Finalize. */
+ * The result outlives its dataset, file and reader, and MPI_Finalize. */
 H5READER_API const h5reader_shared *h5reader_read_shared(h5reader_dataset *dataset,
                                                          const h5reader_selection *selection,
                                                          h5reader_type type);
