@@ -6,9 +6,19 @@
 #include "base/memory.h"
 #include "base/pool.h"
 
-enum { FEWEST_KEYS = 65536, SLICES = 8, KEYS_A_BUCKET = 2048, MOST_BUCKET_BITS = 10 };
+#include <stdatomic.h>
+
+enum { KEYS_A_THREAD = 32768, FEWEST_KEYS = 2 * KEYS_A_THREAD };
+enum { SLICES = 8, KEYS_A_BUCKET = 2048, MOST_BUCKET_BITS = 10 };
+
+static atomic_size_t most_threads = 1;
+
+void set_sorting_threads(size_t threads) {
+    atomic_store(&most_threads, threads);
+}
 
 typedef struct {
+    pool *threads;
     const uint64_t *keys;
     size_t count;
     uint64_t *sorted, *places;
@@ -16,6 +26,14 @@ typedef struct {
     unsigned place_bits, low_bits; /* of a key, those below its bucket's number */
     size_t next[SLICES][1U << MOST_BUCKET_BITS];
 } sorting;
+
+/* The tasks cannot fail, so only making the pool can. */
+static void run_tasks(sorting *s, size_t count, pool_task task) {
+    size_t workers = smaller(atomic_load(&most_threads), smaller(s->count / KEYS_A_THREAD, SLICES));
+    if (pool_run(&s->threads, workers, count, task, s) != H5READER_OK) {
+        (void)pool_run(&s->threads, 1, count, task, s);
+    }
+}
 
 static size_t slice_begin(const sorting *s, size_t slice) {
     return smaller(slice * divide_up(s->count, SLICES), s->count);
@@ -76,7 +94,7 @@ static void sort_by_buckets(sorting *s, unsigned key_bits) {
     unsigned bucket_bits =
         (unsigned)smaller(bit_width(s->count / KEYS_A_BUCKET), smaller(key_bits, MOST_BUCKET_BITS));
     s->low_bits = key_bits - bucket_bits;
-    run_on_lent_threads(SLICES, count_slice, s);
+    run_tasks(s, SLICES, count_slice);
     for (size_t bucket = 0, before = 0; bucket >> bucket_bits == 0; bucket++) {
         for (size_t slice = 0; slice < SLICES; slice++) {
             size_t in_slice = s->next[slice][bucket];
@@ -84,8 +102,8 @@ static void sort_by_buckets(sorting *s, unsigned key_bits) {
             before += in_slice;
         }
     }
-    run_on_lent_threads(SLICES, deal_slice, s);
-    run_on_lent_threads((size_t)1 << bucket_bits, sort_bucket, s);
+    run_tasks(s, SLICES, deal_slice);
+    run_tasks(s, (size_t)1 << bucket_bits, sort_bucket);
 }
 
 h5reader_status parallel_sort_with_places(const uint64_t *keys, size_t count, uint64_t *sorted,
@@ -100,7 +118,7 @@ h5reader_status parallel_sort_with_places(const uint64_t *keys, size_t count, ui
     s->sorted = sorted;
     s->places = places;
     s->place_bits = bit_width(count);
-    run_on_lent_threads(SLICES, find_bits, s);
+    run_tasks(s, SLICES, find_bits);
     uint64_t all_bits = 0;
     for (size_t slice = 0; slice < SLICES; slice++) {
         all_bits |= s->all_bits[slice];
@@ -109,6 +127,7 @@ h5reader_status parallel_sort_with_places(const uint64_t *keys, size_t count, ui
     if (share_a_word) {
         sort_by_buckets(s, bit_width(all_bits));
     }
+    pool_free(s->threads);
     free(s);
     return share_a_word ? H5READER_OK : sort_with_places(keys, count, sorted, places);
 }
