@@ -1,7 +1,5 @@
 #include "decode/output.h"
 
-#include <inttypes.h>
-
 static const caller_order unchanged;
 
 static const caller_order *order_of(const output *o, size_t k) {
@@ -63,35 +61,51 @@ static h5reader_status name_element(const output *o, uint64_t position) {
     return FAIL(H5READER_ERROR_CONVERSION, "element %s: %s", text, h5reader_error_message());
 }
 
-static h5reader_status convert(const output *o, uint64_t position, value_run run) {
+/* The run's values are `spacing` positions apart. */
+static h5reader_status convert(const output *o, uint64_t position, uint64_t spacing,
+                               value_run run) {
     size_t failed = 0;
     h5reader_status status = convert_values(o->part.type, o->target, run, &failed);
-    return status == H5READER_ERROR_CONVERSION ? name_element(o, position + failed) : status;
+    return status == H5READER_ERROR_CONVERSION ? name_element(o, position + failed * spacing)
+                                               : status;
 }
 
 /* Unsorted indices of numbers: converting a batch and then scattering it is much the faster. */
 static h5reader_status scatter(const output *o, uint64_t position, value_run run) {
     enum { BATCH = 128 };
     uint64_t converted[BATCH];
+    unsigned char *addresses[BATCH];
     const uint64_t *places = order_of(o, 0)->piece_places + position;
+    const destination to = o->to;
     size_t bytes = o->target_bytes;
     for (size_t done = 0; done < run.count; done += BATCH) {
         size_t count = smaller(BATCH, run.count - done);
         unsigned char *packed = (unsigned char *)converted;
         for (size_t i = 0; i < count; i++) {
-            __builtin_prefetch(o->out + places[done + i] * o->stride, 1);
+            addresses[i] = destination_at(&to, places[done + i], &(uint64_t){0});
+            __builtin_prefetch(addresses[i], 1);
         }
         TRY(convert(
-            o, position + done,
+            o, position + done, 1,
             (value_run){run.from + done * run.from_stride, run.from_stride, packed, bytes, count}));
         for (size_t i = 0; i < count; i++) {
-            unsigned char *to = o->out + places[done + i] * o->stride;
             if (bytes == 4) {
-                memcpy(to, packed + i * 4, 4);
+                memcpy(addresses[i], packed + i * 4, 4);
             } else {
-                memcpy(to, packed + i * bytes, bytes);
+                memcpy(addresses[i], packed + i * bytes, bytes);
             }
         }
+    }
+    return H5READER_OK;
+}
+
+/* `first` is the first column of some whole rows. */
+static h5reader_status fill_columns(const output *o, uint64_t position, value_run first) {
+    uint64_t width = o->to.row_length;
+    for (uint64_t column = 0; column < width; column++) {
+        value_run run = {first.from + column * first.from_stride, first.from_stride * width,
+                         first.to + column * o->to.step, first.to_stride, first.count};
+        TRY(convert(o, position + column, width, run));
     }
     return H5READER_OK;
 }
@@ -99,40 +113,24 @@ static h5reader_status scatter(const output *o, uint64_t position, value_run run
 static h5reader_status put(sink *self, uint64_t position, uint64_t count,
                            const unsigned char *elements) {
     const output *o = (const output *)self;
-    value_run run = {elements + o->part.offset, o->dataset->element_bytes, NULL, o->stride, count};
+    value_run run = {elements + o->part.offset, o->dataset->element_bytes, NULL, o->to.step, count};
     if (o->reordered_axes == 1 && o->inner == 1 && order_of(o, 0)->piece_positions == NULL &&
         o->target < H5READER_STRING) {
         return scatter(o, position, run);
     }
     for (uint64_t end = position + count; position < end; position += run.count) {
         uint64_t in_step = 0;
-        run.to = o->out + place_of(o, position, &in_step) * o->stride;
-        run.count = smaller(in_step, end - position);
-        TRY(convert(o, position, run));
+        uint64_t in_row = 0;
+        uint64_t place = place_of(o, position, &in_step);
+        in_step = smaller(in_step, end - position);
+        run.to = destination_at(&o->to, place, &in_row);
+        value_run column = run;
+        column.count = in_row < in_step
+                           ? destination_rows_across(&o->to, place, in_step, &column.to_stride)
+                           : 0;
+        run.count = column.count > 0 ? column.count * in_row : smaller(in_row, in_step);
+        TRY(column.count > 0 ? fill_columns(o, position, column) : convert(o, position, 1, run));
         run.from += run.count * run.from_stride;
-    }
-    return H5READER_OK;
-}
-
-static h5reader_status check_buffer(const output *o, size_t out_bytes) {
-    if (o->stride < o->target_bytes) {
-        return FAIL(H5READER_ERROR_ARGUMENT, "a stride of %zu bytes is less than an element's %zu",
-                    o->stride, o->target_bytes);
-    }
-    if (o->size == 0) {
-        return H5READER_OK;
-    }
-    uint64_t needed = saturating_sum(saturating_product(o->size - 1, o->stride), o->target_bytes);
-    if (needed > PTRDIFF_MAX) {
-        return FAIL(H5READER_ERROR_LIMIT, "the size in bytes of %" PRIu64 " elements overflows",
-                    o->size);
-    }
-    if (o->out == NULL || out_bytes < needed) {
-        return FAIL(H5READER_ERROR_BUFFER,
-                    "the buffer %s is too small: %" PRIu64 " elements need %" PRIu64
-                    " bytes, not %zu",
-                    o->out == NULL ? "is NULL, which" : "given", o->size, needed,
-                    o->out == NULL ? 0 : out_bytes);
     }
     return H5READER_OK;
 }
@@ -146,23 +144,10 @@ static bool needs_no_conversion(const output *o) {
            t->bytes == o->target_bytes;
 }
 
-h5reader_status output_open(output *o, const geometry *dataset, element_part part,
-                            const h5reader_read *read) {
-    TRY(check_target(part.type, read->type));
-    bool native = read->type == H5READER_NATIVE;
-    size_t bytes = native ? part.type->info.native_bytes : h5reader_type_size(read->type);
-    *o = (output){.base = {.put = put},
-                  .dataset = dataset,
-                  .selection = read->selection,
-                  .part = part,
-                  .target = read->type,
-                  .out = read->out,
-                  .stride = read->out_stride > 0 ? read->out_stride : bytes,
-                  .target_bytes = bytes,
-                  .inner = 1};
-    TRY(selection_check(read->selection, dataset->axis_count, dataset->shape, &o->size));
-    TRY(check_buffer(o, read->out_bytes));
-
+/* Once its selection and its destination are known. */
+static void become_sink(output *o) {
+    o->reordered_axes = 0;
+    o->inner = 1;
     for (size_t k = 0; k < axis_count_of(o); k++) {
         o->inner *= caller_size(o, k);
         if (order_of(o, k)->piece_places != NULL) {
@@ -170,19 +155,45 @@ h5reader_status output_open(output *o, const geometry *dataset, element_part par
             o->inner = 1;
         }
     }
-    if (o->reordered_axes == 0 && needs_no_conversion(o) && o->stride == bytes &&
-        dataset->element_bytes == bytes) {
+    size_t bytes = o->target_bytes;
+    o->base = (sink){.put = put, .record_bytes = destination_record_bytes(&o->to, bytes)};
+    if (o->reordered_axes == 0 && needs_no_conversion(o) && o->to.outer_count == 0 &&
+        o->to.step == bytes && o->dataset->element_bytes == bytes) {
         o->base.takes_stored_form = true;
-        o->base.direct = o->out;
+        o->base.direct = o->size > 0 ? destination_at(&o->to, 0, &(uint64_t){0}) : NULL;
     }
-    o->base.record_bytes = o->stride > bytes ? o->stride : 0;
+}
+
+h5reader_status output_open(output *o, const geometry *dataset, element_part part,
+                            const h5reader_read *read) {
+    TRY(check_target(part.type, read->type));
+    bool native = read->type == H5READER_NATIVE;
+    size_t bytes = native ? part.type->info.native_bytes : h5reader_type_size(read->type);
+    *o = (output){.dataset = dataset,
+                  .selection = without_placement(read->selection),
+                  .part = part,
+                  .target = read->type,
+                  .target_bytes = bytes};
+    TRY(selection_check(o->selection, dataset->axis_count, dataset->shape, &o->size));
+    TRY(destination_open(&o->to, read, o->size, bytes));
+    become_sink(o);
     o->pointers = read->type == H5READER_STRING || (native && part.type->info.holds_pointers);
     return H5READER_OK;
 }
 
+h5reader_status output_open_part(output *o, const output *whole, const h5reader_selection *part,
+                                 uint64_t first_place) {
+    *o = *whole;
+    o->selection = part;
+    o->to.first_place = first_place;
+    TRY(selection_check(part, o->dataset->axis_count, o->dataset->shape, &o->size));
+    become_sink(o);
+    return H5READER_OK;
+}
+
 void output_clear(const output *o) {
-    for (uint64_t i = 0; o->pointers && i < o->size; i++) {
-        memset(o->out + i * o->stride, 0, o->target_bytes);
+    for (uint64_t place = 0; o->pointers && place < o->size; place++) {
+        memset(destination_at(&o->to, place, &(uint64_t){0}), 0, o->target_bytes);
     }
 }
 
@@ -196,16 +207,19 @@ static const value_type *owning_type(const output *o) {
 }
 
 static h5reader_status copy_within(const output *o, uint64_t from, uint64_t to, uint64_t count) {
-    value_run run = {o->out + from * o->stride, o->stride, o->out + to * o->stride, o->stride,
-                     count};
-    size_t failed = 0;
-    if (o->pointers) {
-        return convert_values(owning_type(o), H5READER_NATIVE, run, &failed);
-    }
-    if (count == 1 && o->target_bytes == 4) { /* repeated indices: too short for a call */
-        memcpy(run.to, run.from, 4);
-    } else {
-        copy_values(run, o->target_bytes);
+    for (uint64_t done = 0; done < count;) {
+        uint64_t in_rows[2] = {0};
+        value_run run = {destination_at(&o->to, from + done, &in_rows[0]), o->to.step,
+                         destination_at(&o->to, to + done, &in_rows[1]), o->to.step, 0};
+        run.count = smaller(count - done, smaller(in_rows[0], in_rows[1]));
+        if (o->pointers) {
+            TRY(convert_values(owning_type(o), H5READER_NATIVE, run, &(size_t){0}));
+        } else if (run.count == 1 && o->target_bytes == 4) { /* too short for a call */
+            memcpy(run.to, run.from, 4);
+        } else {
+            copy_values(run, o->target_bytes);
+        }
+        done += run.count;
     }
     return H5READER_OK;
 }
@@ -238,7 +252,9 @@ h5reader_status output_fill_repeats(const output *o) {
 }
 
 void output_discard(const output *o) {
-    if (o->pointers) {
-        free_native(owning_type(o), o->out, o->stride, o->size);
+    for (uint64_t place = 0, count = 0; o->pointers && place < o->size; place += count) {
+        unsigned char *values = destination_at(&o->to, place, &count);
+        count = smaller(count, o->size - place);
+        free_native(owning_type(o), values, o->to.step, count);
     }
 }

@@ -54,7 +54,14 @@ static h5reader_status take_parts(h5reader_selection *s, h5reader_selection *con
         if (parts[i] == NULL) {
             return h5reader_fail_null("a part of the union");
         }
-        total = saturating_sum(total, parts[i]->parts != NULL ? parts[i]->part_count : 1);
+        if (parts[i]->placement != NULL) {
+            return FAIL(H5READER_ERROR_ARGUMENT,
+                        "a part of a union cannot be placed; place the whole union");
+        }
+        total += parts[i]->parts != NULL ? parts[i]->part_count : 1;
+        if (total > MOST_PARTS) {
+            return FAIL(H5READER_ERROR_LIMIT, "a union has at most 2^30 parts");
+        }
     }
     s->parts = allocate(total, sizeof(h5reader_selection *));
     TRY(allocated((void *)s->parts));

@@ -31,6 +31,8 @@ void h5reader_selection_free(h5reader_selection *selection) {
     }
     free((void *)selection->parts);
     free(selection->points);
+    free(selection->placement);
+    h5reader_selection_free(selection->elements);
     for (size_t k = 0; k < selection->axis_count; k++) {
         if (atomic_fetch_sub(&selection->axes[k]->references, 1) == 1) {
             selected_axis_clear(selection->axes[k]);
@@ -114,7 +116,9 @@ static h5reader_status count_axes(h5reader_selection *const *factors, size_t cou
             return h5reader_fail_null("an axis of the product");
         }
         if (!is_product(factors[i])) {
-            return FAIL(H5READER_ERROR_ARGUMENT, "points and unions cannot be axes of a product");
+            return FAIL(
+                H5READER_ERROR_ARGUMENT,
+                "points and unions cannot be axes of a product, nor can a placed selection");
         }
         *total += factors[i]->axis_count;
         if (*total > H5READER_MAX_AXES) {
@@ -146,6 +150,7 @@ uint64_t h5reader_selection_size(const h5reader_selection *selection) {
     if (selection == NULL) {
         return 0;
     }
+    selection = without_placement(selection);
     if (!is_product(selection)) {
         uint64_t total = selection->points != NULL ? selection->points->count : 0;
         for (size_t i = 0; i < selection->part_count; i++) {
@@ -197,6 +202,7 @@ static h5reader_status check_axes(const h5reader_selection *s, size_t axis_count
 
 h5reader_status selection_check(const h5reader_selection *s, size_t axis_count,
                                 const uint64_t *shape, uint64_t *elements) {
+    s = without_placement(s);
     uint64_t size = s->is_flat ? s->axes[0]->size : 0;
     if (s->parts == NULL && !s->is_flat) {
         TRY(check_axes(s, axis_count, shape, &size));
@@ -243,7 +249,8 @@ h5reader_status h5reader_selection_indices(const h5reader_selection *selection, 
         return h5reader_fail_null("the selection");
     }
     if (!is_product(selection)) {
-        return FAIL(H5READER_ERROR_ARGUMENT, "points and unions are not a selection of one axis");
+        return FAIL(H5READER_ERROR_ARGUMENT,
+                    "points and unions are not a selection of one axis, nor is a placed selection");
     }
     if (selection->axis_count != 1) {
         return FAIL(H5READER_ERROR_ARGUMENT, "the selection has %zu axes, where one is needed",

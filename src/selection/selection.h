@@ -1,4 +1,5 @@
-/* The public selection: a product of shared, immutable axes; or a list of points; or a union. */
+/* The public selection: a product of shared, immutable axes; or a list of points; or a union;
+ * or one of those with a placement. */
 #ifndef H5READER_SELECTION_SELECTION_H
 #define H5READER_SELECTION_SELECTION_H
 
@@ -10,13 +11,19 @@ typedef struct {
     uint64_t coordinates[];
 } point_list;
 
+typedef struct placement placement;
+
+enum { MOST_PARTS = 1 << 30 };
+
 struct h5reader_selection {
     atomic_size_t references;
-    point_list *points;         /* or NULL */
-    h5reader_selection **parts; /* of a union, none of them a union; or NULL */
+    placement *placement;         /* or NULL */
+    h5reader_selection *elements; /* what is placed; a placed selection has nothing else */
+    point_list *points;           /* or NULL */
+    h5reader_selection **parts;   /* of a union, none of them a union; or NULL */
     size_t part_count;
     bool is_flat;      /* its one axis holds indices from geometry_flat_index */
-    size_t axis_count; /* 0 for points and unions */
+    size_t axis_count; /* 0 unless it is a product */
     selected_axis *axes[];
 };
 
@@ -26,6 +33,10 @@ h5reader_selection *selection_create(size_t axis_count);
 static inline h5reader_selection *selection_retain(const h5reader_selection *s) {
     atomic_fetch_add(&((h5reader_selection *)s)->references, 1);
     return (h5reader_selection *)s;
+}
+
+static inline const h5reader_selection *without_placement(const h5reader_selection *s) {
+    return s->placement != NULL ? s->elements : s;
 }
 
 static inline bool is_product(const h5reader_selection *s) {

@@ -40,14 +40,29 @@ static h5reader_selection *product_at(const uint64_t *coordinates, size_t axis_c
     return product;
 }
 
+static bool stays_one_part(const point_list *points, const geometry *g, bool only_products) {
+    return points->axis_count == g->axis_count && !only_products &&
+           geometry_flat_extent(g) <= INT64_MAX;
+}
+
+static uint64_t count_parts(const geometry *g, const h5reader_selection *s, bool only_products) {
+    if (s->points != NULL && !stays_one_part(s->points, g, only_products)) {
+        return s->points->count;
+    }
+    uint64_t count = s->parts == NULL;
+    for (size_t i = 0; i < s->part_count; i++) {
+        count = saturating_sum(count, count_parts(g, s->parts[i], only_products));
+    }
+    return count;
+}
+
 static h5reader_status split(part_list *parts, const geometry *g, const h5reader_selection *s,
                              bool only_products) {
     const point_list *points = s->points;
     if (is_product(s)) {
         return add_part(parts, g, selection_retain(s));
     }
-    if (points != NULL && points->axis_count == g->axis_count && !only_products &&
-        geometry_flat_extent(g) <= INT64_MAX) {
+    if (points != NULL && stays_one_part(points, g, only_products)) {
         return add_part(parts, g, flat_selection(g, points));
     }
     for (size_t i = 0; points != NULL && i < points->count; i++) {
@@ -62,11 +77,13 @@ static h5reader_status split(part_list *parts, const geometry *g, const h5reader
 
 h5reader_status parts_create(part_list *parts, const geometry *g, const h5reader_selection *whole,
                              bool only_products) {
+    whole = without_placement(whole);
+    if (count_parts(g, whole, only_products) > MOST_PARTS) {
+        return FAIL(H5READER_ERROR_LIMIT,
+                    "a selection has at most 2^30 parts, and here each of its points is one");
+    }
     TRY(split(parts, g, whole, only_products));
     size_t count = parts->selections.size / sizeof(h5reader_selection *);
-    if (count > MOST_CLIENTS_A_READ) {
-        return FAIL(H5READER_ERROR_LIMIT, "a selection has at most 2^30 parts");
-    }
     parts->footprints = allocate(count, sizeof(footprint));
     parts->sinks = allocate(count, sizeof(sink *));
     if (parts->footprints == NULL || parts->sinks == NULL) {
@@ -82,15 +99,11 @@ h5reader_status parts_create(part_list *parts, const geometry *g, const h5reader
 h5reader_status parts_open_outputs(part_list *parts, const output *whole) {
     parts->outputs = allocate(parts->count, sizeof(output));
     TRY(allocated(parts->outputs));
-    h5reader_read read = {.type = whole->target,
-                          .out = whole->out,
-                          .out_bytes = SIZE_MAX,
-                          .out_stride = whole->stride};
+    uint64_t first_place = 0;
     for (size_t i = 0; i < parts->count; i++) {
-        read.selection = part_selections(parts)[i];
-        TRY(output_open(&parts->outputs[i], whole->dataset, whole->part, &read));
+        TRY(output_open_part(&parts->outputs[i], whole, part_selections(parts)[i], first_place));
         parts->sinks[i] = &parts->outputs[i].base;
-        read.out = (unsigned char *)read.out + parts->outputs[i].size * whole->stride;
+        first_place += parts->outputs[i].size;
     }
     return H5READER_OK;
 }

@@ -1,5 +1,6 @@
 /* Canonical order, and the way back to the caller's. */
 #include "selection/selection.h"
+#include "selection/parallel_sort.h"
 #include "support.h"
 
 enum { EXTENT = 5000, MOST_ITEMS = 200, LONGEST = 30 };
@@ -68,13 +69,13 @@ static void consecutive_indices_become_one_run(void **state) {
 }
 
 /* Enough of them for the buckets; spread out, bunched together, and too wide to pack. */
-static void a_large_selection_sorted_on_a_readers_threads_keeps_its_order(void **state) {
+static void a_large_selection_sorted_on_threads_keeps_its_order(void **state) {
     (void)state;
     enum { COUNT = 70000 };
     static uint64_t indices[COUNT];
     static uint64_t listed[COUNT];
     const uint64_t limits[] = {UINT64_C(1) << 26, 3, 5000, UINT64_C(1) << 62};
-    h5reader *reader = h5reader_create("threads=3");
+    set_sorting_threads(3);
     for (size_t i = 0; i < COUNT_OF(limits); i++) {
         test_random random = {i};
         for (size_t k = 0; k < COUNT; k++) {
@@ -89,13 +90,30 @@ static void a_large_selection_sorted_on_a_readers_threads_keeps_its_order(void *
         assert_memory_equal(listed, indices, sizeof indices);
         h5reader_selection_free(selection);
     }
-    h5reader_destroy(reader);
+}
+
+/* A union of 2^15 parts, named 2^15 + 1 times. Listing those would take 8 GiB. */
+static void a_union_past_the_limit_is_refused_before_it_is_listed(void **state) {
+    (void)state;
+    enum { COUNT = 1 << 15 };
+    static h5reader_selection *parts[COUNT + 1];
+    h5reader_selection *selection = h5reader_select_all();
+    for (size_t level = 0; level < 2; level++) {
+        for (size_t i = 0; i < COUNT_OF(parts); i++) {
+            parts[i] = selection;
+        }
+        assert_made(selection);
+        selection = h5reader_select_union(parts, COUNT + level);
+        h5reader_selection_free(parts[0]);
+    }
+    assert_refused(selection, H5READER_ERROR_LIMIT, "at most 2^30 parts");
 }
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_large_selection_sorted_on_a_readers_threads_keeps_its_order),
+        cmocka_unit_test(a_large_selection_sorted_on_threads_keeps_its_order),
         cmocka_unit_test(any_ranges_come_back_in_the_callers_order),
+        cmocka_unit_test(a_union_past_the_limit_is_refused_before_it_is_listed),
         cmocka_unit_test(strides_and_products_hold_no_list),
         cmocka_unit_test(consecutive_indices_become_one_run),
     };
