@@ -40,6 +40,8 @@ static const option table[] = {
            "Memory for the buffers of one read. One chunk a thread is held if that is more."),
     OPTION(cache_size, "size", "64MiB", 0, LARGEST_SIZE,
            "Memory for decoded chunks and their locations, kept between reads. 0 keeps none."),
+    OPTION(view_size, "size", "16MiB", 0, LARGEST_SIZE,
+           "The most metadata that a view reads ahead and holds on each rank."),
     OPTION(max_gap, "size", "auto", 0, LARGEST_SIZE,
            "The largest hole that a request reads through. Auto: 4095 bytes for serial, 4MiB for "
            "backend=aggregating, and otherwise from latency and bandwidth (512KiB for collective "

@@ -36,7 +36,8 @@ typedef struct {
     char backend[BACKEND_NAME_CAPACITY];
     bool strict, collective_metadata, collective_transfer;
     bool read_ahead, overlap, mpi_io, swmr, verbose, timing, trace;
-    uint64_t threads, buffer_size, cache_size, max_gap, max_request, concurrent_requests;
+    uint64_t threads, buffer_size, cache_size, view_size;
+    uint64_t max_gap, max_request, concurrent_requests;
     uint64_t file_system, block_size, missing_sources;
     uint64_t aggregators, aggregator_cutoff, ranks_per_aggregator, bytes_per_aggregator;
     uint64_t grouping, owner_read_size, relay, latency, bandwidth;
