@@ -1,5 +1,5 @@
 # The library's folders. Each includes only those before it, which .ci/lint checks.
-set(core_folders base selection plan codec decode storage hdf5 mpi transfer exchange backends api interop grid)
+set(core_folders base selection plan codec decode storage hdf5 ranks mpi transfer exchange backends api interop grid)
 set(layer_folders sonata circuit series)
 
 list(TRANSFORM core_folders APPEND /*.c OUTPUT_VARIABLE core_patterns)
