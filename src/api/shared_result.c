@@ -45,6 +45,10 @@ static h5reader_status measure(const h5reader_dataset *dataset, const h5reader_s
                                h5reader_type type, h5reader_shared *result) {
     const h5reader_dataset_info *info = h5reader_describe(dataset);
     TRY(h5reader_read_size(dataset, selection, &result->size));
+    if (selection->placement != NULL) {
+        return FAIL(H5READER_ERROR_ARGUMENT,
+                    "a shared result is packed, so its selection cannot be a placed one");
+    }
     if (type == H5READER_STRING || (type == H5READER_NATIVE && info->element->holds_pointers)) {
         return FAIL(H5READER_ERROR_TYPE,
                     "%s: strings and sequences are read as pointers, which ranks cannot share; "

@@ -95,6 +95,10 @@ static void refuses_bad_blocks(void **state) {
                    "1024 times");
     assert_refused(select_line((line_block){UINT64_MAX, 1, 0, 1, 1, 1}, NULL), H5READER_ERROR_LIMIT,
                    "overflows");
+    assert_refused(h5reader_select_padded_block(NULL, NULL), bad, "NULL");
+    block = (h5reader_block){
+        sizeof block, 1, shape, (int[]){1}, (int[]){0}, &(uint64_t){UINT64_MAX}, NULL, NULL};
+    assert_refused(h5reader_select_padded_block(&block, NULL), H5READER_ERROR_LIMIT, "");
 }
 
 /* Checks each value by where it should have come from, and gives the sum of the owned ones. */
@@ -138,6 +142,46 @@ static size_t read_block(h5reader_dataset *dataset, const h5reader_block *block)
     return size;
 }
 
+/* What a padded array's cell must hold. A cell beyond a wall stays 0. */
+static int32_t padded_value(const h5reader_block *block, const h5reader_block_axis *axes,
+                            const uint64_t *local) {
+    uint64_t cell = 0;
+    for (size_t i = 0; i < AXES; i++) {
+        bool is_split = i < block->axis_count;
+        uint64_t index = axes[i].owned.begin + local[i] - (is_split ? block->halo[i] : 0);
+        if (axes[i].owned.begin == axes[i].owned.end || (index >= shape[i] && !block->periods[i])) {
+            return 0;
+        }
+        cell = cell * shape[i] + (index + 8 * shape[i]) % shape[i];
+    }
+    return (int32_t)cell + 1;
+}
+
+/* Collective. */
+static void read_padded_block(h5reader_dataset *dataset, const h5reader_block *block) {
+    h5reader_block_axis axes[AXES];
+    for (int i = 0; i < AXES; i++) {
+        axes[i] = (h5reader_block_axis){.owned = {0, shape[i]}, .size = shape[i]};
+    }
+    h5reader_selection *selection = h5reader_select_padded_block(block, axes);
+    assert_made(selection);
+    for (size_t i = 0; i < block->axis_count; i++) {
+        assert_int_equal(axes[i].size,
+                         axes[i].owned.end - axes[i].owned.begin + 2 * block->halo[i]);
+    }
+    size_t size = axes[0].size * axes[1].size * axes[2].size;
+    int32_t *values = test_allocate(size, sizeof *values);
+    assert_ok(
+        h5reader_read_selection(dataset, selection, H5READER_INT32, values, size * sizeof *values));
+    for (uint64_t at = 0; at < size; at++) {
+        uint64_t local[AXES] = {at / axes[2].size / axes[1].size, at / axes[2].size % axes[1].size,
+                                at % axes[2].size};
+        assert_int_equal(values[at], padded_value(block, axes, local));
+    }
+    free(values);
+    h5reader_selection_free(selection);
+}
+
 static void read_random_blocks(h5reader_dataset *dataset, test_random *random) {
     size_t axis_count = random_between(random, 1, AXES);
     double weights[AXES];
@@ -156,6 +200,7 @@ static void read_random_blocks(h5reader_dataset *dataset, test_random *random) {
         random_one_in(random, 2) ? h5reader_describe(dataset)->chunk_shape : NULL;
     h5reader_block block = {sizeof block, axis_count, shape, dims, coords, halo, periods, chunk};
     read_block(dataset, &block);
+    read_padded_block(dataset, &block);
 }
 
 /* OMPIO 4.1.4 gives zeros for some reads that overlap between ranks, as halos do. */
@@ -190,6 +235,7 @@ static void a_rank_without_cells_takes_part(const char *backend) {
                                       .halo = (uint64_t[]){1, 1, 1},
                                       .periods = (int[]){0, 1, 1}};
         assert_int_equal(read_block(dataset, &block) == 0, test_rank() >= 3);
+        read_padded_block(dataset, &block);
         h5reader_close_dataset(dataset);
     }
     h5reader_close_file(file);

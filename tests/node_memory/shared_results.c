@@ -110,6 +110,38 @@ static void a_scalar_is_read_and_pointers_are_refused(void **state) {
                    "cannot share");
 }
 
+static void a_placed_selection_is_refused(void **state) {
+    (void)state;
+    h5reader_file *file = test_open(sample_path(), "backend=auto");
+    h5reader_dataset *dataset = test_dataset(file, "contiguous");
+    h5reader_selection *pair = h5reader_select_strided(0, 2, 1);
+    h5reader_selection *placed = h5reader_select_placed(pair, &(uint64_t){2}, &(int64_t){-4}, 1);
+    assert_refused(h5reader_read_shared(dataset, placed, H5READER_INT32), H5READER_ERROR_ARGUMENT,
+                   "packed");
+    h5reader_selection_free(placed);
+    h5reader_selection_free(pair);
+    h5reader_close_dataset(dataset);
+    h5reader_close_file(file);
+}
+
+static void one_rank_alone_reads_from_a_view(void **state) {
+    (void)state;
+    h5reader_file *file = test_open(sample_path(), "backend=auto");
+    h5reader_file *view = h5reader_open_view(file, NULL);
+    if (is_last_rank()) {
+        h5reader_dataset *dataset = test_dataset(view, "gzip");
+        h5reader_selection *all = h5reader_select_all();
+        const h5reader_shared *result = h5reader_read_shared(dataset, all, H5READER_INT32);
+        assert_sample(result);
+        assert_non_null(result->private_reason);
+        h5reader_shared_free(result);
+        h5reader_selection_free(all);
+        h5reader_close_dataset(dataset);
+    }
+    h5reader_close_file(view);
+    h5reader_close_file(file);
+}
+
 static void a_failed_read_fails_on_every_rank(void **state) {
     (void)state;
     assert_refused(read_whole(sample_path(), "gzip", H5READER_INT8, "collective_transfer=false"),
@@ -176,6 +208,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_node_holds_one_copy),
         cmocka_unit_test(values_come_in_the_order_asked_for),
         cmocka_unit_test(a_scalar_is_read_and_pointers_are_refused),
+        cmocka_unit_test(a_placed_selection_is_refused),
+        cmocka_unit_test(one_rank_alone_reads_from_a_view),
         cmocka_unit_test(a_failed_read_fails_on_every_rank),
         cmocka_unit_test(ranks_that_want_different_values_get_a_mismatch),
         cmocka_unit_test(short_shared_memory_gives_private_values_and_a_reason),
