@@ -8,7 +8,7 @@ build_packages=(build-essential cmake libdeflate-dev libopenmpi-dev openmpi-bin 
 # shellcheck disable=SC2034
 test_packages=("${build_packages[@]}" pkg-config libcmocka-dev gfortran
     python3-numpy python3-h5py python3-mpi4py python3-hdf5plugin hdf5-filter-plugin
-    hdf5-filter-plugin-blosc-serial bitshuffle)
+    hdf5-filter-plugin-blosc-serial bitshuffle python3-h5py-mpi libnetcdf-dev libnetcdf-mpi-dev)
 
 have() {
     command -v "$1" >/dev/null
@@ -33,8 +33,8 @@ is_provided() {
     libmpich-dev) have mpicc.mpich && mpicc.mpich -E -include mpi.h - </dev/null ;;
     mpich) have mpiexec.mpich ;;
     libclang-rt-dev) compgen -G "$(clang -print-runtime-dir)/libclang_rt.fuzzer*" ;;
-    # The tests of codecs use whichever of HDF5's plugins they find.
-    python3-hdf5plugin | hdf5-filter-plugin* | bitshuffle)
+    # The tests use whichever of HDF5's plugins and clients they find.
+    python3-hdf5plugin | hdf5-filter-plugin* | bitshuffle | python3-h5py-mpi | libnetcdf-*)
         ! have apt-get || [[ $(dpkg-query -Wf '${Status}' "$1") == *' installed' ]]
         ;;
     iproute2) have ip ;;

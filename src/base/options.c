@@ -99,6 +99,9 @@ static const option table[] = {
      offsetof(option_set, hints),
      0,
      0},
+    FLAG(serve_small_reads, "false",
+         "In place of H5Dread, also serve the reads that HDF5 makes as fast: small ones, and plain "
+         "copies."),
     FLAG(verbose, "false", "Rank 0 logs each file's bids and backend to stderr."),
     FLAG(timing, "false",
          "Times planning, I/O, decoding and exchange. Closing a file logs their minimum, mean and "

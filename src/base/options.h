@@ -35,7 +35,7 @@ enum { MISSING_SOURCES_ERROR, MISSING_SOURCES_FILL };
 typedef struct {
     char backend[BACKEND_NAME_CAPACITY];
     bool strict, collective_metadata, collective_transfer;
-    bool read_ahead, overlap, mpi_io, swmr, verbose, timing, trace;
+    bool read_ahead, overlap, mpi_io, swmr, serve_small_reads, verbose, timing, trace;
     uint64_t threads, buffer_size, cache_size, view_size;
     uint64_t max_gap, max_request, concurrent_requests;
     uint64_t file_system, block_size, missing_sources;
