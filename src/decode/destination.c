@@ -20,7 +20,7 @@ static h5reader_status check_placement(const placement *p, const h5reader_read *
                     " are selected",
                     p->size, size);
     }
-    if (p->is_padded) {
+    if (p->is_padded || p->run_places != NULL) {
         return H5READER_OK;
     }
     if (read->out_stride != 0) {
@@ -55,7 +55,8 @@ static void follow(destination *d, const placement *p, uint64_t size, uint64_t *
 
 h5reader_status destination_open(destination *d, const h5reader_read *read, uint64_t size,
                                  size_t bytes) {
-    const placement *p = read->selection->placement;
+    const h5reader_selection *s = read->selection;
+    const placement *p = s->converter != NULL ? s->elements->placement : s->placement;
     *d = (destination){.origin = read->out,
                        .step = read->out_stride > 0 ? read->out_stride : bytes,
                        .row_length = UINT64_MAX,
@@ -69,6 +70,9 @@ h5reader_status destination_open(destination *d, const h5reader_read *read, uint
     uint64_t highest = saturating_product(size - 1, d->step);
     if (p != NULL && p->axis_count > 0) {
         follow(d, p, size, &before, &highest);
+    } else if (p != NULL && p->run_places != NULL) {
+        d->scattered = p;
+        highest = saturating_product(p->highest, d->step);
     }
     uint64_t needed = saturating_sum(saturating_sum(before, highest), bytes);
     if (needed > PTRDIFF_MAX) {

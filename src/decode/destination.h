@@ -14,8 +14,13 @@ typedef struct {
     uint64_t row_length;
     const placed_axis *outer; /* the axes that number the rows */
     size_t outer_count;
-    int64_t unit; /* the bytes that their strides count */
+    int64_t unit;               /* the bytes that their strides count */
+    const placement *scattered; /* or NULL; its runs are the rows */
 } destination;
+
+static inline bool is_one_row(const destination *d) {
+    return d->outer_count == 0 && d->scattered == NULL;
+}
 
 /* Checks that the read's buffer holds `size` values of `bytes` each. */
 h5reader_status destination_open(destination *d, const h5reader_read *read, uint64_t size,
@@ -25,9 +30,15 @@ h5reader_status destination_open(destination *d, const h5reader_read *read, uint
 static inline unsigned char *destination_at(const destination *d, uint64_t place,
                                             uint64_t *in_row) {
     place += d->first_place;
-    if (d->outer_count == 0) {
+    if (is_one_row(d)) {
         *in_row = UINT64_MAX;
         return d->origin + place * d->step;
+    }
+    if (d->scattered != NULL) {
+        const placement *p = d->scattered;
+        uint64_t run = count_up_to(p->run_places, p->run_count, place) - 1;
+        *in_row = p->run_places[run + 1] - place;
+        return d->origin + (p->run_starts[run] + place - p->run_places[run]) * d->step;
     }
     uint64_t row = place / d->row_length;
     uint64_t within = place % d->row_length;

@@ -15,7 +15,7 @@ typedef struct {
 } number_format;
 
 /* `count` values to move. Neither side need be aligned. */
-typedef struct {
+typedef struct value_run {
     const unsigned char *from;
     size_t from_stride;
     unsigned char *to;

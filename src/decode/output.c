@@ -64,6 +64,9 @@ static h5reader_status name_element(const output *o, uint64_t position) {
 /* The run's values are `spacing` positions apart. */
 static h5reader_status convert(const output *o, uint64_t position, uint64_t spacing,
                                value_run run) {
+    if (o->converter != NULL) {
+        return o->converter->convert(o->converter->context, run);
+    }
     size_t failed = 0;
     h5reader_status status = convert_values(o->part.type, o->target, run, &failed);
     return status == H5READER_ERROR_CONVERSION ? name_element(o, position + failed * spacing)
@@ -138,7 +141,7 @@ static h5reader_status put(sink *self, uint64_t position, uint64_t count,
 static bool needs_no_conversion(const output *o) {
     const value_type *t = o->part.type;
     if (o->target == H5READER_NATIVE) {
-        return t->verbatim;
+        return t->verbatim && o->converter == NULL;
     }
     return o->target < H5READER_STRING && o->target == t->info.type && !t->number.swapped &&
            t->bytes == o->target_bytes;
@@ -157,7 +160,7 @@ static void become_sink(output *o) {
     }
     size_t bytes = o->target_bytes;
     o->base = (sink){.put = put, .record_bytes = destination_record_bytes(&o->to, bytes)};
-    if (o->reordered_axes == 0 && needs_no_conversion(o) && o->to.outer_count == 0 &&
+    if (o->reordered_axes == 0 && needs_no_conversion(o) && is_one_row(&o->to) &&
         o->to.step == bytes && o->dataset->element_bytes == bytes) {
         o->base.takes_stored_form = true;
         o->base.direct = o->size > 0 ? destination_at(&o->to, 0, &(uint64_t){0}) : NULL;
@@ -169,7 +172,10 @@ h5reader_status output_open(output *o, const geometry *dataset, element_part par
     TRY(check_target(part.type, read->type));
     bool native = read->type == H5READER_NATIVE;
     size_t bytes = native ? part.type->info.native_bytes : h5reader_type_size(read->type);
-    *o = (output){.dataset = dataset,
+    const converter *own = read->selection->converter;
+    bytes = own != NULL ? own->bytes : bytes;
+    *o = (output){.converter = own,
+                  .dataset = dataset,
                   .selection = without_placement(read->selection),
                   .part = part,
                   .target = read->type,

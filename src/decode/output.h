@@ -18,6 +18,7 @@ typedef struct {
     const h5reader_selection *selection; /* without its placement */
     element_part part;
     h5reader_type target;
+    const converter *converter; /* or NULL */
     destination to;
     size_t target_bytes;
     uint64_t size;         /* in the caller's order */

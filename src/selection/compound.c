@@ -54,7 +54,7 @@ static h5reader_status take_parts(h5reader_selection *s, h5reader_selection *con
         if (parts[i] == NULL) {
             return h5reader_fail_null("a part of the union");
         }
-        if (parts[i]->placement != NULL) {
+        if (parts[i]->elements != NULL) {
             return FAIL(H5READER_ERROR_ARGUMENT,
                         "a part of a union cannot be placed; place the whole union");
         }

@@ -58,15 +58,32 @@ static h5reader_status lay_out(placement *p, const uint64_t *shape, const int64_
     return measure(p);
 }
 
+/* A selection that stands for `elements`, and owns `part`, which is NULL after a failure. */
+static h5reader_selection *wrap(const h5reader_selection *elements, void *part) {
+    h5reader_selection *s = part != NULL ? selection_create(0) : NULL;
+    if (s == NULL) {
+        free(part);
+        return NULL;
+    }
+    s->elements = selection_retain(elements);
+    return s;
+}
+
+static h5reader_selection *with_placement(const h5reader_selection *selection, placement *p) {
+    h5reader_selection *s = wrap(without_placement(selection), p);
+    if (s != NULL) {
+        s->placement = p;
+    }
+    return s;
+}
+
 static h5reader_selection *place(const h5reader_selection *selection, const placement *start,
                                  const uint64_t *shape, const int64_t *strides, size_t axis_count) {
     if (selection == NULL) {
         h5reader_fail_null("the selection");
         return NULL;
     }
-    const h5reader_selection *elements = without_placement(selection);
-    h5reader_selection *s = selection_create(0);
-    placement *p = s != NULL ? allocate(1, sizeof *p + axis_count * sizeof *p->axes) : NULL;
+    placement *p = allocate(1, sizeof *p + axis_count * sizeof *p->axes);
     if (p != NULL) {
         *p = *start;
         p->size = 1;
@@ -74,12 +91,9 @@ static h5reader_selection *place(const h5reader_selection *selection, const plac
     }
     if (p == NULL || lay_out(p, shape, strides, axis_count) != H5READER_OK) {
         free(p);
-        free(s);
         return NULL;
     }
-    s->placement = p;
-    s->elements = selection_retain(elements);
-    return s;
+    return with_placement(selection, p);
 }
 
 h5reader_selection *h5reader_select_placed(const h5reader_selection *selection,
@@ -112,4 +126,34 @@ h5reader_selection *selection_padded(const h5reader_selection *selection, const 
         }
     }
     return place(selection, &start, sizes, strides, axis_count);
+}
+
+h5reader_selection *selection_scattered(const h5reader_selection *selection,
+                                        const h5reader_range *runs, size_t count) {
+    placement *p = allocate(1, sizeof *p + (2 * count + 1) * sizeof(uint64_t));
+    if (p == NULL) {
+        return NULL;
+    }
+    uint64_t *words = (uint64_t *)(p + 1);
+    *p = (placement){.run_places = words, .run_starts = words + count + 1};
+    for (size_t i = 0; i < count; i++) {
+        if (runs[i].begin < runs[i].end) {
+            p->run_places[p->run_count] = p->size;
+            p->run_starts[p->run_count++] = runs[i].begin;
+            p->size += runs[i].end - runs[i].begin;
+            p->highest = larger(p->highest, runs[i].end - 1);
+        }
+    }
+    p->run_places[p->run_count] = p->size;
+    return with_placement(selection, p);
+}
+
+h5reader_selection *selection_converted(const h5reader_selection *selection, converter conversion) {
+    converter *copy = allocate(1, sizeof *copy);
+    h5reader_selection *s = wrap(selection, copy);
+    if (s != NULL) {
+        *copy = conversion;
+        s->converter = copy;
+    }
+    return s;
 }

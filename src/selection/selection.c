@@ -32,6 +32,7 @@ void h5reader_selection_free(h5reader_selection *selection) {
     free((void *)selection->parts);
     free(selection->points);
     free(selection->placement);
+    free(selection->converter);
     h5reader_selection_free(selection->elements);
     for (size_t k = 0; k < selection->axis_count; k++) {
         if (atomic_fetch_sub(&selection->axes[k]->references, 1) == 1) {

@@ -12,13 +12,15 @@ typedef struct {
 } point_list;
 
 typedef struct placement placement;
+typedef struct converter converter;
 
 enum { MOST_PARTS = 1 << 30 };
 
 struct h5reader_selection {
     atomic_size_t references;
     placement *placement;         /* or NULL */
-    h5reader_selection *elements; /* what is placed; a placed selection has nothing else */
+    converter *converter;         /* or NULL */
+    h5reader_selection *elements; /* what is placed or converted; such a selection has no axes */
     point_list *points;           /* or NULL */
     h5reader_selection **parts;   /* of a union, none of them a union; or NULL */
     size_t part_count;
@@ -36,7 +38,7 @@ static inline h5reader_selection *selection_retain(const h5reader_selection *s) 
 }
 
 static inline const h5reader_selection *without_placement(const h5reader_selection *s) {
-    return s->placement != NULL ? s->elements : s;
+    return s->elements != NULL ? without_placement(s->elements) : s;
 }
 
 static inline bool is_product(const h5reader_selection *s) {

@@ -1,5 +1,6 @@
 /* The model: read the same selection packed, and move each value to its place by a plain loop. */
 #include "selection/placement.h"
+#include "decode/numbers.h"
 #include "sample.h"
 
 #include <stdlib.h>
@@ -202,6 +203,41 @@ static void padding_counts_in_elements_of_any_type_and_stride(const char *backen
     h5reader_close_file(file);
 }
 
+static h5reader_status negate(const void *context, value_run run) {
+    (void)context;
+    for (size_t i = 0; i < run.count; i++) {
+        int32_t value = 0;
+        memcpy(&value, run.from + i * run.from_stride, sizeof value);
+        memcpy(run.to + i * run.to_stride, &(int64_t){-(int64_t)value}, sizeof(int64_t));
+    }
+    return H5READER_OK;
+}
+
+static void scattered_runs_fill_in_turn_through_a_converter(const char *backend) {
+    static const uint64_t indices[] = {900, 3, 4, 5, 6, 3};
+    static const size_t places[] = {7, 8, 1, 2, 3, 5};
+    static const h5reader_range runs[] = {{7, 9}, {4, 4}, {1, 4}, {5, 6}};
+    int64_t got[10] = {0};
+    int64_t expected[10] = {0};
+    for (size_t i = 0; i < COUNT_OF(indices); i++) {
+        expected[places[i]] = -(int64_t)sample_value(indices[i]);
+    }
+    h5reader_file *file = test_open(sample_path(), "backend=%s", backend);
+    h5reader_dataset *column = test_dataset(file, "contiguous");
+    h5reader_selection *plain = h5reader_select_indices(indices, COUNT_OF(indices));
+    h5reader_selection *scattered = selection_scattered(plain, runs, COUNT_OF(runs));
+    h5reader_selection *negated = selection_converted(scattered, (converter){negate, NULL, 8});
+    assert_fails(h5reader_read_selection(column, negated, H5READER_NATIVE, got, 71),
+                 H5READER_ERROR_BUFFER, "need 72 bytes");
+    assert_ok(h5reader_read_selection(column, negated, H5READER_NATIVE, got, 72));
+    assert_memory_equal(got, expected, sizeof got);
+    h5reader_selection_free(plain);
+    h5reader_selection_free(scattered);
+    h5reader_selection_free(negated);
+    h5reader_close_dataset(column);
+    h5reader_close_file(file);
+}
+
 /* Six elements as 2 x 3. */
 static h5reader_status read_six(h5reader_dataset *column, int64_t outer, int64_t inner,
                                 size_t out_bytes, size_t out_stride) {
@@ -274,6 +310,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         on_every_backend(any_strides_place_any_selection),
         on_every_backend(padding_counts_in_elements_of_any_type_and_stride),
+        on_every_backend(scattered_runs_fill_in_turn_through_a_converter),
         cmocka_unit_test(a_placement_that_cannot_hold_the_values_is_refused),
         cmocka_unit_test(a_value_that_does_not_fit_is_named_in_fortrans_order_too),
     };
