@@ -5,9 +5,13 @@
 #include "mpi/group.h"
 #include "mpi/machine.h"
 
+transport transport_on(MPI_Comm comm);
+MPI_Comm transport_comm(const transport *t);
+
 /* It returns errors instead of aborting. */
-MPI_Comm group_comm(const rank_group *group);
-void group_count_call(rank_group *group);
+static inline MPI_Comm group_comm(const rank_group *group) {
+    return transport_comm(group_transport(group));
+}
 
 /* Collective the first time. Where this rank sits; it belongs to `group`. */
 h5reader_status group_locate(rank_group *group, const machine_place **place);

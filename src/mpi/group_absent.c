@@ -32,21 +32,11 @@ uint64_t group_call_count(const rank_group *group) {
     return 0;
 }
 
-h5reader_status group_agree(rank_group *group, h5reader_status status, uint64_t signature) {
-    return status;
+void group_count_call(rank_group *group) {
 }
 
-h5reader_status group_broadcast(rank_group *group, void *bytes, size_t size) {
-    return H5READER_OK;
-}
-
-h5reader_status group_share(rank_group *group, h5reader_status status, uint64_t signature,
-                            void **bytes, size_t *size) {
-    return status;
-}
-
-h5reader_status group_reduce(rank_group *group, reduction how, uint64_t *values, size_t count) {
-    return H5READER_OK;
+const transport *group_transport(const rank_group *group) {
+    return NULL;
 }
 
 h5reader_status group_node(rank_group *group, rank_group **node) {
@@ -64,6 +54,10 @@ const char *mpi_version(void) {
 
 bool mpi_is_running(void) {
     return false;
+}
+
+bool mpi_allows_threads(void) {
+    return true;
 }
 
 /* Only the collective backend calls the rest, and it is unavailable without a group. */

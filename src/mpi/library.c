@@ -60,6 +60,10 @@ bool mpi_allows_this_thread(void) {
     return is_allowed;
 }
 
+bool mpi_allows_threads(void) {
+    return thread_level() > MPI_THREAD_SINGLE;
+}
+
 bool mpi_allows_concurrent_calls(void) {
     return thread_level() == MPI_THREAD_MULTIPLE;
 }

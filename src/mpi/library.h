@@ -11,6 +11,9 @@ const char *mpi_version(void);
 /* Between MPI_Init and MPI_Finalize, or while a communicator from an MPI session is in use. */
 bool mpi_is_running(void);
 
+/* False only while MPI runs at MPI_THREAD_SINGLE, which forbids any other thread. */
+bool mpi_allows_threads(void);
+
 #if H5READER_HAVE_MPI
 #include <mpi.h>
 

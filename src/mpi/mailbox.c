@@ -1,35 +1,36 @@
 #include "mpi/mailbox.h"
 
 #include "mpi/communicator.h"
-#include "mpi/waiting.h"
+#include "ranks/waiting.h"
 
 #include <string.h>
 
 _Static_assert(sizeof(MPI_Request) <= sizeof(uint64_t), "a request must fit its slot");
 
 /* The sender of a large message may be busy reading, and then the message waits too. */
-static h5reader_status receive_one(mailbox *m, const MPI_Status *envelope) {
+static h5reader_status receive_one(mailbox *m, const MPI_Status *found) {
     int bytes = 0;
     MPI_Request request;
-    MPI_Get_count(envelope, MPI_BYTE, &bytes);
-    int code = MPI_Irecv(m->inbox, (int)m->inbox_bytes, MPI_BYTE, envelope->MPI_SOURCE, m->tag,
+    MPI_Get_count(found, MPI_BYTE, &bytes);
+    int code = MPI_Irecv(m->inbox, (int)m->inbox_bytes, MPI_BYTE, found->MPI_SOURCE, m->tag + 1,
                          group_comm(m->group), &request);
-    TRY(mpi_wait(code, &request, "MPI_Irecv", (size_t)bytes));
-    m->receive(m->context, envelope->MPI_SOURCE, m->inbox, (size_t)bytes);
+    TRY(mpi_status(code, "MPI_Irecv"));
+    TRY(mpi_status(MPI_Wait(&request, MPI_STATUS_IGNORE), "MPI_Wait"));
+    m->receive(m->context, found->MPI_SOURCE, m->inbox, (size_t)bytes);
     return H5READER_OK;
 }
 
 static h5reader_status receive_waiting(mailbox *m, bool *any) {
     for (int waiting = 1; waiting; *any |= waiting) {
-        MPI_Status envelope;
+        MPI_Status found;
         if (m->also != NULL) {
             TRY(receive_waiting(m->also, any));
         }
         TRY(mpi_status(
-            MPI_Iprobe(MPI_ANY_SOURCE, m->tag, group_comm(m->group), &waiting, &envelope),
+            MPI_Iprobe(MPI_ANY_SOURCE, m->tag + 1, group_comm(m->group), &waiting, &found),
             "MPI_Iprobe"));
         if (waiting) {
-            TRY(receive_one(m, &envelope));
+            TRY(receive_one(m, &found));
         }
     }
     return H5READER_OK;
@@ -53,11 +54,7 @@ static h5reader_status receive_until(mailbox *m, MPI_Request *request) {
             return H5READER_OK;
         }
         TRY(receive_waiting(m, &any));
-        if (any) {
-            idle = (idleness){0};
-        } else {
-            back_off(&idle, is_sending(m));
-        }
+        back_off(group_transport(m->group), &idle, any, is_sending(m) ? SHORT_SLEEP : LONG_SLEEP);
     }
 }
 
@@ -90,7 +87,7 @@ h5reader_status mailbox_send(mailbox *m, int rank, const void *bytes, size_t siz
     }
     MPI_Request request;
     TRY(mpi_status(
-        MPI_Issend(bytes, (int)size, MPI_BYTE, rank, m->tag, group_comm(m->group), &request),
+        MPI_Issend(bytes, (int)size, MPI_BYTE, rank, m->tag + 1, group_comm(m->group), &request),
         "MPI_Issend"));
     *ticket = ++m->sent;
     memcpy(slot_of(m, *ticket), &request, sizeof(MPI_Request));

@@ -6,7 +6,7 @@
 enum {
     MOST_BINS = 1024,
     FEWEST_BINS = 16,
-    BINS_A_BATCH = 16384,
+    BINS_A_BATCH = 1900,
     /* Every rank holds every domain's edges, so their number must not follow the ranks for ever. */
     MOST_AUTOMATIC_AGGREGATORS = 4096
 };

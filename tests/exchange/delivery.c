@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { MOST_RANKS = 12, READS = 5, MOST_PARTS = 2, MOST_RANGES = 20 };
+enum { MOST_RANKS = 12, READS = 5, MOST_CLIENTS = 2, MOST_RANGES = 20 };
 static const char *const names[READS] = {"contiguous", "gzip", "strings", "chunked", "matrix"};
 
 typedef struct {
@@ -65,9 +65,10 @@ static h5reader_selection *random_product(test_random *random) {
 
 static h5reader_selection *random_cells(test_random *random) {
     uint64_t corner[] = {random_below(random, 3), 5, SAMPLE_ROWS - 1, random_below(random, 3)};
-    h5reader_selection *parts[MOST_PARTS] = {random_product(random),
-                                             h5reader_select_points(corner, 2, 2)};
-    h5reader_selection *cells = h5reader_select_union(parts, 1 + random_below(random, MOST_PARTS));
+    h5reader_selection *parts[MOST_CLIENTS] = {random_product(random),
+                                               h5reader_select_points(corner, 2, 2)};
+    h5reader_selection *cells =
+        h5reader_select_union(parts, 1 + random_below(random, MOST_CLIENTS));
     h5reader_selection_free(parts[0]);
     h5reader_selection_free(parts[1]);
     return cells;
@@ -77,7 +78,7 @@ typedef struct {
     meter meter;
     part_list parts[READS];
     local_read reads[READS];
-    checking_sink sinks[READS][MOST_PARTS];
+    checking_sink sinks[READS][MOST_CLIENTS];
 } played_rank;
 
 static void choose_reads(test_random *random, h5reader_dataset **datasets, played_rank *rank) {
