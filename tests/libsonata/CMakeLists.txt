@@ -1,6 +1,17 @@
-include("${PROJECT_SOURCE_DIR}/src/python/libsonata_mpi/Libsonata.cmake")
-if(NOT libsonata_libraries)
-  message(STATUS "h5reader: no libsonata with HighFive; <h5reader/libsonata.hpp> is not tested")
+set(module "${PROJECT_SOURCE_DIR}/src/python/libsonata_mpi")
+
+# These need no libsonata.
+if(H5READER_HAVE_MPI)
+  h5reader_add_mpi_test(libsonata_meeting SOURCES meeting.c "${module}/meeting.c" RANKS 2 11
+                        LIBRARIES h5reader::h5reader m)
+  target_include_directories(libsonata_meeting PRIVATE "${module}")
+endif()
+h5reader_add_test(libsonata_missing_parts
+  COMMAND sh "${CMAKE_CURRENT_SOURCE_DIR}/missing_parts.sh" "${CMAKE_COMMAND}" "${module}")
+
+include("${module}/Libsonata.cmake")
+if(libsonata_missing)
+  message(STATUS "h5reader: <h5reader/libsonata.hpp> is not tested: ${libsonata_missing}")
   return()
 endif()
 

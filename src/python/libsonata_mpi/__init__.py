@@ -9,16 +9,19 @@ from __future__ import annotations
 import ctypes
 import functools
 import importlib
-from typing import Any
+import pathlib
+import re
+from typing import Any, NamedTuple
 
 import h5reader
 from h5reader._library import lib
+from h5reader._options import family_and_handle
 
 # This also registers the Hdf5Reader class, which the adapter returns.
 _libsonata = importlib.import_module("libsonata._libsonata")
 _adapter = importlib.import_module("libsonata_mpi._adapter")
 
-__all__ = ["hdf5_reader", "make_collective_reader"]
+__all__ = ["hdf5_reader", "make_collective_reader", "read_counts"]
 
 
 def _hdf5_of(library: ctypes.CDLL) -> int | None:
@@ -29,6 +32,31 @@ def _hdf5_of(library: ctypes.CDLL) -> int | None:
 if _hdf5_of(ctypes.CDLL(_libsonata.__file__)) != _hdf5_of(lib):
     raise ImportError("libsonata and h5reader use different copies of HDF5, so they cannot share a "
                       "file; build libsonata from source with h5reader's HDF5")
+
+
+def _pybind11_abi(path: Any) -> str:
+    """pybind11 modules share their classes only if this name is the same in both."""
+    name = re.search(rb"__pybind11_internals_(\w+?)__\0", pathlib.Path(path).read_bytes())
+    return name[1].decode() if name else "unknown"
+
+
+try:
+    _adapter.default_reader()
+except TypeError:
+    raise ImportError(
+        "libsonata_mpi was built with another compiler or pybind11 than libsonata, so it cannot "
+        f"return libsonata's classes (its pybind11 ABI is {_pybind11_abi(_adapter.__file__)}, and "
+        f"libsonata's is {_pybind11_abi(_libsonata.__file__)}); build both with the same") from None
+
+
+class ReadCounts(NamedTuple):
+    together: int
+    alone: int
+
+
+def read_counts() -> ReadCounts:
+    """This rank's reads so far, through the readers that make_collective_reader gave."""
+    return ReadCounts(*_adapter.read_counts())
 
 
 def hdf5_reader(reader: h5reader.Reader) -> Any:
@@ -46,26 +74,31 @@ def _attribute_key() -> Any:
     return importlib.import_module("mpi4py.MPI").Comm.Create_keyval()
 
 
-def _readers_of(comm: Any) -> dict[tuple[bool, bool], Any]:
-    """They are kept on the communicator itself, since MPI reuses the handle of a freed one."""
-    if not comm or not hasattr(comm, "Get_attr"):
-        return {}
-    key = _attribute_key()
-    if comm.Get_attr(key) is None:
-        comm.Set_attr(key, {})
-    readers: dict[tuple[bool, bool], Any] = comm.Get_attr(key)
-    return readers
+@functools.cache
+def _local_reader() -> Any:
+    with h5reader.Reader() as alone:
+        return _adapter.stand_in(alone._handle.pointer, 0, 0)
+
+
+def _meeting_reader(comm: Any, handle: int) -> Any:
+    with h5reader.Reader(comm=comm) as together, h5reader.Reader() as alone:
+        if not lib.h5reader_reads_are_collective(together._handle.pointer):
+            return _local_reader()
+        return _adapter.stand_in(alone._handle.pointer, together._handle.pointer, handle)
 
 
 def make_collective_reader(comm: Any, collective_metadata: bool, collective_transfer: bool) -> Any:
-    """Collective. A libsonata.Hdf5Reader on an mpi4py communicator.
+    """A libsonata.Hdf5Reader that reads collectively while the ranks of `comm` read in step.
 
-    It lasts as long as the process, so a caller that asks once for each file gets the same one.
+    With `collective_transfer`, the first call for a communicator is collective, and later ones give
+    the same reader. `collective_metadata` changes nothing, since libsonata reads groups by itself.
     """
-    flags = bool(collective_metadata), bool(collective_transfer)
-    readers = _readers_of(comm)
-    if flags not in readers:
-        with h5reader.Reader(comm=comm, collective_metadata=flags[0],
-                             collective_transfer=flags[1]) as reader:
-            readers[flags] = hdf5_reader(reader)
-    return readers[flags]
+    _, handle = family_and_handle(comm)
+    mpi = importlib.import_module("mpi4py.MPI")
+    is_running = mpi.Is_initialized() and not mpi.Is_finalized()
+    if not (collective_transfer and is_running and comm and comm.size > 1):
+        return _local_reader()
+    # It is kept on the communicator itself, since MPI reuses the handle of a freed one.
+    if comm.Get_attr(_attribute_key()) is None:
+        comm.Set_attr(_attribute_key(), _meeting_reader(comm, handle))
+    return comm.Get_attr(_attribute_key())
