@@ -6,7 +6,9 @@
 
 #include <errno.h>
 #include <h5reader/joined.h>
+#include <limits.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -176,7 +178,7 @@ static void remove_output_and_stop(int number) {
     raise(number);
 }
 
-/* Half a CSV file looks like a whole one. A signal that nohup or the shell ignores stays so. */
+/* A signal that nohup or the shell ignores stays so. */
 static void remove_if_interrupted(const char *path) {
     static const int signals[] = {SIGHUP, SIGINT, SIGTERM, SIGXCPU, SIGXFSZ};
     const struct sigaction action = {.sa_handler = remove_output_and_stop,
@@ -188,6 +190,57 @@ static void remove_if_interrupted(const char *path) {
             sigaction(signals[i], &action, NULL);
         }
     }
+}
+
+static h5reader_status fail_writing(const destination *out) {
+    return h5reader_fail(H5READER_ERROR_IO, "cannot write %s: %s", out->name, strerror(errno));
+}
+
+/* The entry that writing to `name` would write, for free(). NULL for a pipe or a device, and for
+ * /dev/stdout and its like, since the caller holds those files open. */
+static char *replaceable_entry(const char *name) {
+    enum { MOST_LINKS = 40 };
+    char *path = or_exit(strdup(name));
+    struct stat entry;
+    struct stat of_descriptors = {0};
+    stat("/proc/self/fd", &of_descriptors);
+    for (int links = 0; lstat(path, &entry) == 0 && !S_ISREG(entry.st_mode); links++) {
+        char link[PATH_MAX] = "";
+        if (links == MOST_LINKS || entry.st_dev == of_descriptors.st_dev ||
+            readlink(path, link, sizeof link - 1) < 0) {
+            free(path);
+            return NULL;
+        }
+        const char *slash = link[0] != '/' ? strrchr(path, '/') : NULL;
+        char *next = NULL;
+        int length = asprintf(&next, "%.*s%s", slash ? (int)(slash + 1 - path) : 0, path, link);
+        free(path);
+        path = or_exit(length < 0 ? NULL : next);
+    }
+    return path;
+}
+
+/* The new file gets the permissions that writing in place would have left. */
+static FILE *open_beside(destination *out) {
+    struct stat old;
+    bool exists = stat(out->target, &old) == 0;
+    if (exists && access(out->target, W_OK) != 0) {
+        return NULL;
+    }
+    const char *slash = strrchr(out->target, '/');
+    int folder_length = slash ? (int)(slash + 1 - out->target) : 0;
+    int length = asprintf(&out->temporary, "%.*s.h5reader-XXXXXX", folder_length, out->target);
+    int descriptor = mkstemp(or_exit(length < 0 ? NULL : out->temporary));
+    if (descriptor < 0) {
+        return NULL;
+    }
+    remove_if_interrupted(out->temporary);
+    mode_t mask = umask(0);
+    umask(mask);
+    bool keeps_group = !exists || fchown(descriptor, old.st_uid, old.st_gid) == 0 ||
+                       fchown(descriptor, (uid_t)-1, old.st_gid) == 0;
+    fchmod(descriptor, exists ? old.st_mode & (keeps_group ? 0777 : 0707) : 0666 & ~mask);
+    return fdopen(descriptor, "wb");
 }
 
 h5reader_status open_destination(const arguments *given, const inputs *opened, output_format format,
@@ -203,28 +256,27 @@ h5reader_status open_destination(const arguments *given, const inputs *opened, o
         return h5reader_fail(H5READER_ERROR_ARGUMENT,
                              "binary output would go to the terminal; give --output FILE");
     }
-    out->stream = piped ? stdout : fopen(out->name, "wb");
-    if (!out->stream) {
-        return h5reader_fail(H5READER_ERROR_IO, "cannot write %s: %s", out->name, strerror(errno));
+    out->target = piped ? NULL : replaceable_entry(out->name);
+    if (out->target) {
+        out->stream = open_beside(out);
+    } else {
+        out->stream = piped ? stdout : fopen(out->name, "wb");
     }
-    struct stat entry;
-    if (!piped && lstat(out->name, &entry) == 0 && S_ISREG(entry.st_mode)) {
-        remove_if_interrupted(out->name);
-    }
-    return H5READER_OK;
+    return out->stream ? H5READER_OK : fail_writing(out);
 }
 
 h5reader_status close_destination(destination *out, h5reader_status status) {
-    if (!out->stream || out->stream == stdout) {
-        return status;
+    if (out->stream && out->stream != stdout && fclose(out->stream) != 0 && !status) {
+        status = fail_writing(out);
     }
-    if (fclose(out->stream) != 0 && !status) {
-        status =
-            h5reader_fail(H5READER_ERROR_IO, "cannot write %s: %s", out->name, strerror(errno));
+    if (!status && unfinished_output && rename(out->temporary, out->target) != 0) {
+        status = fail_writing(out);
     }
     if (status && unfinished_output) {
         unlink(unfinished_output);
     }
     unfinished_output = NULL;
+    free(out->temporary);
+    free(out->target);
     return status;
 }

@@ -26,13 +26,14 @@ void write_block(FILE *stream, const output_layout *layout, const char *values,
 typedef struct {
     FILE *stream;
     const char *name;
+    char *temporary, *target; /* a regular file is written beside its place, and then renamed */
 } destination;
 
 /* Refuses to write over an input, or over any HDF5 file. */
 h5reader_status open_destination(const arguments *given, const inputs *opened, output_format format,
                                  destination *out);
 
-/* Returns the final status. After a failure or a signal no partial file stays behind. */
+/* Returns the final status. After a failure or a signal, an older file is as it was. */
 h5reader_status close_destination(destination *out, h5reader_status status);
 
 #endif

@@ -73,7 +73,6 @@ static h5reader_status prepare_values(reading *job) {
     return allocate_values(&job->values, smaller(selected->size, job->block_limit));
 }
 
-/* The output opens once there are values for it, so that most failures leave an old one alone. */
 static h5reader_status start_output(reading *job) {
     h5reader_status status = H5READER_OK;
     if (this_rank() == 0) {

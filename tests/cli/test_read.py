@@ -167,12 +167,33 @@ class Outputs(CommandTest):
             f.create_dataset("values", (3_000_000,), "i2", chunks=True)[-1] = 300
         self.assert_fails(1, "300", "read", scratch() / "late.h5", "values", "-t", "int8", "-o",
                           output)
-        self.assertFalse(output.exists())
+        link = scratch() / "link_to_kept.raw"
+        link.symlink_to(output.name)
+        self.assert_fails(1, "300", "read", scratch() / "late.h5", "values", "-t", "int8", "-o",
+                          link)
+        self.assertEqual((output.read_text(), list(scratch().glob(".*"))), ("old", []))
+
+    def test_output_goes_through_links_and_descriptors_and_keeps_its_permissions(self):
+        output, link = scratch() / "private.txt", scratch() / "link_to_private.txt"
+        link.symlink_to(output.name)
+        command = [COMMAND, "read", sample(), "vector"]
+        expected = subprocess.check_output(command)
+        subprocess.check_call([*command, "-o", link], umask=0o027)
+        self.assertEqual(output.stat().st_mode & 0o777, 0o640)
+        output.chmod(0o600)
+        subprocess.check_call([*command, "-o", link])
+        self.assertEqual((output.read_bytes(), output.stat().st_mode & 0o777, link.is_symlink()),
+                         (expected, 0o600, True))
+        self.assertEqual(subprocess.check_output([*command, "-o", "/dev/stdout"]), expected)
+        with open(output, "w+b") as held:
+            subprocess.check_call([*command, "-o", "/dev/stdout"], stdout=held)
+            self.assertEqual(held.read(), expected)
 
     def test_an_interrupted_read_leaves_no_partial_output(self):
         source, output = scratch() / "endless.h5", scratch() / "interrupted.raw"
         with h5py.File(source, "w") as f:
             f.create_dataset("values", (2**34,), "u1")
+        output.write_text("old")
         for number in signal.SIGINT, signal.SIGTERM:
             screen, terminal = pty.openpty()
             self.addCleanup(os.close, screen)
@@ -181,9 +202,10 @@ class Outputs(CommandTest):
                                   stderr=terminal) as process:
                 os.close(terminal)
                 os.read(screen, 1)  # progress, which follows the first block
-                self.assertTrue(output.exists())
+                self.assertEqual(len(list(scratch().glob(".*"))), 1)
                 process.send_signal(number)
-            self.assertEqual((process.returncode, output.exists()), (-number, False))
+            self.assertEqual((process.returncode, output.read_text(), list(scratch().glob(".*"))),
+                             (-number, "old", []))
 
     def test_a_full_disk_is_a_failure(self):
         with open("/dev/full", "wb") as full:
