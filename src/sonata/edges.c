@@ -45,8 +45,9 @@ static h5reader_status search_index(edge_search *search) {
     h5reader_status status =
         sonata_index_rows(&search->lookup, nodes->all ? NULL : nodes->ids, 0, known, &rows);
     if (status == H5READER_OK) {
-        status = sonata_index_edges(&search->lookup, rows.data,
-                                    rows.size / sizeof(sonata_node_range), keep_edges, search);
+        status =
+            sonata_index_edges(&search->lookup, rows.data, rows.size / sizeof(sonata_node_range),
+                               nodes, keep_edges, search);
     }
     buffer_free(&rows);
     return status;

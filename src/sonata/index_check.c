@@ -5,8 +5,6 @@
  * that the id column gives it. Different sets leave 0 by a chance of one in 2^64. */
 #include "sonata/lookup.h"
 
-#include <inttypes.h>
-
 typedef struct {
     sonata_lookup lookup;
     uint64_t node_count;
@@ -27,18 +25,10 @@ static h5reader_status add_weight(void *context, sonata_node_range edges) {
     return H5READER_OK;
 }
 
-static h5reader_status fail_contradiction(const index_check *check, uint64_t node) {
-    const sonata_lookup *lookup = &check->lookup;
-    return FAIL(H5READER_ERROR_FORMAT,
-                "%s: the index %s contradicts %s about the edges of node %" PRIu64,
-                lookup->edges->tree.where, h5reader_describe(lookup->end->node_ranges)->name,
-                h5reader_describe(lookup->end->ids)->name, node);
-}
-
 static h5reader_status subtract_weight(void *context, sonata_node_range edges) {
     index_check *check = context;
     if (edges.node >= check->node_count) {
-        return fail_contradiction(check, edges.node);
+        return sonata_fail_contradiction(&check->lookup, edges.node);
     }
     check->balances[edges.node] -= mix(edges.end) - mix(edges.begin);
     return H5READER_OK;
@@ -53,8 +43,8 @@ static h5reader_status add_indexed_nodes(index_check *check, uint64_t first_node
     for (size_t first = 0, i = 0; status == H5READER_OK && i < row_count; i++) {
         pending += rows[i].end - rows[i].begin;
         if (pending >= SONATA_SCAN_ROWS || i + 1 == row_count) {
-            status =
-                sonata_index_edges(&check->lookup, &rows[first], i + 1 - first, add_weight, check);
+            status = sonata_index_edges(&check->lookup, &rows[first], i + 1 - first, NULL,
+                                        add_weight, check);
             first = i + 1;
             pending = 0;
         }
@@ -75,7 +65,7 @@ static h5reader_status check_index(sonata_lookup lookup) {
         status = sonata_scan_edges(&lookup, subtract_weight, &check);
     }
     for (uint64_t node = 0; status == H5READER_OK && node < count; node++) {
-        status = check.balances[node] == 0 ? H5READER_OK : fail_contradiction(&check, node);
+        status = check.balances[node] == 0 ? H5READER_OK : sonata_fail_contradiction(&lookup, node);
     }
     free(check.balances);
     return status;

@@ -1,6 +1,7 @@
 #include "sonata/lookup.h"
 
 #include "base/ranges.h"
+#include "sonata/index_sample.h"
 
 #include <inttypes.h>
 
@@ -8,6 +9,13 @@ h5reader_status sonata_require_edges(const h5reader_population *population) {
     return population->is_edges ? H5READER_OK
                                 : h5reader_fail(H5READER_ERROR_TYPE, "%s holds nodes, not edges",
                                                 population->tree.where);
+}
+
+h5reader_status sonata_fail_contradiction(const sonata_lookup *lookup, uint64_t node) {
+    return FAIL(H5READER_ERROR_FORMAT,
+                "%s: the index %s contradicts %s about the edges of node %" PRIu64,
+                lookup->edges->tree.where, h5reader_describe(lookup->end->node_ranges)->name,
+                h5reader_describe(lookup->end->ids)->name, node);
 }
 
 /* Signed tables mark a node without edges by -1, so they are not read as unsigned. */
@@ -82,23 +90,39 @@ static h5reader_selection *select_rows(const sonata_node_range *rows, size_t cou
     return finish_ranges(&ranges, status);
 }
 
-h5reader_status sonata_index_edges(const sonata_lookup *lookup, const sonata_node_range *rows,
-                                   size_t count, sonata_visitor *visit, void *context) {
-    h5reader_dataset *table = lookup->end->edge_ranges;
-    h5reader_range *pairs = read_table(lookup, table, select_rows(rows, count));
-    const h5reader_range *pair = pairs;
+static h5reader_status visit_pairs(const sonata_lookup *lookup, const sonata_node_range *rows,
+                                   size_t count, const h5reader_range *pair, sonata_visitor *visit,
+                                   void *context) {
     const uint64_t limit = lookup->edges->info.size;
-    h5reader_status status = sonata_made(pairs);
-    for (size_t i = 0; status == H5READER_OK && i < count; i++) {
-        for (uint64_t row = rows[i].begin; status == H5READER_OK && row < rows[i].end;
-             row++, pair++) {
+    for (size_t i = 0; i < count; i++) {
+        for (uint64_t row = rows[i].begin; row < rows[i].end; row++, pair++) {
             const sonata_node_range range = {rows[i].node, pair->begin, pair->end};
             if (range.begin != range.end) {
-                status = range.begin < range.end && range.end <= limit
-                             ? visit(context, range)
-                             : fail_outside(lookup, table, range, limit, "edges");
+                TRY(range.begin < range.end && range.end <= limit
+                        ? visit(context, range)
+                        : fail_outside(lookup, lookup->end->edge_ranges, range, limit, "edges"));
             }
         }
+    }
+    return H5READER_OK;
+}
+
+h5reader_status sonata_index_edges(const sonata_lookup *lookup, const sonata_node_range *rows,
+                                   size_t count, const sonata_id_set *wanted, sonata_visitor *visit,
+                                   void *context) {
+    h5reader_selection *selected = select_rows(rows, count);
+    const uint64_t pair_count = h5reader_selection_size(selected);
+    h5reader_range *pairs = read_table(lookup, lookup->end->edge_ranges, selected);
+    TRY(sonata_made(pairs));
+    h5reader_status status = visit_pairs(lookup, rows, count, pairs, visit, context);
+    if (status == H5READER_OK && wanted != NULL) {
+        sonata_index_sample sample = {.lookup = lookup, .wanted = wanted};
+        status =
+            sonata_read_sample(&sample, pairs, pair_count, wanted->all || count < wanted->count);
+        if (status == H5READER_OK) {
+            status = visit_pairs(lookup, rows, count, pairs, sonata_compare_with_sample, &sample);
+        }
+        status = status == H5READER_OK ? sonata_check_unlisted(&sample) : status;
     }
     free(pairs);
     return status;

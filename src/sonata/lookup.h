@@ -25,13 +25,17 @@ h5reader_status sonata_index_rows(const sonata_lookup *lookup, const uint64_t *i
 /* Called for each range of edges that one node has. */
 typedef h5reader_status sonata_visitor(void *context, sonata_node_range edges);
 
-/* Visits the edges that those rows list. */
+/* Visits the edges that those rows list. With `wanted`, which are the nodes that the rows were
+ * found for, it also compares a sample of them with the id column. */
 h5reader_status sonata_index_edges(const sonata_lookup *lookup, const sonata_node_range *rows,
-                                   size_t count, sonata_visitor *visit, void *context);
+                                   size_t count, const sonata_id_set *wanted, sonata_visitor *visit,
+                                   void *context);
 
 /* Visits every edge, in order. */
 h5reader_status sonata_scan_edges(const sonata_lookup *lookup, sonata_visitor *visit,
                                   void *context);
+
+h5reader_status sonata_fail_contradiction(const sonata_lookup *lookup, uint64_t node);
 
 h5reader_status sonata_require_edges(const h5reader_population *population);
 

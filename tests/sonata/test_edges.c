@@ -173,9 +173,9 @@ static void an_index_that_points_outside_its_table_is_an_error(void **state) {
 
 static void empty_negative_and_reversed_node_ranges_hold_no_edges(void **state) {
     (void)state;
-    h5reader_population *edges =
-        open_with_index((int64_t[]){9, 9, -1, 2, 2, 1, -3, -1}, 4, true_ranges, 3);
-    h5reader_selection *nodes = SELECT(0, 1, 2, 3, 4, UINT64_MAX - 1);
+    h5reader_population *edges = open_with_index(
+        (int64_t[]){0, 1, 1, 2, 2, 3, 9, 9, -1, 2, 2, 1, -3, -1}, 7, true_ranges, 3);
+    h5reader_selection *nodes = SELECT(3, 4, 5, 6, 7, UINT64_MAX - 1);
     h5reader_selection *found = h5reader_afferent_edges(edges, nodes);
     assert_made(found);
     assert_int_equal(h5reader_selection_size(found), 0);
@@ -203,6 +203,27 @@ static void the_check_finds_wrong_missing_and_repeated_edges(void **state) {
     expect_contradiction(
         open_with_index((int64_t[]){0, 1, 1, 2, 2, 4}, 3, (int64_t[]){0, 2, 2, 4, 4, 6, 5, 6}, 4),
         "node 2");
+}
+
+static void expect_refused_look_up(h5reader_population *edges, uint64_t node) {
+    h5reader_selection *asked = h5reader_select_indices(&node, is_last_rank());
+    uint64_t offsets[2];
+    assert_refused(h5reader_afferent_edges(edges, asked), H5READER_ERROR_FORMAT, "contradicts");
+    assert_refused(h5reader_afferent_edges_by_node(edges, asked, offsets, sizeof offsets),
+                   H5READER_ERROR_FORMAT, "contradicts");
+    h5reader_selection_free(asked);
+    h5reader_close_population(edges);
+}
+
+static void a_look_up_notices_an_index_that_contradicts_the_ids(void **state) {
+    (void)state;
+    const int64_t swapped[] = {0, 2, 4, 6, 2, 4};
+    const int64_t too_long[] = {0, 3, 3, 4, 4, 6};
+    expect_refused_look_up(open_with_index(true_nodes, 3, swapped, 3), 1);
+    expect_refused_look_up(open_with_index(true_nodes, 3, too_long, 3), 0);
+    expect_refused_look_up(open_with_index(true_nodes, 3, too_long, 3), 1);
+    expect_refused_look_up(open_with_index(true_nodes, 2, true_ranges, 3), 2);
+    expect_refused_look_up(open_with_index((int64_t[]){0, 0, 1, 2, 2, 3}, 3, true_ranges, 3), 0);
 }
 
 static void bad_arguments_are_named(void **state) {
@@ -239,6 +260,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(an_index_that_points_outside_its_table_is_an_error),
         cmocka_unit_test(empty_negative_and_reversed_node_ranges_hold_no_edges),
         cmocka_unit_test(the_check_finds_wrong_missing_and_repeated_edges),
+        cmocka_unit_test(a_look_up_notices_an_index_that_contradicts_the_ids),
         cmocka_unit_test(bad_arguments_are_named),
     };
     return RUN_TESTS_ON_RANKS(argc, argv, tests, NULL);

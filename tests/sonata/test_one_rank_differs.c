@@ -311,7 +311,7 @@ static void without_collective_transfer_ranks_read_alone(void **state) {
     close_every_kind(&all);
 }
 
-/* One for each of the index's tables, and one for each column. */
+/* One for each of the index's tables, one for its sample of ids, and one for each column. */
 static void a_load_reads_each_dataset_once_and_collectively(void **state) {
     (void)state;
     const every_kind all = open_every_kind("backend=collective");
@@ -324,7 +324,7 @@ static void a_load_reads_each_dataset_once_and_collectively(void **state) {
     double weights[300];
     assert_ok(
         h5reader_read_column(edges, rows, "weight", H5READER_FLOAT64, weights, sizeof weights));
-    assert_int_equal(test_statistics(file).collective_reads - before, 3);
+    assert_int_equal(test_statistics(file).collective_reads - before, 4);
     assert_int_equal(test_sum(h5reader_selection_size(rows)), COUNT_OF(weights));
     h5reader_selection_free(rows);
     h5reader_selection_free(nodes);

@@ -148,6 +148,14 @@ static void check_edges(subject *file, const char *name) {
     check_columns(file, edges, group, true);
     if (strstr(file->path, "edges_point_A") != NULL) {
         assert_fails(h5reader_check_indices(edges), H5READER_ERROR_FORMAT, "contradicts");
+        for (uint64_t node = 0; node < 3; node++) {
+            h5reader_selection *one = SELECT(node);
+            assert_refused(h5reader_afferent_edges(edges, one), H5READER_ERROR_FORMAT,
+                           "contradicts");
+            assert_refused(h5reader_efferent_edges(edges, one), H5READER_ERROR_FORMAT,
+                           "contradicts");
+            h5reader_selection_free(one);
+        }
     } else {
         assert_ok(h5reader_check_indices(edges));
         for (int turn = 0; turn < 4; turn++) {
