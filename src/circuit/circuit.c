@@ -351,7 +351,8 @@ h5reader_selection *h5reader_circuit_node_set(h5reader_circuit *circuit, const c
         populations = list_populations(&call, circuit, H5READER_POPULATION_NODES, &(failure){0});
     }
     if (populations != NULL) {
-        const circuit_node_sets sets = {circuit->path, circuit->node_sets, populations};
+        const circuit_node_sets sets = {circuit->path, circuit->node_sets, populations,
+                                        &circuit->config.entries[H5READER_POPULATION_NODES]};
         found = circuit_select_set(&call, &sets, name, nodes);
     }
     h5reader_population_list_free(populations);

@@ -68,6 +68,12 @@ static size_t folder_length(const char *path) {
     return (size_t)(strrchr(path, '/') - path);
 }
 
+static h5reader_status get_current_folder(const char *config, char folder[PATH_MAX]) {
+    return getcwd(folder, PATH_MAX) != NULL
+               ? H5READER_OK
+               : FAIL(H5READER_ERROR_IO, "%s: the current folder: %s", config, strerror(errno));
+}
+
 static h5reader_status expand(const config_file *file, const char *text, int *substitutions,
                               buffer *out);
 
@@ -79,6 +85,11 @@ static h5reader_status substitute(const config_file *file, const char *name, int
     value = value != NULL ? value : json_object_get(manifest, name + 1);
     if (value == NULL && strcmp(name, "$configdir") == 0) {
         return buffer_append(out, file->path, folder_length(file->path));
+    }
+    if (value == NULL && strcmp(name, "$workingdir") == 0) {
+        char folder[PATH_MAX];
+        TRY(get_current_folder(file->path, folder));
+        return buffer_append(out, folder, strlen(folder));
     }
     if (!json_is_string(value)) {
         return FAIL(H5READER_ERROR_FORMAT, "%s: the manifest has no text for %s", file->path, name);
@@ -242,9 +253,7 @@ static h5reader_status read_config(config_file file) {
 h5reader_status circuit_read_config(sonata_call *call, const char *path, circuit_config *config) {
     /* Paths become absolute now, since the program may change its folder before it uses them. */
     char folder[PATH_MAX] = "";
-    if (path[0] != '/' && getcwd(folder, sizeof folder) == NULL) {
-        return FAIL(H5READER_ERROR_IO, "%s: the current folder: %s", path, strerror(errno));
-    }
+    TRY(path[0] != '/' ? get_current_folder(path, folder) : H5READER_OK);
     config->node_set_sources = json_array();
     TRY(circuit_json_status(config->node_set_sources == NULL));
     char *absolute = absolute_path(folder, strlen(folder), path);

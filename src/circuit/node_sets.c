@@ -4,23 +4,24 @@
 
 #if H5READER_HAVE_JANSSON
 
-#include "circuit/config.h"
 #include "circuit/node_sets.h"
-#include "circuit/pattern.h"
 #include "circuit/scan.h"
 #include "sonata/names.h"
 
 #include <float.h>
+#include <inttypes.h>
 #include <math.h>
 
 enum { MOST_NESTING = 1000 };
 
 typedef struct {
+    sonata_call *call;
     const circuit_node_sets *sets;
     const h5reader_population *nodes;
-    json_t *visited; /* by name: false while its members are being added, then true */
-    buffer rules;    /* circuit_rule */
-    buffer found;    /* ranges of ids, in any order */
+    json_t *visited;          /* by name: false while its members are being added, then true */
+    buffer rules;             /* circuit_rule */
+    buffer found;             /* ranges of ids, in any order */
+    uint64_t first_global_id; /* UINT64_MAX until it is needed */
 } set_plan;
 
 /* A scalar stands for a list of one. */
@@ -33,8 +34,8 @@ static const json_t *value_at(const json_t *values, size_t index) {
 }
 
 static h5reader_status names_population(const json_t *names, const char *population, bool *named) {
-    *named = names == NULL;
-    for (size_t i = 0; names != NULL && i < value_count(names); i++) {
+    *named = false;
+    for (size_t i = 0; i < value_count(names); i++) {
         const char *name = json_string_value(value_at(names, i));
         if (name == NULL) {
             return FAIL(H5READER_ERROR_FORMAT, "'population' must be a name, or a list of names");
@@ -48,15 +49,23 @@ static bool is_id(const json_t *value) {
     return json_is_integer(value) && json_integer_value(value) >= 0;
 }
 
-/* For a float32 column, 0.1 means the float32 that was stored for 0.1. */
-static long double number_of(const json_t *value, const sonata_column *column) {
+/* A float32 equals 0.1 if it is what was stored for 0.1. Comparisons are exact, as in libsonata. */
+static long double number_of(const json_t *value, const circuit_rule *rule) {
     if (!json_is_real(value)) {
         return json_is_integer(value) ? (long double)json_integer_value(value)
                                       : json_is_true(value);
     }
     const double real = json_real_value(value);
-    const bool is_single = column != NULL && column->info.type == H5READER_FLOAT32;
-    return is_single && fabs(real) <= FLT_MAX ? (float)real : real;
+    const bool is_single = rule->column != NULL && rule->column->info.type == H5READER_FLOAT32;
+    return rule->test == RULE_ONE_OF && is_single && fabs(real) <= FLT_MAX ? (float)real : real;
+}
+
+/* BMTK also writes "node_ids" and "populations", which a column of that name overrides. */
+static bool is_key(const set_plan *plan, const char *key, const char *singular) {
+    const size_t length = strlen(singular);
+    return strncmp(key, singular, length) == 0 &&
+           (key[length] == '\0' ||
+            (strcmp(key + length, "s") == 0 && sonata_column_named(plan->nodes, key) == NULL));
 }
 
 static h5reader_status set_texts(circuit_rule *rule, const char *key, const json_t *values) {
@@ -88,7 +97,7 @@ static h5reader_status set_numbers(circuit_rule *rule, const char *key, const js
                         "these, or operators",
                         key);
         }
-        rule->numbers[i] = number_of(value, column);
+        rule->numbers[i] = number_of(value, rule);
     }
     qsort(rule->numbers, rule->count, sizeof *rule->numbers, circuit_compare_numbers);
     if (column != NULL && column->part_count > 0 && column->info.type == H5READER_STRING) {
@@ -97,29 +106,17 @@ static h5reader_status set_numbers(circuit_rule *rule, const char *key, const js
     return H5READER_OK;
 }
 
-static h5reader_status set_regex(circuit_rule *rule, const json_t *pattern) {
-    regex_t *regex = allocate(1, sizeof *regex);
-    TRY(allocated(regex));
-    const h5reader_status status = circuit_compile_pattern(json_string_value(pattern), regex);
-    if (status == H5READER_OK) {
-        rule->regex = regex;
-    } else {
-        free(regex);
-    }
-    return status;
-}
-
 static h5reader_status add_rule(set_plan *plan, const char *key, circuit_test test,
                                 const json_t *values) {
     circuit_rule *rule = buffer_extend(&plan->rules, sizeof *rule);
     TRY(allocated(rule));
     *rule = (circuit_rule){.test = test, .count = value_count(values)};
-    if (strcmp(key, "node_id") == 0) {
+    if (is_key(plan, key, "node_id")) {
         return set_numbers(rule, key, values);
     }
     TRY(sonata_use_column(plan->nodes, key, true, &rule->column));
     if (test == RULE_REGEX) {
-        return set_regex(rule, values);
+        return circuit_compile_pattern(json_string_value(values), &rule->pattern);
     }
     const bool is_text = rule->count > 0 ? json_is_string(value_at(values, 0))
                                          : rule->column->info.type == H5READER_STRING;
@@ -164,13 +161,17 @@ static h5reader_status add_ids(set_plan *plan, const circuit_rule *rule) {
 }
 
 static h5reader_status add_basic_set(set_plan *plan, json_t *set) {
-    bool applies = false;
-    TRY(names_population(json_object_get(set, "population"), plan->nodes->info.name, &applies));
-    const size_t first = plan->rules.size / sizeof(circuit_rule);
+    bool applies = true;
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach(set, key, value) {
-        if (applies && strcmp(key, "population") != 0) {
+        if (applies && is_key(plan, key, "population")) {
+            TRY(names_population(value, plan->nodes->info.name, &applies));
+        }
+    }
+    const size_t first = plan->rules.size / sizeof(circuit_rule);
+    json_object_foreach(set, key, value) {
+        if (applies && !is_key(plan, key, "population")) {
             TRY(json_is_object(value) ? add_operators(plan, key, value)
                                       : add_rule(plan, key, RULE_ONE_OF, value));
         }
@@ -192,10 +193,12 @@ static h5reader_status add_basic_set(set_plan *plan, json_t *set) {
 
 static h5reader_status add_population(set_plan *plan, const char *name) {
     const circuit_node_sets *sets = plan->sets;
-    if (strcmp(name, plan->nodes->info.name) == 0) {
+    const bool is_listed =
+        sonata_has_name(sets->populations->names, sets->populations->count, name);
+    if (strcmp(name, plan->nodes->info.name) == 0 || (!is_listed && strcmp(name, "all") == 0)) {
         return append_range(&plan->found, 0, plan->nodes->info.size);
     }
-    if (sonata_has_name(sets->populations->names, sets->populations->count, name)) {
+    if (is_listed) {
         return H5READER_OK;
     }
     h5reader_population_list *known = circuit_list_keys(sets->definitions);
@@ -205,11 +208,66 @@ static h5reader_status add_population(set_plan *plan, const char *name) {
     return H5READER_ERROR_NOT_FOUND;
 }
 
+/* Collective. */
+static h5reader_status add_size(sonata_call *call, const char *path, const char *name,
+                                uint64_t *size) {
+    TRY(sonata_agree(call, H5READER_OK));
+    h5reader_file *file = h5reader_open_file(call->reader, path);
+    h5reader_population *nodes = h5reader_open_nodes(file, name);
+    const h5reader_status status = sonata_shared(call, sonata_made(nodes));
+    *size += nodes != NULL ? nodes->info.size : 0;
+    h5reader_close_population(nodes);
+    h5reader_close_file(file);
+    return status;
+}
+
+/* Collective. BMTK numbers the nodes of all populations in turn, in the config's order. */
+static h5reader_status find_first_global_id(const set_plan *plan, uint64_t *first) {
+    const circuit_entry *entries = plan->sets->entries->data;
+    for (size_t i = 0; i < plan->sets->entries->size / sizeof *entries; i++) {
+        const h5reader_population_list *names = entries[i].names;
+        if (names == NULL) {
+            return FAIL(H5READER_ERROR_NOT_FOUND,
+                        "global ids count the nodes of %s, which cannot be read", entries[i].file);
+        }
+        for (size_t j = 0; j < names->count; j++) {
+            if (strcmp(names->names[j], plan->nodes->info.name) == 0) {
+                return H5READER_OK;
+            }
+            TRY(add_size(plan->call, entries[i].file, names->names[j], first));
+        }
+    }
+    return FAIL(H5READER_ERROR_NOT_FOUND, "%s has no global ids, since it is not in %s",
+                plan->nodes->tree.where, plan->sets->where);
+}
+
+static h5reader_status fail_list(const char *name) {
+    return FAIL(H5READER_ERROR_FORMAT,
+                "node set '%s' is a list, so it must hold names of sets, or else global ids", name);
+}
+
+static h5reader_status add_global_ids(set_plan *plan, const char *name, const json_t *ids) {
+    if (plan->first_global_id == UINT64_MAX) {
+        plan->first_global_id = 0;
+        TRY(find_first_global_id(plan, &plan->first_global_id));
+    }
+    for (size_t i = 0; i < json_array_size(ids); i++) {
+        const json_t *global = json_array_get(ids, i);
+        TRY(is_id(global) ? H5READER_OK : fail_list(name));
+        const uint64_t id = (uint64_t)json_integer_value(global) - plan->first_global_id;
+        TRY(id < plan->nodes->info.size ? append_range(&plan->found, id, id + 1) : H5READER_OK);
+    }
+    return H5READER_OK;
+}
+
 static h5reader_status add_set(set_plan *plan, const char *name, int depth);
 
 static h5reader_status add_members(set_plan *plan, const char *name, const json_t *set, int depth) {
     if (!json_is_array(set)) {
         return FAIL(H5READER_ERROR_FORMAT, "node set '%s' is neither an object nor a list", name);
+    }
+    if (json_is_number(json_array_get(set, 0))) {
+        return add_global_ids(plan, name, set);
     }
     if (depth == MOST_NESTING) {
         return FAIL(H5READER_ERROR_LIMIT, "node set '%s' lies %d sets deep", name, MOST_NESTING);
@@ -217,10 +275,7 @@ static h5reader_status add_members(set_plan *plan, const char *name, const json_
     for (size_t i = 0; i < json_array_size(set); i++) {
         const char *member = json_string_value(json_array_get(set, i));
         if (member == NULL) {
-            return FAIL(H5READER_ERROR_FORMAT,
-                        "node set '%s' is a list, so it must hold names of sets; ids go in "
-                        "{\"node_id\": [...]}",
-                        name);
+            return fail_list(name);
         }
         if (json_is_false(json_object_get(plan->visited, member))) {
             return FAIL(H5READER_ERROR_FORMAT,
@@ -252,20 +307,46 @@ static h5reader_status add_set(set_plan *plan, const char *name, int depth) {
     return circuit_json_status(json_object_set_new(plan->visited, name, json_true()));
 }
 
+/* Collective. A set serves both as rows of its population and as ids in edges, so they must agree.
+ */
+static h5reader_status check_ids_are_rows(sonata_call *call, h5reader_population *nodes) {
+    circuit_rule rule = {.test = RULE_NOT_ITS_ROW, .ends_set = true};
+    TRY(sonata_use_column(nodes, "node_id", false, &rule.column));
+    if (rule.column == NULL || atomic_load(&nodes->ids_are_rows)) {
+        return H5READER_OK;
+    }
+    buffer rows = {0};
+    h5reader_status status = circuit_scan(call, nodes, &rule, 1, &rows);
+    if (status == H5READER_OK && rows.size > 0) {
+        status = FAIL(H5READER_ERROR_UNSUPPORTED,
+                      "%s: the node_id of row %" PRIu64 " is not %" PRIu64
+                      "; node sets need nodes that are stored in the order of their ids, from 0",
+                      nodes->tree.where, ranges_in(&rows)->begin, ranges_in(&rows)->begin);
+    }
+    buffer_free(&rows);
+    status = sonata_agree(call, status);
+    atomic_store(&nodes->ids_are_rows, status == H5READER_OK);
+    return status;
+}
+
 h5reader_selection *circuit_select_set(sonata_call *call, const circuit_node_sets *sets,
                                        const char *name, h5reader_population *nodes) {
-    set_plan plan = {.sets = sets, .nodes = nodes, .visited = json_object()};
+    set_plan plan = {.call = call,
+                     .sets = sets,
+                     .nodes = nodes,
+                     .visited = json_object(),
+                     .first_global_id = UINT64_MAX};
     h5reader_status status = add_set(&plan, name, 0);
     circuit_rule *rules = plan.rules.data;
     const size_t rule_count = plan.rules.size / sizeof *rules;
+    if (status == H5READER_OK && (rule_count > 0 || plan.found.size > 0)) {
+        status = check_ids_are_rows(call, nodes);
+    }
     if (status == H5READER_OK && rule_count > 0) {
         status = circuit_scan(call, nodes, rules, rule_count, &plan.found);
     }
     for (size_t i = 0; i < rule_count; i++) {
-        if (rules[i].regex != NULL) {
-            regfree(rules[i].regex);
-        }
-        free(rules[i].regex);
+        circuit_free_pattern(rules[i].pattern);
         free(rules[i].texts);
         free(rules[i].numbers);
     }

@@ -2,14 +2,14 @@
 #ifndef H5READER_CIRCUIT_NODE_SETS_H
 #define H5READER_CIRCUIT_NODE_SETS_H
 
+#include "circuit/config.h"
 #include "sonata/schema.h"
-
-#include <jansson.h>
 
 typedef struct {
     const char *where;
     json_t *definitions;                         /* by name */
     const h5reader_population_list *populations; /* whose names are sets too */
+    const buffer *entries;                       /* the circuit's circuit_entry for nodes */
 } circuit_node_sets;
 
 /* Collective. NULL after a failure. */

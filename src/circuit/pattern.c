@@ -4,10 +4,17 @@
 #include "base/memory.h"
 
 #include <ctype.h>
+#include <locale.h>
+#include <regex.h>
 #include <stdio.h>
 #include <string.h>
 
 enum { LONGEST_TRANSLATION = 16 };
+
+struct circuit_pattern {
+    regex_t regex;
+    locale_t c_locale;
+};
 
 /* False if POSIX has no way to say it. */
 static bool translate_escape(char escaped, bool in_brackets, char out[LONGEST_TRANSLATION]) {
@@ -44,6 +51,8 @@ static h5reader_status translate(const char *pattern, buffer *posix) {
             piece[0] = ']';
         } else if (in_brackets || *at == '[') {
             in_brackets = *at != ']';
+        } else if (*at == '.') {
+            (void)snprintf(piece, sizeof piece, "[^\n\r]");
         } else if (strncmp(at, "(?", 2) == 0) {
             is_known = at[2] == ':';
             at += is_known ? 2 : 0;
@@ -60,7 +69,7 @@ static h5reader_status translate(const char *pattern, buffer *posix) {
     return buffer_append(posix, "", 1);
 }
 
-h5reader_status circuit_compile_pattern(const char *pattern, regex_t *compiled) {
+static h5reader_status compile(const char *pattern, regex_t *compiled) {
     buffer posix = {0};
     const h5reader_status status = translate(pattern, &posix);
     const int error =
@@ -72,4 +81,39 @@ h5reader_status circuit_compile_pattern(const char *pattern, regex_t *compiled) 
         return FAIL(H5READER_ERROR_FORMAT, "the $regex '%s' is not valid: %s", pattern, cause);
     }
     return status;
+}
+
+h5reader_status circuit_compile_pattern(const char *text, circuit_pattern **pattern) {
+    circuit_pattern *made = allocate(1, sizeof *made);
+    TRY(allocated(made));
+    made->c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (made->c_locale == (locale_t)0) {
+        free(made);
+        return FAIL(H5READER_ERROR_MEMORY, "out of memory for a locale");
+    }
+    locale_t of_program = uselocale(made->c_locale);
+    const h5reader_status status = compile(text, &made->regex);
+    uselocale(of_program);
+    if (status != H5READER_OK) {
+        freelocale(made->c_locale);
+        free(made);
+        return status;
+    }
+    *pattern = made;
+    return H5READER_OK;
+}
+
+void circuit_free_pattern(circuit_pattern *pattern) {
+    if (pattern != NULL) {
+        regfree(&pattern->regex);
+        freelocale(pattern->c_locale);
+        free(pattern);
+    }
+}
+
+bool circuit_pattern_matches(const circuit_pattern *pattern, const char *text) {
+    locale_t of_program = uselocale(pattern->c_locale);
+    const bool matches = regexec(&pattern->regex, text, 0, NULL, 0) == 0;
+    uselocale(of_program);
+    return matches;
 }

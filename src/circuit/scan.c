@@ -56,12 +56,14 @@ static bool text_passes(const circuit_rule *rule, const char *text) {
     if (text == NULL) {
         return false;
     }
-    return rule->regex != NULL ? regexec(rule->regex, text, 0, NULL, 0) == 0
-                               : sonata_has_name(rule->texts, rule->count, text);
+    return rule->pattern != NULL ? circuit_pattern_matches(rule->pattern, text)
+                                 : sonata_has_name(rule->texts, rule->count, text);
 }
 
-static bool number_passes(const circuit_rule *rule, long double number) {
+static bool number_passes(const circuit_rule *rule, uint64_t row, long double number) {
     switch (rule->test) {
+    case RULE_NOT_ITS_ROW:
+        return number != (long double)row;
     case RULE_ABOVE:
         return number > rule->numbers[0];
     case RULE_AT_LEAST:
@@ -80,7 +82,7 @@ static bool passes(const node_scan *scan, size_t rule_place, uint64_t first_row,
     const circuit_rule *rule = &scan->rules[rule_place];
     const rule_state *state = &scan->states[rule_place];
     if (rule->column == NULL) {
-        return number_passes(rule, (long double)(first_row + row));
+        return number_passes(rule, first_row + row, (long double)(first_row + row));
     }
     const h5reader_column *request = &scan->requests[state->column];
     const scanned_value value = ((const scanned_value *)request->out)[row];
@@ -99,10 +101,11 @@ static bool passes(const node_scan *scan, size_t rule_place, uint64_t first_row,
         return *outcome == PASSES;
     }
     if (request->type == H5READER_FLOAT64) {
-        return number_passes(rule, value.real);
+        return number_passes(rule, first_row + row, value.real);
     }
-    return number_passes(rule, request->type == H5READER_INT64 ? (long double)value.integer
-                                                               : (long double)value.bits);
+    return number_passes(rule, first_row + row,
+                         request->type == H5READER_INT64 ? (long double)value.integer
+                                                         : (long double)value.bits);
 }
 
 static h5reader_status test_block(const node_scan *scan, uint64_t first_row, uint64_t count,
@@ -192,7 +195,9 @@ static h5reader_status prepare_column(node_scan *scan, size_t place, uint64_t ro
 /* Rules on the same column share its read. */
 static void choose_columns(node_scan *scan) {
     for (size_t i = 0; i < scan->rule_count; i++) {
-        const scanned_column wanted = {scan->rules[i].column, scan->rules[i].numbers == NULL, NULL};
+        const circuit_rule *rule = &scan->rules[i];
+        const scanned_column wanted = {rule->column, rule->texts != NULL || rule->pattern != NULL,
+                                       NULL};
         size_t place = 0;
         while (place < scan->column_count && (scan->columns[place].column != wanted.column ||
                                               scan->columns[place].as_text != wanted.as_text)) {

@@ -2,9 +2,8 @@
 #ifndef H5READER_CIRCUIT_SCAN_H
 #define H5READER_CIRCUIT_SCAN_H
 
+#include "circuit/pattern.h"
 #include "sonata/schema.h"
-
-#include <regex.h>
 
 typedef enum {
     RULE_ONE_OF,
@@ -12,7 +11,8 @@ typedef enum {
     RULE_ABOVE,
     RULE_AT_LEAST,
     RULE_BELOW,
-    RULE_AT_MOST
+    RULE_AT_MOST,
+    RULE_NOT_ITS_ROW
 } circuit_test;
 
 /* A node is found if it satisfies all the rules of any basic set. */
@@ -23,7 +23,7 @@ typedef struct {
     size_t count;         /* of the texts or the numbers, which ascend */
     const char **texts;   /* one of these three is set */
     long double *numbers; /* which hold any 64-bit integer exactly */
-    regex_t *regex;
+    circuit_pattern *pattern;
 } circuit_rule;
 
 int circuit_compare_numbers(const void *left, const void *right);

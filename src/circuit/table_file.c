@@ -25,6 +25,33 @@ static h5reader_status fail_at(const table_parser *parser, const char *cause) {
                 cause);
 }
 
+/* 2,5 is how many spreadsheets write 2.5, and 1,000 may be either. 1,2,3 is only a list. */
+static bool is_number_with_comma(const char *word, size_t length) {
+    static const char digits[] = "0123456789";
+    size_t commas = 0;
+    bool are_thousands = true;
+    for (size_t i = 0; i < length; i++) {
+        const size_t following = word[i] == ',' ? strspn(word + i + 1, digits) : 3;
+        commas += word[i] == ',';
+        are_thousands &= following == 3;
+        if (following == 0) {
+            return false;
+        }
+    }
+    return commas == 1 || (commas > 1 && are_thousands);
+}
+
+static bool has_numbers_with_commas(const char *field) {
+    bool found = false;
+    const bool is_numeric = field[strspn(field, "0123456789+-,.eE ")] == '\0';
+    while (is_numeric && !found && *field != '\0') {
+        const size_t length = strcspn(field, " ");
+        found = is_number_with_comma(field, length);
+        field += length + strspn(field + length, " ");
+    }
+    return found;
+}
+
 static h5reader_status add_field(table_parser *parser, const char *field, size_t length) {
     buffer *text = &parser->cells->text;
     const size_t start = field != NULL ? text->size : BARE_EMPTY;
@@ -33,10 +60,10 @@ static h5reader_status add_field(table_parser *parser, const char *field, size_t
     if (field == NULL) {
         return H5READER_OK;
     }
-    /* Semicolons come from spreadsheets that write 2,5 for 2.5, and 1,000 may be either. */
-    if (parser->separator == ';' && strchr(field, ',') != NULL &&
-        strspn(field, "0123456789+-,.eE") == length && strpbrk(field, "0123456789") != NULL) {
-        h5reader_fail(H5READER_ERROR_FORMAT, "'%s' has a comma; write numbers with a point", field);
+    if (has_numbers_with_commas(field)) {
+        h5reader_fail(H5READER_ERROR_FORMAT,
+                      "'%s' has a comma; write numbers with a point, and no thousands separator",
+                      field);
         return fail_at(parser, h5reader_error_message());
     }
     return buffer_append(text, field, length + 1);

@@ -5,6 +5,8 @@
 #include "sonata/tree.h"
 #include "sonata/type_table.h"
 
+#include <stdatomic.h>
+
 /* In place of a group's number in `group_ids`: a dataset with a row for each node or edge. */
 #define SONATA_NO_GROUP SIZE_MAX
 
@@ -53,6 +55,8 @@ struct h5reader_population {
     const char **column_names;
 
     sonata_edge_end ends[SONATA_SIDES];
+
+    atomic_bool ids_are_rows; /* once a node set has checked the column "node_id" */
 };
 
 /* "node_group_id", "edge_type_id", and so on. */

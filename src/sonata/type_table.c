@@ -16,8 +16,18 @@ static size_t line_of(const sonata_cells *cells, size_t row) {
     return ((const size_t *)cells->lines.data)[row];
 }
 
+static bool is_one_of(const char *word, size_t length, const char *const *words) {
+    while (*words != NULL && (strlen(*words) != length || memcmp(*words, word, length) != 0)) {
+        words++;
+    }
+    return *words != NULL;
+}
+
+/* SONATA's own marks, and those of Python, pandas, R and spreadsheets. BMTK takes them all. */
 static bool is_absent(const char *cell) {
-    return cell[0] == '\0' || strcmp(cell, "NULL") == 0 || strcmp(cell, "NONE") == 0;
+    static const char *const marks[] = {"",    "NULL", "NONE", "null", "None", "NA",
+                                        "N/A", "n/a",  "#N/A", "#NA",  "<NA>", NULL};
+    return is_one_of(cell, strlen(cell), marks);
 }
 
 typedef struct {
@@ -32,6 +42,11 @@ typedef struct {
 static cell_number parse_number(const sonata_type_table *table, const char **text) {
     const char *word = *text;
     const size_t length = strcspn(word, " ");
+    *text = word + length + strspn(word + length, " ");
+    const bool is_true = is_one_of(word, length, (const char *[]){"True", "TRUE", "true", NULL});
+    if (is_true || is_one_of(word, length, (const char *[]){"False", "FALSE", "false", NULL})) {
+        return (cell_number){H5READER_INT64, {is_true}};
+    }
     cell_number number = {.type = H5READER_FLOAT64};
     char *end = NULL;
     errno = 0;
@@ -47,7 +62,6 @@ static cell_number parse_number(const sonata_type_table *table, const char **tex
     if (length == 0 || end != word + length || errno != 0 || strcspn(word, "xX") < length) {
         number.type = H5READER_STRING;
     }
-    *text = word + length + strspn(word + length, " ");
     return number;
 }
 
@@ -66,7 +80,6 @@ static void survey_column(const sonata_type_table *table, sonata_type_column *co
     column->is_complete = true;
     for (size_t type = 0; type < table->type_count; type++) {
         const char *cell = sonata_type_text(table, column, type);
-        column->is_complete &= cell != NULL;
         if (cell != NULL) {
             size_t width = 0;
             h5reader_type own = survey_cell(table, cell, &width);
@@ -78,6 +91,9 @@ static void survey_column(const sonata_type_table *table, sonata_type_column *co
     if (column->width == 0 || column->type == H5READER_STRING) {
         column->type = H5READER_STRING;
         column->width = 1;
+    }
+    for (size_t type = 0; type < table->type_count; type++) {
+        column->is_complete &= sonata_type_text(table, column, type) != NULL;
     }
 }
 
@@ -207,7 +223,9 @@ const char *sonata_type_text(const sonata_type_table *table, const sonata_type_c
         return NULL;
     }
     const char *cell = cell_at(&table->cells, table->types[type].value, column->place);
-    return is_absent(cell) ? NULL : cell;
+    /* Among numbers NaN is a number. Among words, it is how pandas shows a missing one. */
+    const bool is_missing_word = column->type == H5READER_STRING && strcasecmp(cell, "nan") == 0;
+    return is_absent(cell) || is_missing_word ? NULL : cell;
 }
 
 h5reader_status sonata_type_numbers(const sonata_type_table *table,

@@ -68,9 +68,11 @@ static void paths_survive_a_change_of_folder(void **state) {
     char *home = getcwd(NULL, 0);
     assert_that(home != NULL && chdir(scratch_path("net $x")) == 0, "cannot change folder");
     h5reader_circuit *circuit = open_test_circuit("circuit.json", "");
+    h5reader_circuit *of_bmtk = open_text("{'network': '${workingdir}/dir.json'}");
     assert_int_equal(chdir(home), 0);
     free(home);
     check_nodes(circuit);
+    check_nodes(of_bmtk);
 }
 
 static uint64_t set_size(h5reader_circuit *circuit, const char *name) {

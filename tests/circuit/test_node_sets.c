@@ -1,15 +1,17 @@
 /* Node sets over the grouped nodes, whose 60 ids fit the bits of a word. */
 #include "fixtures.h"
 
+#include <locale.h>
+
 #define BIT(id) (UINT64_C(1) << (id))
 #define BELOW(id) (BIT(id) - 1)
 
 /* Of nodes 1 to 4. */
-static const char table[] = "node_type_id model weight layer big\n"
-                            "0 virtual 1 9 9007199254740992\n"
-                            "1 point 0.5 9 9007199254740993\n"
-                            "2 NULL NULL NULL 0\n"
-                            "3 point 0 9 0\n";
+static const char table[] = "node_type_id model weight layer big letter\n"
+                            "0 virtual 1 9 9007199254740992 \xc3\xa9\n"
+                            "1 point 0.5 9 9007199254740993 e\n"
+                            "2 NULL NULL NULL 0 NULL\n"
+                            "3 point 0 9 0 ee\n";
 
 /* The set "s", with a few others for it to name. JSON is written here with single quotes. */
 static h5reader_circuit *open_with_set(const char *set, const char *options) {
@@ -78,7 +80,14 @@ static void each_kind_of_rule_gives_its_nodes(void **state) {
         {"['n']", BELOW(NODE_COUNT)},
         {"['both', 'low', 'ids']", BIT(0) | BIT(1) | BIT(9)},
         {"[]", 0},
+        {"{'node_ids': [3, 5], 'populations': ['m', 'n']}", BIT(3) | BIT(5)},
+        {"{'populations': 'm'}", 0},
+        {"[1, 0, 60]", BIT(0) | BIT(1)},
+        {"['all']", BELOW(NODE_COUNT)},
+        {"{'letter': {'$regex': '^.$'}}", BIT(2)},
+        {"{'letter': {'$regex': '^\\\\W\\\\W$'}}", BIT(1)},
     };
+    setlocale(LC_ALL, "C.UTF-8"); /* which must not make the two bytes of a letter one */
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         h5reader_circuit *circuit = open_with_set(cases[i].set, readers[i % COUNT_OF(readers)]);
         h5reader_population *nodes = h5reader_circuit_nodes(circuit, "n");
@@ -98,7 +107,7 @@ static void a_bad_set_is_named_and_spoils_no_other(void **state) {
         {"['loop']", H5READER_ERROR_FORMAT, "'s' is in a cycle: it leads to 'loop'"},
         {"['lwo']", H5READER_ERROR_NOT_FOUND, "no node set 'lwo'; it has 'both'"},
         {"{'mtpye': 'L1'}", H5READER_ERROR_NOT_FOUND, "no column 'mtpye'"},
-        {"[1, 2]", H5READER_ERROR_FORMAT, "must hold names"},
+        {"[1, 'low']", H5READER_ERROR_FORMAT, "must hold names"},
         {"{'node_id': [1, -1]}", H5READER_ERROR_FORMAT, "'s': 'node_id' must be whole"},
         {"{'x': null}", H5READER_ERROR_FORMAT, "'x' takes"},
         {"{'name': ['a', 1]}", H5READER_ERROR_FORMAT, "mixes"},
@@ -139,13 +148,14 @@ static void the_job_reads_a_column_once_for_all_the_rules_on_it(void **state) {
     scratch_file("many.h5", write_many_nodes);
     const char *config = write_text(
         "many.json", "{\"networks\": {\"nodes\": [{\"nodes_file\": \"many.h5\"}]}, \"node_sets\": {"
-                     "\"a\": {\"depth\": 0.1}, \"b\": {\"depth\": {\"$gte\": 0.5, \"$lte\": 1.1}}, "
+                     "\"a\": {\"depth\": 0.1}, \"b\": {\"depth\": {\"$gt\": 0.6, \"$lte\": 1.1}}, "
                      "\"s\": [\"b\", \"a\"]}}");
     for (size_t i = 0; i < COUNT_OF(readers); i += 3) {
         h5reader_circuit *circuit = open_test_circuit(config, readers[i]);
         h5reader_population *nodes = h5reader_circuit_nodes(circuit, NULL);
         h5reader_selection *set = h5reader_circuit_node_set(circuit, "s", nodes);
-        const h5reader_range expected[] = {{100000, 200000}, {500000, MANY_NODES}};
+        /* As float32, 0.6 and 1.1 are a little more than that. */
+        const h5reader_range expected[] = {{100000, 200000}, {600000, 1100000}};
         h5reader_range ranges[2];
         size_t count = 0;
         assert_ok(h5reader_selection_ranges(set, ranges, sizeof ranges, &count));
@@ -157,6 +167,44 @@ static void the_job_reads_a_column_once_for_all_the_rules_on_it(void **state) {
         h5reader_close_population(nodes);
         h5reader_close_circuit(circuit);
     }
+}
+
+static void write_numbered_nodes(const char *path) {
+    const hid_t file = create_file(path);
+    write_vector(file, "/nodes/first/node_id", H5T_NATIVE_INT, 2, (int[]){0, 1});
+    write_vector(file, "/nodes/second/node_id", H5T_NATIVE_INT, 3, (int[]){0, 1, 2});
+    write_vector(file, "/nodes/shifted/node_id", H5T_NATIVE_INT, 3, (int[]){0, 5, 6});
+    write_vector(file, "/nodes/shuffled/node_id", H5T_NATIVE_INT, 3, (int[]){2, 0, 1});
+    write_vector(file, "/nodes/shuffled/0/x", H5T_NATIVE_INT, 3, (int[]){7, 8, 9});
+    close_file(file);
+}
+
+/* NULL after a failure. */
+static h5reader_selection *set_of_numbered(const char *set, const char *population) {
+    scratch_file("numbered.h5", write_numbered_nodes);
+    const char *config = write_text(
+        "numbered.json", "{\"networks\": {\"nodes\": [{\"nodes_file\": \"numbered.h5\"}]}, "
+                         "\"node_sets\": {\"x\": {\"x\": 7}, \"global\": [1, 2, 4]}}");
+    h5reader_circuit *circuit = open_test_circuit(config, "");
+    h5reader_population *nodes = h5reader_circuit_nodes(circuit, population);
+    h5reader_selection *found = h5reader_circuit_node_set(circuit, set, nodes);
+    h5reader_close_population(nodes);
+    h5reader_close_circuit(circuit);
+    return found;
+}
+
+static void a_row_is_never_given_as_an_id_that_it_is_not(void **state) {
+    (void)state;
+    const h5reader_status status = H5READER_ERROR_UNSUPPORTED;
+    assert_refused(set_of_numbered("x", "shuffled"), status, "node_id of row 0 is not 0");
+    assert_refused(set_of_numbered("shifted", "shifted"), status, "node_id of row 1 is not 1");
+    assert_int_equal(bits_of(set_of_numbered("second", "second")), BELOW(3));
+}
+
+static void global_ids_count_on_through_the_populations(void **state) {
+    (void)state;
+    assert_int_equal(bits_of(set_of_numbered("global", "first")), BIT(1));
+    assert_int_equal(bits_of(set_of_numbered("global", "second")), BIT(0) | BIT(2));
 }
 
 #define ON_LAST_RANK(odd, usual) (is_last_rank() ? (odd) : (usual))
@@ -204,6 +252,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(each_kind_of_rule_gives_its_nodes),
         cmocka_unit_test(a_bad_set_is_named_and_spoils_no_other),
         cmocka_unit_test(the_job_reads_a_column_once_for_all_the_rules_on_it),
+        cmocka_unit_test(a_row_is_never_given_as_an_id_that_it_is_not),
+        cmocka_unit_test(global_ids_count_on_through_the_populations),
         cmocka_unit_test(each_bad_argument_on_one_rank_fails_all),
     };
     return RUN_TESTS_ON_RANKS(argc, argv, tests, NULL);

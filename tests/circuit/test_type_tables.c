@@ -47,6 +47,9 @@ static void tables_read_alike_however_they_were_saved(void **state) {
         "node_type_id population delay note\n0 m 9 no\n0 n 2.5 \"a, \"\"b\"\"\"\n1 NULL NULL "
         "\xce\xb1\n"
         "2 n 10 NONE\n2 m text no\n",
+        "node_type_id delay note\n0 2.5 \"a, \"\"b\"\"\"\n1 NA \xce\xb1\n2 10 None\n",
+        "node_type_id delay note\n0 2.5 \"a, \"\"b\"\"\"\n1 None \xce\xb1\n2 10 nan\n",
+        "node_type_id,delay,note\n0,2.5,\"a, \"\"b\"\"\"\n1,#N/A,\xce\xb1\n2,10,<NA>\n",
     };
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         h5reader_population *nodes = open_typed(tables[i]);
@@ -101,6 +104,21 @@ static void cells_keep_their_exact_values(void **state) {
     h5reader_close_population(nodes);
 }
 
+static void truth_values_are_numbers_and_lists_are_text(void **state) {
+    (void)state;
+    h5reader_population *nodes = open_typed("node_type_id flag list\n"
+                                            "0 True 1,2,3\n"
+                                            "1 FALSE \"1, 2\"\n"
+                                            "2 None [0.0,1.5]\n");
+    int64_t flags[3];
+    assert_int_equal(h5reader_find_column(nodes, "flag")->type, H5READER_INT64);
+    assert_ok(read_three(nodes, "flag", H5READER_INT64, 1, flags, &(int64_t){-1}));
+    assert_true(flags[0] == -1 && flags[1] == 1 && flags[2] == 0);
+    check_texts(nodes, "flag", "-|True|FALSE");
+    check_texts(nodes, "list", "[0.0,1.5]|1,2,3|1, 2");
+    h5reader_close_population(nodes);
+}
+
 static void bad_tables_are_refused_with_the_line_and_the_cause(void **state) {
     (void)state;
     static const char *const cases[][2] = {
@@ -114,6 +132,11 @@ static void bad_tables_are_refused_with_the_line_and_the_cause(void **state) {
         {"node_type_id a\nTotal 3\n", "line 2: the type id 'Total'"},
         {"node_type_id a\n1.5 3\n", "line 2: the type id '1.5'"},
         {"node_type_id;a\n1;2,5\n", "line 2: '2,5' has a comma"},
+        {"node_type_id\ta\n1\t1,5\n", "line 2: '1,5' has a comma"},
+        {"node_type_id a\n1 2\n2 -1,5e3\n", "line 3: '-1,5e3' has a comma"},
+        {"node_type_id,a\n1,\"1,234.5\"\n", "line 2: '1,234.5' has a comma"},
+        {"node_type_id a\n1 1,234,567\n", "line 2: '1,234,567' has a comma"},
+        {"node_type_id a\n1 \"0 1,5\"\n", "line 2: '0 1,5' has a comma"},
         {"node_type_id a\n1 \"x\n2 y\n", "line 2: a quote is never closed"},
         {"node_type_id a\n1 x\"y\n", "line 2: a quote is inside a field"},
         {"node_type_id a\n1 caf\xe9\n", "line 2: it is not UTF-8"},
@@ -128,6 +151,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(tables_read_alike_however_they_were_saved),
         cmocka_unit_test(the_file_s_value_wins),
         cmocka_unit_test(cells_keep_their_exact_values),
+        cmocka_unit_test(truth_values_are_numbers_and_lists_are_text),
         cmocka_unit_test(bad_tables_are_refused_with_the_line_and_the_cause),
     };
     return RUN_TESTS(argc, argv, tests, NULL);
