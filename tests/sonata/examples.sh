@@ -60,7 +60,10 @@ refuses "has no report population" "$programs/read_report" "$work/other.h5"
 
 if [ -n "$data" ]; then
     for file in "$data"/sonata-*/*edge*.h5; do
-        prints checksum launch load_circuit "$file"
+        case $file in
+        */edges_point_A.h5) refuses contradicts launch load_circuit "$file" ;;
+        *) prints checksum launch load_circuit "$file" ;;
+        esac
     done
     if [ "$H5READER_READS_CIRCUITS" = 1 ]; then
         prints "inhvirt_to_cortex: cells 9, synapses 630" launch load_circuit "$data/sonata-allen/9_cells/config.json" biophys_cells
