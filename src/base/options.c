@@ -35,24 +35,22 @@ static const option table[] = {
          "Reads are collective calls. If false, each rank reads alone, when it likes."),
     OPTION(threads, "count", "auto", 1, MAX_THREADS,
            "Threads that read and decode. Auto: the cores the process may use, or 1 a rank under "
-           "MPI."),
+           "MPI. Always 1 under MPI_THREAD_SINGLE."),
     OPTION(buffer_size, "size", "64MiB", 1, LARGEST_SIZE,
-           "Memory for the buffers of one read. One chunk a thread is held if that is more."),
+           "Memory for the buffers of one read. One chunk a thread is held if that is more. The "
+           "default shrinks where a node's ranks would take too much of its memory."),
     OPTION(cache_size, "size", "64MiB", 0, LARGEST_SIZE,
-           "Memory for decoded chunks and their locations, kept between reads. 0 keeps none."),
+           "Memory for decoded chunks and their locations, kept between reads. 0 keeps none. The "
+           "default shrinks likewise."),
     OPTION(view_size, "size", "16MiB", 0, LARGEST_SIZE,
            "The most metadata that a view reads ahead and holds on each rank."),
     OPTION(max_gap, "size", "auto", 0, LARGEST_SIZE,
-           "The largest hole that a request reads through. Auto: 4095 bytes for serial, 4MiB for "
-           "backend=aggregating, and otherwise from latency and bandwidth (512KiB for collective "
-           "until they are known)."),
+           "The largest hole that a request reads through. Auto: as the backend decides."),
     OPTION(max_request, "size", "auto", 1, LARGEST_SIZE,
-           "The largest request, unless one element or chunk is larger. Auto: into a buffer, 1MiB "
-           "for serial (256KiB of chunks), up to 8MiB for aggregating, and 4MiB and a block for "
-           "collective. Straight into the output, 4MiB for serial and 64MiB for collective."),
+           "The largest request, unless one element or chunk is larger. Auto: as the backend "
+           "decides."),
     OPTION(concurrent_requests, "count", "auto", 1, MAX_THREADS,
-           "Requests that aggregating keeps in flight. Auto: 4, or up to 16 when it tunes itself; "
-           "`threads` if that is set; 1 under MPI or on one core."),
+           "Requests in flight. Auto: as the backend decides; 1 under MPI."),
     FLAG(read_ahead, "true",
          "Once data turns out not to be cached, announce the requests to come."),
     CHOICE(file_system, "auto|local|lustre|gpfs|nfs|beegfs|ceph|shared", "auto",
@@ -296,6 +294,8 @@ h5reader_status options_set(option_set *o, const char *key, const char *value) {
     }
     for (size_t i = 0; i < LENGTH_OF(table); i++) {
         if (strcmp(key, table[i].info.name) == 0) {
+            o->is_buffer_size_set |= table[i].offset == offsetof(option_set, buffer_size);
+            o->is_cache_size_set |= table[i].offset == offsetof(option_set, cache_size);
             return set_option(o, &table[i], value);
         }
     }
