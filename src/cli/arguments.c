@@ -103,7 +103,8 @@ static void print_overview(void) {
         printf("  %s %-*s %s\n", each->name, 28 - (int)strlen(each->name), each->operands,
                each->help);
     }
-    putchar('\n');
+    printf("  %-29s %s\n\n", "run [--report] PROGRAM...",
+           "Speed up a program that reads with HDF5");
     print_flags(EVERY);
     puts("\nExit status: 0 for success, 1 for a failure, 2 for a wrong command line.");
 }
@@ -285,7 +286,7 @@ h5reader_status parse_arguments(int argc, char **argv, arguments *given) {
     }
     if (!line.words[0]) {
         return h5reader_fail(H5READER_ERROR_ARGUMENT,
-                             "name a command: ls, read, plan, compare or info");
+                             "name a command: ls, read, plan, compare, info or run");
     }
     for (const command *each = commands; each < commands + COMMAND_COUNT; each++) {
         if (strcmp(each->name, line.words[0]) == 0) {

@@ -7,8 +7,8 @@ static bool started;
 static int rank;
 static int ranks = 1;
 
-/* Open MPI's mpirun, PMIx launchers, MPICH's or Slurm's PMI, and Cray's PALS. NULL without one. */
-static const char *launcher_rank(void) {
+/* Open MPI's mpirun, PMIx launchers, MPICH's or Slurm's PMI, and Cray's PALS. */
+const char *launcher_rank(void) {
     static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
                                         "PALS_RANKID"};
     const char *value = NULL;

@@ -5,6 +5,9 @@
 #include <h5reader/layer.h>
 #include <stdio.h>
 
+/* The rank that a launcher gave this process, or NULL without one. */
+const char *launcher_rank(void);
+
 /* False if this process has nothing to do: a build without MPI leaves the work to rank 0. */
 bool start_ranks(bool alone);
 void stop_ranks(void);
