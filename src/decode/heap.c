@@ -121,6 +121,9 @@ static h5reader_status unpack_values(heap_batch *b, const value_type *t, const u
 
 h5reader_status heap_unpack(heap_batch *b, const value_type *t, const unsigned char *from,
                             unsigned char *to) {
+    if (!t->info.holds_pointers) {
+        return unpack_values(b, t, from, to, 1);
+    }
     if (t->info.type_class == H5READER_CLASS_ARRAY) {
         return unpack_values(b, base_of(t), from, to, t->array_length);
     }

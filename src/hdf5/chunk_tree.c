@@ -4,6 +4,7 @@
 
 #include "base/stopping.h"
 #include "hdf5/driver_reads.h"
+#include "hdf5/file_format.h"
 
 #include <endian.h>
 #include <hdf5.h>
@@ -13,13 +14,14 @@ enum {
     NODE_HEAD_BYTES = 8 + 2 * ADDRESS_BYTES,
     KEY_HEAD_BYTES = 8, /* the chunk's size and filter mask, before its coordinates */
     MOST_LEVELS = 8,
+    LEAVES_AT_ONCE = 64,
     LARGEST_NODE = 65536,
     HEADER_BYTES_SEARCHED = 1024,
     LAYOUT_MESSAGE = 8
 };
 
 struct chunk_tree {
-    const storage *storage;
+    storage *storage;
     const geometry *geometry;
     meter *meter;
     uint64_t base; /* addresses count from the end of the user block */
@@ -81,36 +83,29 @@ static bool lies_in_file(const chunk_tree *tree, uint64_t address, uint64_t byte
 }
 
 /* Returns false for a file whose nodes are not of a kind that is read here. */
-static bool measure_nodes(chunk_tree *tree, hid_t dataset) {
-    hid_t file = H5Iget_file_id(dataset);
-    hid_t creation = H5Fget_create_plist(file);
-    hsize_t user_block = 0;
-    size_t address_bytes = 0;
-    unsigned half = 0;
-    bool is_known = H5Pget_userblock(creation, &user_block) >= 0 &&
-                    H5Pget_sizes(creation, &address_bytes, NULL) >= 0 &&
-                    H5Pget_istore_k(creation, &half) >= 0;
-    hdf5_close(creation);
-    hdf5_close(file);
-    tree->base = user_block;
-    tree->most_entries = 2 * (size_t)half;
+static bool measure_nodes(chunk_tree *tree, const file_format *format) {
+    tree->base = format->base;
+    tree->most_entries = format->most_tree_entries;
     tree->entry_bytes = KEY_HEAD_BYTES + 8 * (tree->geometry->axis_count + 1) + ADDRESS_BYTES;
     tree->node_bytes = NODE_HEAD_BYTES + tree->most_entries * tree->entry_bytes;
-    return is_known && address_bytes == ADDRESS_BYTES && tree->node_bytes <= LARGEST_NODE;
+    return format->lies_at_addresses && format->address_bytes == ADDRESS_BYTES &&
+           tree->node_bytes <= LARGEST_NODE;
 }
 
 h5reader_status chunk_tree_open(const stored_dataset *d, chunk_tree **opened) {
     *opened = NULL;
     chunk_tree tree = {.storage = d->storage, .geometry = &d->geometry, .meter = d->file->meter};
     H5D_chunk_index_t kind = H5D_CHUNK_IDX_NTYPES;
-    object_place place = {0};
-    if (H5Dget_chunk_index_type(d->id, &kind) < 0 || kind != H5D_CHUNK_IDX_BTREE ||
-        !measure_nodes(&tree, d->id) || !locate_object(d->id, &place) ||
-        !lies_in_file(&tree, place.address, 1)) {
+    if (H5Dget_chunk_index_type(d->id, &kind) < 0 || kind != H5D_CHUNK_IDX_BTREE) {
+        return H5READER_OK;
+    }
+    file_format format;
+    TRY(file_format_of(d->id, &format));
+    if (!measure_nodes(&tree, &format) || !lies_in_file(&tree, d->address, 1)) {
         return H5READER_OK;
     }
     unsigned char header[HEADER_BYTES_SEARCHED] = {0};
-    uint64_t offset = tree.base + place.address;
+    uint64_t offset = tree.base + d->address;
     TRY(driver_read(
         tree.storage, NULL, false,
         (h5reader_extent){offset, smaller(sizeof header, tree.storage->size - offset), header}));
@@ -155,9 +150,7 @@ static int compare_key(const chunk_tree *tree, const unsigned char *entry,
 
 /* These nodes have no checksum. HDF5 takes the chunks of zeroed entries for unwritten ones, but
  * their keys are out of order. */
-static h5reader_status load_node(const chunk_tree *tree, uint64_t address, unsigned char *node) {
-    TRY(read_metadata(tree->storage, tree->meter,
-                      (h5reader_extent){tree->base + address, tree->node_bytes, node}));
+static h5reader_status check_node(const chunk_tree *tree, const unsigned char *node) {
     bool is_sound = memcmp(node, "TREE\1", 5) == 0 && entry_count(node) <= tree->most_entries;
     for (size_t i = 1; is_sound && i < entry_count(node); i++) {
         is_sound = compare_key(tree, entry_at(tree, node, i - 1),
@@ -212,7 +205,9 @@ static h5reader_status find_leaf(chunk_tree *tree, uint64_t chunk, uint64_t *lea
         unsigned char *node = tree->nodes + depth * tree->node_bytes;
         if (tree->loaded[depth] != address) {
             tree->loaded[depth] = 0;
-            TRY(load_node(tree, address, node));
+            TRY(read_metadata(tree->storage, tree->meter,
+                              (h5reader_extent){tree->base + address, tree->node_bytes, node}));
+            TRY(check_node(tree, node));
             tree->loaded[depth] = address;
         }
         if (level_of(node) > 0) {
@@ -236,7 +231,8 @@ typedef struct {
 
 static void search_leaf(const chunk_tree *tree, const unsigned char *leaf, leaf_query query) {
     size_t guess = 0;
-    for (chunk_location *location = query.first; location < query.end; location++) {
+    for (chunk_location *location = query.first; level_of(leaf) == 0 && location < query.end;
+         location++) {
         chunk_key key;
         make_key(tree, location->chunk, &key);
         const unsigned char *entry = search_node(tree, leaf, key.coordinates, &guess);
@@ -250,36 +246,58 @@ static void search_leaf(const chunk_tree *tree, const unsigned char *leaf, leaf_
 }
 
 typedef struct {
-    const chunk_tree *tree;
-    const leaf_query *queries;
-    unsigned char *leaves; /* room for one a worker */
-} leaf_search;
+    const storage *from;
+    const h5reader_extent *leaves;
+} leaf_list;
 
-static h5reader_status answer_query(void *context, size_t index, size_t worker) {
-    const leaf_search *search = context;
-    const chunk_tree *tree = search->tree;
-    leaf_query query = search->queries[index];
-    const unsigned char *leaf = tree->nodes;
-    if (query.address != tree->root) {
-        unsigned char *room = search->leaves + worker * tree->node_bytes;
-        TRY(check_for_stop());
-        TRY(load_node(tree, query.address, room));
-        leaf = room;
+static h5reader_status fetch_leaf(void *context, size_t index, size_t worker) {
+    (void)worker;
+    const leaf_list *list = context;
+    return storage_fetch(list->from, &list->leaves[index], 1, NULL);
+}
+
+static h5reader_status fetch_leaves(const chunk_tree *tree, leaf_readers readers,
+                                    const h5reader_extent *leaves, size_t count) {
+    TRY(check_for_stop());
+    meter_add(tree->meter, STATISTIC(metadata_requests), count);
+    meter_add(tree->meter, STATISTIC(metadata_bytes), count * tree->node_bytes);
+    size_t outer = meter_enter(tree->meter, STATISTIC(io_nanoseconds));
+    size_t workers =
+        workers_for(count * readers.request_cost, smaller(readers.most_workers, count));
+    h5reader_status status =
+        pool_run(readers.threads, workers, count, fetch_leaf, &(leaf_list){tree->storage, leaves});
+    meter_leave(tree->meter, outer);
+    return storage_confirm(tree->storage, status);
+}
+
+/* `room` holds a leaf for each query. */
+static h5reader_status answer_some(const chunk_tree *tree, leaf_readers readers,
+                                   const leaf_query *queries, size_t count, unsigned char *room) {
+    h5reader_extent leaves[LEAVES_AT_ONCE];
+    for (size_t i = 0; i < count; i++) {
+        leaves[i] = (h5reader_extent){tree->base + queries[i].address, tree->node_bytes,
+                                      room + i * tree->node_bytes};
     }
-    if (level_of(leaf) == 0) {
-        search_leaf(tree, leaf, query);
+    TRY(fetch_leaves(tree, readers, leaves, count));
+    for (size_t i = 0; i < count; i++) {
+        TRY(check_node(tree, leaves[i].out));
+        search_leaf(tree, leaves[i].out, queries[i]);
     }
     return H5READER_OK;
 }
 
 static h5reader_status answer_queries(const chunk_tree *tree, leaf_readers readers,
                                       const leaf_query *queries, size_t count) {
-    size_t workers =
-        workers_for(count * readers.request_cost, smaller(readers.most_workers, count));
-    leaf_search search = {tree, queries, allocate(workers, tree->node_bytes)};
-    TRY(allocated(search.leaves));
-    h5reader_status status = pool_run(readers.threads, workers, count, answer_query, &search);
-    free(search.leaves);
+    if (count == 1 && queries->address == tree->root) {
+        search_leaf(tree, tree->nodes, *queries);
+        return H5READER_OK;
+    }
+    unsigned char *room = allocate(smaller(count, LEAVES_AT_ONCE), tree->node_bytes);
+    h5reader_status status = allocated(room);
+    for (size_t i = 0; i < count && status == H5READER_OK; i += LEAVES_AT_ONCE) {
+        status = answer_some(tree, readers, queries + i, smaller(count - i, LEAVES_AT_ONCE), room);
+    }
+    free(room);
     return status;
 }
 

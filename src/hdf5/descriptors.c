@@ -1,14 +1,16 @@
 #include "hdf5/descriptors.h"
 
+#include "hdf5/file_format.h"
 #include "hdf5/filter_list.h"
 #include "hdf5/small_dataset.h"
 #include "hdf5/types.h"
 
 #include <hdf5.h>
 
-enum { WIDEST_FIELD = 32 };
-
-static const char stored_tag[] = "h5reader stored element";
+/* Stored bytes are read as a bit field of their size, which this odd precision marks as ours. An
+ * opaque type would be the natural choice, but h5py converts strings to one, and in HDF5 2.2
+ * whoever registers second for the same two classes fails. */
+enum { MARKING_PRECISION = 7 };
 
 /* A conversion that changes nothing. With it H5Dread and H5Aread give the descriptors of compact
  * data, of attributes and of fill values. */
@@ -20,14 +22,12 @@ static herr_t keep_stored_bytes(hid_t from, hid_t to, H5T_cdata_t *step, size_t 
     if (step->command != H5T_CONV_INIT) {
         return 0;
     }
-    char *tag = H5Tget_tag(to);
-    bool is_ours = tag != NULL && strcmp(tag, stored_tag) == 0;
-    H5free_memory(tag);
+    bool is_ours = H5Tget_precision(to) == MARKING_PRECISION;
     return is_ours && H5Tget_size(from) == H5Tget_size(to) ? 0 : -1;
 }
 
 /* HDF5 looks only at the classes of the two types that a conversion is registered with. */
-static bool register_conversion(hid_t opaque) {
+static bool register_conversion(hid_t bits) {
     static unsigned registered_in = UINT_MAX;
     if (registered_in == hdf5_generation()) {
         return true;
@@ -36,7 +36,7 @@ static bool register_conversion(hid_t opaque) {
                              H5Tarray_create2(H5T_NATIVE_CHAR, 1, &(hsize_t){1})};
     bool registered = true;
     for (size_t i = 0; i < LENGTH_OF(classes); i++) {
-        registered &= H5Tregister(H5T_PERS_SOFT, "h5reader_descriptors", classes[i], opaque,
+        registered &= H5Tregister(H5T_PERS_SOFT, "h5reader_descriptors", classes[i], bits,
                                   keep_stored_bytes) >= 0;
         hdf5_close(classes[i]);
     }
@@ -44,20 +44,14 @@ static bool register_conversion(hid_t opaque) {
     return registered;
 }
 
-static h5reader_status find_heap_format(hid_t object, heap_format *format) {
-    hid_t file = H5Iget_file_id(object);
-    hid_t creation = H5Fget_create_plist(file);
-    hsize_t user_block = 0;
-    h5reader_status status =
-        H5Pget_userblock(creation, &user_block) < 0 ||
-                H5Pget_sizes(creation, &format->address_bytes, &format->length_bytes) < 0 ||
-                format->length_bytes > WIDEST_FIELD
-            ? hdf5_fail(H5READER_ERROR_FORMAT, "its file's properties cannot be read")
-            : H5READER_OK;
-    format->base = user_block;
-    hdf5_close(creation);
-    hdf5_close(file);
-    return status;
+h5reader_hid descriptors_memory_type(size_t bytes) {
+    hid_t bits = H5Tcopy(H5T_NATIVE_B8);
+    if (H5Tset_size(bits, bytes) < 0 || H5Tset_precision(bits, MARKING_PRECISION) < 0 ||
+        !register_conversion(bits)) {
+        hdf5_close(bits);
+        return H5I_INVALID_HID;
+    }
+    return bits;
 }
 
 /* HDF5 hands out a type with a pointer in place of each descriptor, and has moved the fields behind
@@ -112,19 +106,24 @@ static h5reader_status describe_descriptors(const stored_dataset *d, heap_values
     raw->memory_type = H5I_INVALID_HID;
     hid_t opaque = H5Tcreate(H5T_OPAQUE, heap->stored_type->bytes);
     bool as_stored = true;
-    h5reader_status status =
-        H5Tset_tag(opaque, stored_tag) < 0 || !register_conversion(opaque)
-            ? hdf5_fail(H5READER_ERROR_MEMORY, "HDF5 cannot make a type for its descriptors")
-            : translate_type(opaque, &as_stored, &raw->type, &raw->memory_type);
+    h5reader_status status = translate_type(opaque, &as_stored, &raw->type, &raw->memory_type);
     hdf5_close(opaque);
     TRY(status);
+    hdf5_close(raw->memory_type);
+    raw->memory_type = descriptors_memory_type(heap->stored_type->bytes);
+    if (raw->memory_type < 0) {
+        return FAIL(H5READER_ERROR_MEMORY, "HDF5 cannot make a type for its descriptors");
+    }
     raw->geometry.element_bytes = heap->stored_type->bytes;
     return geometry_complete(&raw->geometry);
 }
 
 h5reader_status descriptors_open(stored_dataset *d, h5reader_hid stored, const storage *holder) {
     value_type *stored_type = NULL;
-    TRY(translate_stored_type(stored, d->memory_type, &stored_type));
+    file_format format;
+    TRY(file_format_of(d->id, &format));
+    TRY(format.lies_at_addresses ? translate_stored_type(stored, d->memory_type, &stored_type)
+                                 : H5READER_OK);
     if (stored_type == NULL) {
         return H5READER_OK;
     }
@@ -134,8 +133,8 @@ h5reader_status descriptors_open(stored_dataset *d, h5reader_hid stored, const s
         return H5READER_ERROR_MEMORY;
     }
     heap->stored_type = stored_type;
-    heap->format.file_bytes = holder->size;
-    TRY(find_heap_format(d->id, &heap->format));
+    heap->format =
+        (heap_format){format.base, holder->size, format.address_bytes, format.length_bytes};
     if (!restore_stored_sizes(stored_type, descriptor_bytes(&heap->format))) {
         return FAIL(H5READER_ERROR_FORMAT, "its type is damaged: a field lies outside it");
     }

@@ -14,9 +14,12 @@ typedef struct heap_values {
     heap_format format;
 } heap_values;
 
-/* Sets `d->heap`, unless the type holds something that only HDF5 converts. `d` has its layout and
- * its route, and `holder` is the storage of its file. */
+/* Sets `d->heap`, unless the type holds something that only HDF5 converts, or only HDF5 can find
+ * the heap. `d` has its layout and its route, and `holder` is the storage of its file. */
 h5reader_status descriptors_open(stored_dataset *d, h5reader_hid stored, const storage *holder);
+
+/* The type as which HDF5 gives stored elements of this size unconverted. Negative on failure. */
+h5reader_hid descriptors_memory_type(size_t bytes);
 
 /* Needs no lock. Takes NULL too. The caller closes the memory type. */
 void descriptors_free(heap_values *heap);

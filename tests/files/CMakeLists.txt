@@ -14,6 +14,7 @@ add_files_test(user_sources RANKS 3)
 add_files_test(writers RANKS 2)
 add_files_test(references RANKS 2)
 add_files_test(zeroed_sectors LABELS no-sanitizer RANKS 2)
+add_files_test(file_properties)
 add_files_test(unusual_opens)
 add_files_test(cold_reads)
 
