@@ -212,8 +212,10 @@ static h5reader_status expand_wanted_boxes(buffer *scratch, const array_layout *
                                            const inner_chunk *c) {
     size_t item_bytes = 0;
     blosc1_cbuffer_metainfo(c->stored, &item_bytes, &(int){0});
-    bool by_block = c->has_separate_blocks && (uint64_t)c->block_bytes == a->block_bytes &&
-                    item_bytes == a->item_bytes;
+    /* blosc2_getitem_ctx does not load a chunk's dictionary. */
+    bool has_dictionary = (c->stored[BLOSC2_CHUNK_BLOSC2_FLAGS] & BLOSC2_USEDICT) != 0;
+    bool by_block = c->has_separate_blocks && !has_dictionary &&
+                    (uint64_t)c->block_bytes == a->block_bytes && item_bytes == a->item_bytes;
     unsigned char *decoded = buffer_scratch(scratch, by_block ? a->block_bytes : (size_t)c->bytes);
     TRY(allocated(decoded));
     if (!by_block) {

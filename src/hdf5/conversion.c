@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "hdf5/filter_list.h"
+#include "hdf5/types.h"
 
 #include <hdf5.h>
 #include <math.h>
@@ -72,32 +73,111 @@ h5reader_status read_spaces(const stored_dataset *d, h5reader_hid memory, h5read
     return status;
 }
 
-static h5reader_status read_then_convert(const stored_dataset *d, hid_t stored, void *out) {
-    size_t count = d->info.size;
-    size_t widest = larger(H5Tget_size(stored), d->type->bytes);
-    unsigned char *values = allocate_zeroed(count, 2 * widest);
-    TRY(allocated(values));
-    bool refused = false;
-    hid_t transfer = guarded_transfer(&refused);
-    herr_t result = H5Aread(d->id, stored, values);
-    if (result >= 0) {
-        result =
-            H5Tconvert(stored, d->memory_type, count, values, values + count * widest, transfer);
+/* The same values twice: with their numbers as they are stored, and as H5Aread has converted them.
+ */
+typedef struct {
+    hid_t from_type, to_type;
+    value_run run;
+} value_pair;
+
+typedef struct {
+    const stored_dataset *attribute;
+    hid_t transfer;
+    bool refused;
+} second_conversion;
+
+static h5reader_status convert_again(second_conversion *c, value_pair p);
+
+static h5reader_status convert_numbers_again(second_conversion *c, value_pair p) {
+    size_t from_bytes = H5Tget_size(p.from_type);
+    size_t to_bytes = H5Tget_size(p.to_type);
+    size_t count = p.run.count;
+    unsigned char *room = allocate_zeroed(count, 2 * larger(from_bytes, to_bytes));
+    TRY(allocated(room));
+    copy_values((value_run){p.run.from, p.run.from_stride, room, from_bytes, count}, from_bytes);
+    herr_t result = H5Tconvert(p.from_type, p.to_type, count, room,
+                               room + count * larger(from_bytes, to_bytes), c->transfer);
+    copy_values((value_run){room, to_bytes, p.run.to, p.run.to_stride, count}, to_bytes);
+    free(room);
+    return outcome(c->attribute, result, c->refused);
+}
+
+static h5reader_status convert_fields_again(second_conversion *c, value_pair p) {
+    h5reader_status status = H5READER_OK;
+    for (unsigned i = 0; status == H5READER_OK && (int)i < H5Tget_nmembers(p.to_type); i++) {
+        char *name = H5Tget_member_name(p.to_type, i);
+        unsigned stored = (unsigned)H5Tget_member_index(p.from_type, name);
+        H5free_memory(name);
+        value_pair field = {H5Tget_member_type(p.from_type, stored),
+                            H5Tget_member_type(p.to_type, i), p.run};
+        field.run.from += H5Tget_member_offset(p.from_type, stored);
+        field.run.to += H5Tget_member_offset(p.to_type, i);
+        status = convert_again(c, field);
+        hdf5_close(field.from_type);
+        hdf5_close(field.to_type);
     }
-    h5reader_status status = outcome(d, result, refused);
-    hdf5_close(transfer);
-    memcpy(out, values, count * d->type->bytes);
+    return status;
+}
+
+/* Of arrays or sequences. */
+static h5reader_status convert_items_again(second_conversion *c, value_pair p, bool is_array) {
+    value_pair items = {.from_type = H5Tget_super(p.from_type), .to_type = H5Tget_super(p.to_type)};
+    size_t from_bytes = H5Tget_size(items.from_type);
+    size_t to_bytes = H5Tget_size(items.to_type);
+    h5reader_status status = H5READER_OK;
+    for (size_t i = 0; status == H5READER_OK && i < p.run.count; i++) {
+        sequence from = {0, (void *)(p.run.from + i * p.run.from_stride)};
+        sequence to = {H5Tget_size(p.to_type) / larger(to_bytes, 1),
+                       p.run.to + i * p.run.to_stride};
+        if (!is_array) {
+            memcpy(&from, from.values, sizeof from);
+            memcpy(&to, to.values, sizeof to);
+        }
+        items.run = (value_run){from.values, from_bytes, to.values, to_bytes, to.length};
+        status = convert_again(c, items);
+    }
+    hdf5_close(items.from_type);
+    hdf5_close(items.to_type);
+    return status;
+}
+
+static h5reader_status convert_again(second_conversion *c, value_pair p) {
+    H5T_class_t kind = H5Tget_class(p.from_type);
+    if (p.run.count == 0 || kind == H5T_STRING || kind == H5T_REFERENCE ||
+        H5Tequal(p.from_type, p.to_type) > 0) {
+        return H5READER_OK;
+    }
+    if (kind == H5T_ARRAY || kind == H5T_VLEN) {
+        return convert_items_again(c, p, kind == H5T_ARRAY);
+    }
+    return kind == H5T_COMPOUND ? convert_fields_again(c, p) : convert_numbers_again(c, p);
+}
+
+static h5reader_status check_conversion(const stored_dataset *d, hid_t stored, void *out) {
+    size_t bytes = H5Tget_size(stored);
+    unsigned char *values = allocate_zeroed(d->info.size, bytes);
+    TRY(allocated(values));
+    h5reader_status status = outcome(d, H5Aread(d->id, stored, values), false);
+    second_conversion c = {.attribute = d};
+    c.transfer = guarded_transfer(&c.refused);
+    if (status == H5READER_OK) {
+        status = convert_again(
+            &c, (value_pair){
+                    stored, d->memory_type, {values, bytes, out, d->type->bytes, d->info.size}});
+    }
+    hdf5_close(c.transfer);
+    reclaim_values(stored, d->info.size, values);
     free(values);
     return status;
 }
 
-/* H5Aread takes no transfer list, so the conversion is a step of its own. Values that hold pointers
- * cannot be converted in place. */
+/* H5Aread takes no transfer list, and H5Tconvert does not say who owns the pointers that it gives.
+ * So H5Aread builds the values, and their numbers are then converted again under a guard. */
 h5reader_status read_attribute_values(const stored_dataset *d, void *out) {
+    TRY(outcome(d, H5Aread(d->id, d->memory_type, out), false));
     hid_t stored = H5Aget_type(d->id);
-    h5reader_status status = d->type->info.holds_pointers || H5Tequal(stored, d->memory_type) > 0
-                                 ? outcome(d, H5Aread(d->id, d->memory_type, out), false)
-                                 : read_then_convert(d, stored, out);
+    h5reader_status status =
+        H5Tequal(stored, d->memory_type) > 0 ? H5READER_OK : check_conversion(d, stored, out);
     hdf5_close(stored);
     return status;
 }

@@ -100,9 +100,8 @@ static hid_t substitute_fields(hid_t type) {
     return result;
 }
 
-/* An array, a sequence or a complex number. */
-static hid_t substitute_base(hid_t type) {
-    hid_t base = substitute_and_close(H5Tget_super(type));
+/* An array, a sequence or a complex number like `type`, but of `base`, which it closes. */
+static hid_t with_base(hid_t type, hid_t base) {
     hid_t result = H5I_INVALID_HID;
     if (H5Tget_class(type) == H5T_ARRAY) {
         hsize_t shape[H5S_MAX_RANK];
@@ -138,11 +137,12 @@ static bool needs_substitute(hid_t type) {
     if (kind == H5T_ARRAY || kind == H5T_VLEN || is_complex(type)) {
         return check_and_close(H5Tget_super(type));
     }
-    return kind == H5T_FLOAT ? !is_ordinary_float(type) : is_new_reference(type);
+    return kind == H5T_FLOAT ? !is_ordinary_float(type)
+                             : kind == H5T_TIME || is_new_reference(type);
 }
 
-/* A copy of the type, in which a native float stands for each float of an odd layout, and an
- * address for each new reference. */
+/* A copy of the type, in which a native float stands for each float of an odd layout, an
+ * address for each new reference, and plain bytes for each time. */
 static hid_t substitute(hid_t type) {
     if (!needs_substitute(type)) {
         return H5Tcopy(type);
@@ -153,7 +153,41 @@ static hid_t substitute(hid_t type) {
     if (H5Tget_class(type) == H5T_FLOAT) {
         return wide_enough_float(type);
     }
-    return H5Tget_class(type) == H5T_COMPOUND ? substitute_fields(type) : substitute_base(type);
+    if (H5Tget_class(type) == H5T_TIME) {
+        return H5Tcreate(H5T_OPAQUE, H5Tget_size(type));
+    }
+    return H5Tget_class(type) == H5T_COMPOUND
+               ? substitute_fields(type)
+               : with_base(type, substitute_and_close(H5Tget_super(type)));
+}
+
+/* HDF5's time class has no native form and converts to nothing, so it is held as it is stored. This
+ * puts it back in the place that H5Tget_native_type chose for its substitute. Closes both types. */
+static hid_t restore_times(hid_t stored, hid_t native) {
+    H5T_class_t kind = H5Tget_class(stored);
+    hid_t result = H5I_INVALID_HID;
+    if (kind == H5T_TIME || H5Tdetect_class(stored, H5T_TIME) <= 0) {
+        result = H5Tcopy(kind == H5T_TIME ? stored : native);
+    } else if (kind != H5T_COMPOUND) {
+        result = with_base(native, restore_times(H5Tget_super(stored), H5Tget_super(native)));
+    } else {
+        result = H5Tcreate(H5T_COMPOUND, H5Tget_size(native));
+        for (unsigned i = 0; result >= 0 && (int)i < H5Tget_nmembers(native); i++) {
+            char *name = H5Tget_member_name(native, i);
+            hid_t field = restore_times(
+                H5Tget_member_type(stored, (unsigned)H5Tget_member_index(stored, name)),
+                H5Tget_member_type(native, i));
+            if (H5Tinsert(result, name, H5Tget_member_offset(native, i), field) < 0) {
+                hdf5_close(result);
+                result = H5I_INVALID_HID;
+            }
+            H5free_memory(name);
+            hdf5_close(field);
+        }
+    }
+    hdf5_close(stored);
+    hdf5_close(native);
+    return result;
 }
 
 h5reader_hid native_type_of(h5reader_hid stored) {
@@ -163,5 +197,5 @@ h5reader_hid native_type_of(h5reader_hid stored) {
     hid_t result = substitute(stored);
     hid_t native = H5Tget_native_type(result, H5T_DIR_DEFAULT);
     hdf5_close(result);
-    return native;
+    return native < 0 ? native : restore_times(H5Tcopy(stored), native);
 }

@@ -5,8 +5,8 @@
 #include "hdf5/library.h"
 
 /* Like H5Tget_native_type, which chooses a float by its size alone. Here every float, however
- * deeply nested, gets one that holds its range and its precision, and a new object reference
- * becomes an address. Negative on failure. */
+ * deeply nested, gets one that holds its range and its precision, a new object reference
+ * becomes an address, and a time stays as it is. Negative on failure. */
 h5reader_hid native_type_of(h5reader_hid stored);
 
 /* Whether a float has the bit layout of IEEE binary16, 32 or 64, or of long double. */

@@ -4,6 +4,12 @@ h5reader_add_test(codecs_user SOURCES user_codecs.c LIBRARIES h5reader::h5reader
                   ENVIRONMENT H5READER_TEST_ALONE=1 LABELS threads)
 h5reader_add_test(codecs_heap SOURCES heap_values.c LIBRARIES conformance_oracle h5reader::h5reader
                   ENVIRONMENT H5READER_TEST_ALONE=1 LABELS threads)
+h5reader_add_test(codecs_unusual_types SOURCES unusual_types.c ENVIRONMENT H5READER_TEST_ALONE=1)
+if(H5READER_HAVE_BLOSC2)
+  h5reader_add_test(codecs_blosc2_dictionary SOURCES blosc2_dictionary.c
+    LIBRARIES h5reader::h5reader h5reader_optional ENVIRONMENT H5READER_TEST_ALONE=1
+    "LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/blosc2_leaks.supp")
+endif()
 if(H5READER_HAVE_MPI)
   h5reader_add_mpi_test(codecs_heap COMMAND codecs_heap RANKS 3)
   h5reader_add_mpi_test(codecs_user COMMAND codecs_user RANKS 3)
