@@ -5,6 +5,8 @@
 #include "api/dataset.h"
 #include "api/metadata.h"
 #include "api/path_list.h"
+#include "hdf5/source_versions.h"
+#include "storage/file_system.h"
 
 typedef struct {
     h5reader *reader;
@@ -13,8 +15,28 @@ typedef struct {
     size_t first; /* of the files, the first that has the dataset */
     h5reader_file *file;
     h5reader_dataset *dataset;
-    uint64_t *lengths; /* for each of the files from `first` on */
+    uint64_t *facts; /* a row for each of the files from `first` on */
 } joining;
+
+static h5reader_status check_origins(const h5reader_join_options *o, uint64_t *signature) {
+    if (o->origins == NULL) {
+        return o->shape == NULL && o->origin_count == 0
+                   ? H5READER_OK
+                   : FAIL(H5READER_ERROR_ARGUMENT, "the origins are NULL, but `%s` is set",
+                          o->shape != NULL ? "shape" : "origin_count");
+    }
+    if (o->axis != 0 || o->new_axis) {
+        return FAIL(H5READER_ERROR_ARGUMENT, "parts at given origins are not joined along an axis");
+    }
+    if (o->origin_axes == 0 || o->origin_axes > H5READER_MAX_AXES) {
+        return FAIL(H5READER_ERROR_ARGUMENT, "an origin must have 1 to %d axes, not %zu",
+                    H5READER_MAX_AXES, o->origin_axes);
+    }
+    size_t row = o->origin_axes * sizeof *o->origins;
+    *signature = hash_bytes(hash_number(*signature, row), o->origins, o->origin_count * row);
+    *signature = hash_bytes(*signature, o->shape, o->shape != NULL ? row : 0);
+    return H5READER_OK;
+}
 
 static h5reader_status check_arguments(joining *j, const char *const *paths, size_t count,
                                        const h5reader_join_options *options, uint64_t *signature) {
@@ -37,7 +59,7 @@ static h5reader_status check_arguments(joining *j, const char *const *paths, siz
         TRY(check_name(paths[i], "a file's path"));
         *signature = hash_text(*signature, paths[i]);
     }
-    return H5READER_OK;
+    return check_origins(own, signature);
 }
 
 static h5reader_status open_first_file(joining *j) {
@@ -62,26 +84,39 @@ static size_t part_count(const joining *j) {
 
 static h5reader_status begin(h5reader_file *file, void *context) {
     joining *j = context;
-    j->lengths = allocate_zeroed(part_count(j), sizeof *j->lengths);
-    TRY(allocated(j->lengths));
     TRY(dataset_create(file, j->join.name, '/', NULL, &j->dataset));
     j->join.dataset = &j->dataset->stored;
-    return join_begin(&j->join, &file->hdf5);
+    TRY(join_begin(&j->join, &file->hdf5));
+    j->facts = allocate_zeroed(part_count(j), part_fact_count(&j->join) * sizeof *j->facts);
+    return allocated(j->facts);
 }
 
-/* A length is sent as one more than it is, so that NO_INDEX and the other ranks' parts are 0. */
 static h5reader_status measure_own_share(const joining *j) {
     size_t rank = (size_t)group_rank(j->reader->group);
     size_t share = divide_up(part_count(j), (size_t)group_size(j->reader->group));
     for (size_t i = rank * share; i < smaller((rank + 1) * share, part_count(j)); i++) {
         h5reader_lock_hdf5();
-        h5reader_status status =
-            join_measure(&j->join, j->files.paths[j->first + i], &j->lengths[i]);
+        h5reader_status status = join_measure(&j->join, j->files.paths[j->first + i],
+                                              j->facts + i * part_fact_count(&j->join));
         h5reader_unlock_hdf5();
         TRY(status);
-        j->lengths[i]++;
     }
     return H5READER_OK;
+}
+
+/* On a node's own disk, the file that another rank measured may be a copy of this rank's. */
+static h5reader_status finish(joining *j) {
+    h5reader_join_options *o = &j->join.options;
+    o->origins = o->origins != NULL ? o->origins + j->first * o->origin_axes : NULL;
+    char *const *paths = j->files.paths + j->first;
+    h5reader_lock_hdf5();
+    h5reader_status status = join_finish(&j->join, paths, j->facts, part_count(j));
+    if (status == H5READER_OK && group_size(j->reader->group) > 1 &&
+        (j->file->has_copies || file_system_is_local(paths[0]))) {
+        status = note_source_versions(j->join.dataset, NULL);
+    }
+    h5reader_unlock_hdf5();
+    return status;
 }
 
 static h5reader_status agreed(const joining *j, h5reader_status status) {
@@ -92,6 +127,11 @@ static h5reader_status agreed(const joining *j, h5reader_status status) {
 }
 
 static h5reader_status open_joined(joining *j, uint64_t signature) {
+    const h5reader_join_options *o = &j->join.options;
+    if (o->origins != NULL && o->origin_count != j->files.count) {
+        return FAIL(H5READER_ERROR_ARGUMENT, "there are %zu origins for %zu files", o->origin_count,
+                    j->files.count);
+    }
     TRY(open_first_file(j));
     metadata_call call = {.run = begin,
                           .context = j,
@@ -99,16 +139,16 @@ static h5reader_status open_joined(joining *j, uint64_t signature) {
                           .signature = call_signature(j->file, "join", NULL)};
     TRY(call_on_metadata(j->file, &call));
     TRY(agreed(j, measure_own_share(j)));
-    h5reader_status status = group_reduce(j->reader->group, REDUCE_SUM, j->lengths, part_count(j));
-    for (size_t i = 0; i < part_count(j); i++) {
-        j->lengths[i]--;
-    }
-    if (status == H5READER_OK) {
-        status = join_finish(&j->join, j->files.paths + j->first, j->lengths, part_count(j));
-    }
+    rank_group *group = j->reader->group;
+    TRY(group_reduce(group, REDUCE_SUM, j->facts, part_count(j) * part_fact_count(&j->join)));
+    TRY(agreed(j, finish(j)));
+    uint64_t identity = mapped_sources_identity(j->join.dataset);
+    uint64_t extremes[] = {identity, INT64_MAX - identity};
+    TRY(group_reduce(group, REDUCE_MAX, extremes, 2));
+    j->join.dataset->has_copies = extremes[0] != INT64_MAX - extremes[1];
     dataset_adopt_description(j->dataset);
     j->dataset->signature = hash_number(j->dataset->signature, signature);
-    return agreed(j, status);
+    return H5READER_OK;
 }
 
 h5reader_dataset *h5reader_open_joined(h5reader *reader, const char *const *paths,
@@ -134,7 +174,7 @@ h5reader_dataset *h5reader_open_joined(h5reader *reader, const char *const *path
     }
     h5reader_close_file(j.file);
     path_list_free(&j.files);
-    free(j.lengths);
+    free(j.facts);
     return j.dataset;
 }
 

@@ -1,6 +1,7 @@
 #include "hdf5/joined.h"
 
 #include <hdf5.h>
+#include <inttypes.h>
 
 enum { SHAPE_CAPACITY = 400 };
 
@@ -12,6 +13,10 @@ static h5reader_status check_axis(const join *j) {
     if (count > H5READER_MAX_AXES) {
         return FAIL(H5READER_ERROR_LIMIT, "with a new axis it would have more than %d",
                     H5READER_MAX_AXES);
+    }
+    if (j->options.origins != NULL && j->options.origin_axes != j->part_axis_count) {
+        return FAIL(H5READER_ERROR_ARGUMENT, "it has %zu axes, but the origins have %zu",
+                    j->part_axis_count, j->options.origin_axes);
     }
     return j->options.axis < count
                ? H5READER_OK
@@ -50,6 +55,7 @@ h5reader_status join_begin(join *j, const hdf5_file *first) {
     TRY(allocated(d->mapped));
     d->mapped->is_joined = true;
     d->mapped->joined_axis = j->options.axis;
+    d->mapped->opened_at = time_of_day();
     return H5READER_OK;
 }
 
@@ -68,7 +74,7 @@ static size_t part_shape(const join *j, uint64_t length, uint64_t *shape) {
 
 typedef struct {
     const join *join;
-    uint64_t length;
+    uint64_t *facts;
 } part_check;
 
 static h5reader_status fail_shape(const join *j, const stored_dataset *part) {
@@ -86,7 +92,6 @@ static h5reader_status check_part(void *context, const stored_dataset *part) {
     part_check *c = context;
     const join *j = c->join;
     if (part == NULL) {
-        c->length = NO_INDEX;
         return j->options.skip_absent ? H5READER_OK
                                       : FAIL(H5READER_ERROR_NOT_FOUND, "no such dataset");
     }
@@ -97,54 +102,98 @@ static h5reader_status check_part(void *context, const stored_dataset *part) {
                     j->dataset->type->name);
     }
     uint64_t shape[H5READER_MAX_AXES];
-    c->length = j->options.new_axis ? 1 : part->geometry.shape[j->options.axis];
-    size_t count = part_shape(j, c->length, shape);
-    bool fits = part->info.axis_count == j->part_axis_count &&
-                memcmp(shape, part->geometry.shape, count * sizeof *shape) == 0;
-    return fits ? H5READER_OK : fail_shape(j, part);
-}
-
-h5reader_status join_measure(const join *j, const char *path, uint64_t *length) {
-    part_check c = {j, 0};
-    h5reader_status status =
-        mapped_inspect(j->dataset, (source_name){path, j->name}, check_part, &c);
-    *length = c.length;
-    return status;
-}
-
-static h5reader_status make_box(hyperslab *h, size_t axis_count, const uint64_t *shape,
-                                size_t along, uint64_t first) {
-    stride edges[H5READER_MAX_AXES];
-    for (size_t k = 0; k < axis_count; k++) {
-        edges[k] = one_run(k == along ? first : 0, shape[k]);
+    size_t count = part_shape(j, part->geometry.shape[j->options.axis], shape);
+    if (part->info.axis_count != j->part_axis_count ||
+        (j->options.origins == NULL &&
+         memcmp(shape, part->geometry.shape, count * sizeof *shape) != 0)) {
+        return fail_shape(j, part);
     }
-    return hyperslab_from_strides(h, axis_count, edges, shape);
+    c->facts[PART_IS_PRESENT] = true;
+    for (size_t k = 0; k < count; k++) {
+        c->facts[PART_SHAPE + k] = smaller(part->geometry.shape[k], INT64_MAX);
+    }
+    return H5READER_OK;
 }
 
-static h5reader_status add_part(const join *j, const char *path, h5reader_range along) {
-    const geometry *g = &j->dataset->geometry;
+h5reader_status join_measure(const join *j, const char *path, uint64_t *facts) {
+    return mapped_inspect(j->dataset, (source_name){path, j->name}, &facts[PART_IDENTITY],
+                          check_part, &(part_check){j, facts});
+}
+
+static h5reader_status make_box(hyperslab *h, size_t axis_count, const uint64_t *origin,
+                                const uint64_t *shape) {
+    stride edges[H5READER_MAX_AXES] = {0};
+    for (size_t k = 0; k < axis_count; k++) {
+        edges[k] = one_run(origin[k], shape[k]);
+    }
+    TRY(hyperslab_from_strides(h, axis_count, edges, shape));
+    for (size_t k = 0; k < axis_count; k++) { /* an empty part keeps its place too */
+        h->bounds[k] = (h5reader_range){origin[k], origin[k] + shape[k]};
+    }
+    return H5READER_OK;
+}
+
+/* Grows the dataset to hold the part. */
+static h5reader_status add_part(const join *j, const char *path, const uint64_t *origin,
+                                const uint64_t *own_shape) {
+    static const uint64_t corner[H5READER_MAX_AXES];
+    geometry *g = &j->dataset->geometry;
+    uint64_t shape[H5READER_MAX_AXES];
+    for (size_t k = 0, own = 0; k < g->axis_count; k++) {
+        shape[k] = j->options.new_axis && k == j->options.axis ? 1 : own_shape[own++];
+        uint64_t end = saturating_sum(origin[k], shape[k]);
+        if (j->options.shape != NULL && end > g->shape[k]) {
+            return FAIL(H5READER_ERROR_ARGUMENT,
+                        "its part in '%.700s' reaches to %" PRIu64 " on axis %zu, but the shape "
+                        "that was given ends at %" PRIu64,
+                        path, end, k, g->shape[k]);
+        }
+        if (end > INT64_MAX) {
+            return FAIL(H5READER_ERROR_LIMIT, "it has 2^63 elements or more");
+        }
+        g->shape[k] = larger(g->shape[k], end);
+    }
     mapping *m = mapping_table_add(&j->dataset->mapped->table, (source_name){path, j->name});
     TRY(allocated(m));
-    uint64_t shape[H5READER_MAX_AXES];
-    memcpy(shape, g->shape, sizeof shape);
-    shape[j->options.axis] = along.end - along.begin;
-    TRY(make_box(&m->virtual_side, g->axis_count, shape, j->options.axis, along.begin));
-    m->virtual_side.bounds[j->options.axis] = along; /* an empty part keeps its place too */
-    size_t count = part_shape(j, along.end - along.begin, shape);
-    return make_box(&m->source_side, count, shape, 0, 0);
+    m->known = j->dataset->file->swmr ? SOURCE_UNKNOWN : SOURCE_MEASURED;
+    TRY(make_box(&m->virtual_side, g->axis_count, origin, shape));
+    return make_box(&m->source_side, larger(j->part_axis_count, 1), corner, own_shape);
 }
 
-h5reader_status join_finish(const join *j, char *const *paths, const uint64_t *lengths,
+static h5reader_status add_parts(const join *j, char *const *paths, const uint64_t *facts,
+                                 size_t count) {
+    const h5reader_join_options *o = &j->options;
+    geometry *g = &j->dataset->geometry;
+    for (size_t k = 0; k < g->axis_count; k++) {
+        g->shape[k] = o->shape != NULL ? o->shape[k] : 0;
+    }
+    uint64_t next[H5READER_MAX_AXES] = {0};
+    for (size_t i = 0; i < count; i++, facts += part_fact_count(j)) {
+        next[o->axis] = g->shape[o->axis];
+        const uint64_t *origin = o->origins != NULL ? o->origins + i * g->axis_count : next;
+        TRY(facts[PART_IS_PRESENT] ? add_part(j, paths[i], origin, facts + PART_SHAPE)
+                                   : H5READER_OK);
+    }
+    return H5READER_OK;
+}
+
+h5reader_status join_finish(const join *j, char *const *paths, const uint64_t *facts,
                             size_t count) {
-    uint64_t end = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (lengths[i] != NO_INDEX) {
-            h5reader_range along = {end, saturating_sum(end, lengths[i])};
-            TRY(along.end > INT64_MAX ? FAIL(H5READER_ERROR_LIMIT, "it has 2^63 elements or more")
-                                      : add_part(j, paths[i], along));
-            end = along.end;
+    stored_dataset *d = j->dataset;
+    TRY(add_parts(j, paths, facts, count));
+    TRY(mapped_finish(d));
+    const mapping_table *table = &d->mapped->table;
+    for (size_t i = 0, part = 0; i < count; i++, facts += part_fact_count(j)) {
+        if (facts[PART_IS_PRESENT]) {
+            size_t file = table->sources[mapping_at(table, part++)->source].file;
+            d->mapped->files[file].identity = facts[PART_IDENTITY];
         }
     }
-    j->dataset->geometry.shape[j->options.axis] = end;
-    return mapped_finish(j->dataset);
+    if (j->options.origins == NULL) {
+        return H5READER_OK;
+    }
+    hid_t creation = H5Dget_create_plist(d->id);
+    h5reader_status status = mapped_read_fill_value(d, creation);
+    hdf5_close(creation);
+    return status;
 }

@@ -2,6 +2,7 @@
 
 #include "base/locks.h"
 #include "hdf5/source_file.h"
+#include "hdf5/source_versions.h"
 #include "hdf5/types.h"
 #include "hdf5/virtual_layout.h"
 
@@ -18,7 +19,7 @@ enum { MOST_OPEN_SOURCES = 128 };
  */
 static struct {
     size_t open;
-    open_source *newest_idle, *oldest_idle;
+    lru_list idle;
     atomic_size_t in_use, limit;
 } all_sources;
 
@@ -78,23 +79,29 @@ static h5reader_status choose_conversion(const stored_dataset *d, stored_dataset
     return *conversion == SOURCE_AS_IS ? stored_read_as(source, d->memory_type) : H5READER_OK;
 }
 
-static h5reader_status open_at_depth(stored_dataset *d, unsigned depth);
+static h5reader_status open_within(stored_dataset *d, const mapped_dataset *outer);
 
 static h5reader_status open_in_file(const stored_dataset *d, const hdf5_file *file,
                                     const char *name, stored_dataset *source,
                                     source_conversion *conversion) {
     TRY(stored_open_dataset(source, file, name));
     TRY(conversion != NULL ? choose_conversion(d, source, conversion) : H5READER_OK);
-    return open_at_depth(source, d->mapped->depth + 1);
+    return open_within(source, d->mapped);
 }
 
 /* Opens `file` first if its id is 0. A missing source is no failure, and leaves its id below 1. */
-static h5reader_status open_named(const stored_dataset *d, source_name name, hdf5_file *file,
-                                  stored_dataset *source, source_conversion *conversion) {
+static h5reader_status open_named(const stored_dataset *d, source_name name,
+                                  open_source_file *holder, stored_dataset *source,
+                                  source_conversion *conversion) {
+    hdf5_file *file = &holder->hdf5;
     failure earlier = *last_failure();
     h5reader_status status = H5READER_OK;
     if (file->id == 0) {
-        status = source_file_open(d, name.file, !d->mapped->is_joined, file);
+        status = source_file_open(d, name.file, &holder->identity, file);
+    }
+    if (status == H5READER_ERROR_NOT_FOUND && !d->mapped->is_joined &&
+        d->file->fills_missing_sources && holder->identity > NEVER_MATCHED) {
+        return fail_source_changed(); /* earlier reads may have had its values */
     }
     bool may_be_missing = status == H5READER_OK || !d->mapped->is_joined;
     if (status == H5READER_OK) {
@@ -110,10 +117,10 @@ static h5reader_status open_named(const stored_dataset *d, source_name name, hdf
     return status;
 }
 
-h5reader_status mapped_inspect(const stored_dataset *d, source_name name,
+h5reader_status mapped_inspect(const stored_dataset *d, source_name name, uint64_t *identity,
                                h5reader_status (*look)(void *context, const stored_dataset *source),
                                void *context) {
-    hdf5_file file = {0};
+    open_source_file file = {0};
     stored_dataset source = {0};
     h5reader_status status = open_named(d, name, &file, &source, NULL);
     if (status == H5READER_OK) {
@@ -121,16 +128,12 @@ h5reader_status mapped_inspect(const stored_dataset *d, source_name name,
     }
     mapped_close(&source);
     stored_close(&source);
-    hdf5_file_close(&file);
+    hdf5_file_close(&file.hdf5);
+    *identity = file.identity;
     return source_blame(d, name, status);
 }
 
 /* ---- The open sources ---- */
-
-static void unlink_idle(open_source *s) {
-    *(s->newer != NULL ? &s->newer->older : &all_sources.newest_idle) = s->older;
-    *(s->older != NULL ? &s->older->newer : &all_sources.oldest_idle) = s->newer;
-}
 
 static void close_source(open_source *s) {
     open_source_file *file = &s->owner->files[s->owner->table.sources[s->number].file];
@@ -145,7 +148,7 @@ static void close_source(open_source *s) {
 }
 
 static void close_idle(open_source *s) {
-    unlink_idle(s);
+    lru_remove(&all_sources.idle, &s->idle);
     close_source(s);
 }
 
@@ -165,10 +168,13 @@ static h5reader_status open_numbered(const stored_dataset *d, size_t number) {
 
     size_t limit = open_source_limit();
     atomic_store(&all_sources.limit, limit);
-    while (all_sources.open > limit && all_sources.oldest_idle != NULL) {
-        close_idle(all_sources.oldest_idle);
+    while (all_sources.open > limit && all_sources.idle.oldest != NULL) {
+        close_idle(LRU_ENTRY(all_sources.idle.oldest, open_source, idle));
     }
-    h5reader_status status = open_named(d, name, &file->hdf5, &s->stored, &s->conversion);
+    h5reader_status status = open_named(d, name, file, &s->stored, &s->conversion);
+    if (status == H5READER_OK && s->stored.id > 0) {
+        status = check_indirect_files(s, file);
+    }
     if (status != H5READER_OK || s->stored.id <= 0) {
         close_source(s);
         return source_blame(d, name, status);
@@ -201,7 +207,7 @@ h5reader_status source_acquire(const stored_dataset *d, size_t number, open_sour
     if (m->sources[number] == NULL) {
         status = open_numbered(d, number);
     } else if (m->sources[number]->users == 0) {
-        unlink_idle(m->sources[number]);
+        lru_remove(&all_sources.idle, &m->sources[number]->idle);
     }
     *acquired = m->sources[number];
     if (*acquired != NULL && (*acquired)->users++ == 0) {
@@ -216,10 +222,7 @@ void source_release(open_source *s) {
     lock_take(LOCK_HDF5);
     if (--s->users == 0) {
         atomic_fetch_sub(&all_sources.in_use, 1);
-        s->newer = NULL;
-        s->older = all_sources.newest_idle;
-        *(s->older != NULL ? &s->older->newer : &all_sources.oldest_idle) = s;
-        all_sources.newest_idle = s;
+        lru_add(&all_sources.idle, &s->idle);
     }
     lock_release(LOCK_HDF5);
 }
@@ -253,15 +256,16 @@ static h5reader_status length_of(void *context, source_name name, size_t k, uint
         return H5READER_OK;
     }
     measurement m = {k, 0};
-    TRY(mapped_inspect(d, name, measure, &m));
+    TRY(mapped_inspect(d, name, &(uint64_t){0}, measure, &m));
     *length = m.length;
     return j != NULL && !j->replaying ? journal_record(j, key, length) : H5READER_OK;
 }
 
 /* What it points to is copied, since HDF5 may be gone by the time it is freed. */
-static h5reader_status read_fill_value(const stored_dataset *d, unsigned char *value) {
+h5reader_status mapped_read_fill_value(const stored_dataset *d, h5reader_hid creation) {
+    unsigned char *value = d->mapped->fill.values;
     H5D_fill_value_t kind = H5D_FILL_VALUE_UNDEFINED;
-    if (H5Pfill_value_defined(d->creation, &kind) < 0 || kind != H5D_FILL_VALUE_USER_DEFINED) {
+    if (H5Pfill_value_defined(creation, &kind) < 0 || kind != H5D_FILL_VALUE_USER_DEFINED) {
         return H5READER_OK;
     }
     size_t bytes = d->type->bytes;
@@ -269,7 +273,7 @@ static h5reader_status read_fill_value(const stored_dataset *d, unsigned char *v
     TRY(allocated(read));
     size_t failed = 0;
     h5reader_status status =
-        H5Pget_fill_value(d->creation, d->memory_type, read) < 0
+        H5Pget_fill_value(creation, d->memory_type, read) < 0
             ? hdf5_fail(H5READER_ERROR_FORMAT, "its fill value cannot be read")
             : convert_values(d->type, H5READER_NATIVE, (value_run){read, bytes, value, bytes, 1},
                              &failed);
@@ -286,6 +290,7 @@ h5reader_status mapped_finish(stored_dataset *d) {
     TRY(mapping_table_finish(&m->table, g->axis_count, g->shape));
     m->sources = allocate_zeroed(m->table.source_count, sizeof(open_source *));
     m->files = allocate_zeroed(m->table.file_count, sizeof *m->files);
+    m->indirect_identities = allocate_zeroed(m->table.source_count, sizeof(uint64_t));
     m->fill = (stored_dataset){
         .route = ROUTE_FILL,
         .geometry = {.axis_count = 1, .shape = {INT64_MAX}, .element_bytes = g->element_bytes},
@@ -295,11 +300,13 @@ h5reader_status mapped_finish(stored_dataset *d) {
         .values = allocate_zeroed(1, g->element_bytes)};
     TRY(allocated((void *)m->sources));
     TRY(allocated(m->files));
+    TRY(allocated(m->indirect_identities));
     TRY(allocated(m->fill.values));
     return geometry_complete(&m->fill.geometry);
 }
 
-static h5reader_status read_layout(stored_dataset *d, unsigned depth) {
+static h5reader_status read_layout(stored_dataset *d, const mapped_dataset *outer) {
+    unsigned depth = outer != NULL ? outer->depth + 1 : 0;
     if (depth == DEEPEST_NESTING) {
         return FAIL(H5READER_ERROR_LIMIT,
                     "virtual datasets lead round in a circle, or nest more than %d deep",
@@ -308,14 +315,16 @@ static h5reader_status read_layout(stored_dataset *d, unsigned depth) {
     d->mapped = allocate_zeroed(1, sizeof *d->mapped);
     TRY(allocated(d->mapped));
     d->mapped->depth = depth;
+    d->mapped->opened_at = outer != NULL ? outer->opened_at : time_of_day();
     TRY(virtual_layout_read(d->creation, (source_survey){length_of, d}, &d->geometry,
                             &d->mapped->table));
     TRY(mapped_finish(d));
-    return read_fill_value(d, d->mapped->fill.values);
+    TRY(note_source_versions(d, current_scope()->journal));
+    return mapped_read_fill_value(d, d->creation);
 }
 
-static h5reader_status open_at_depth(stored_dataset *d, unsigned depth) {
-    h5reader_status status = d->route == ROUTE_MAPPED ? read_layout(d, depth) : H5READER_OK;
+static h5reader_status open_within(stored_dataset *d, const mapped_dataset *outer) {
+    h5reader_status status = d->route == ROUTE_MAPPED ? read_layout(d, outer) : H5READER_OK;
     /* Not kept: HDF5 1.10 crashes if it shuts down while a virtual dataset's list is open. */
     hdf5_close(d->creation);
     d->creation = 0;
@@ -323,7 +332,7 @@ static h5reader_status open_at_depth(stored_dataset *d, unsigned depth) {
 }
 
 h5reader_status mapped_open(stored_dataset *d) {
-    return open_at_depth(d, 0);
+    return open_within(d, NULL);
 }
 
 void mapped_close(stored_dataset *d) {
@@ -344,6 +353,7 @@ void mapped_close(stored_dataset *d) {
     free(m->fill.values);
     free((void *)m->sources);
     free(m->files);
+    free(m->indirect_identities);
     mapping_table_free(&m->table);
     free(m);
     d->mapped = NULL;

@@ -9,18 +9,18 @@
 /* For fewer chunks, finding the tree's root costs more than it saves. */
 enum { FEWEST_CHUNKS_FOR_TREE = 24 };
 
-static h5reader_status begin(const stored_dataset *d, driver_scope *scope) {
+static h5reader_status finish(driver_scope *scope, h5reader_status status) {
+    status = scope_end(scope, status);
+    h5reader_unlock_hdf5();
+    return status;
+}
+
+static h5reader_status begin(stored_dataset *d, driver_scope *scope) {
     TRY(hdf5_check_alive(d->file->generation));
     h5reader_lock_hdf5();
     scope_begin(scope, d->file->meter, d->file->owner);
-    return H5READER_OK;
-}
-
-static h5reader_status finish(const stored_dataset *d, driver_scope *scope,
-                              h5reader_status status) {
-    status = scope_end(scope, status);
-    h5reader_unlock_hdf5();
-    return storage_explain(d->storage, status);
+    h5reader_status status = stored_need_handle(d);
+    return status == H5READER_OK ? status : finish(scope, status);
 }
 
 /* Into the corner of an array of `memory_shape`, or of the box's own shape if that is NULL. */
@@ -69,7 +69,7 @@ h5reader_status read_units(stored_dataset *d, h5reader_range units, void *out) {
     TRY(begin(d, &scope));
     if (g->chunked) {
         box b = box_at_chunk(g, units.begin, true);
-        return finish(d, &scope, read_box(d, &b, g->chunk_shape, out));
+        return finish(&scope, read_box(d, &b, g->chunk_shape, out));
     }
     h5reader_status status = external_check_holds(d, units);
     for (unsigned char *next = out; units.begin < units.end && status == H5READER_OK;) {
@@ -79,7 +79,7 @@ h5reader_status read_units(stored_dataset *d, h5reader_range units, void *out) {
         units.begin += elements;
         next += elements * g->element_bytes;
     }
-    return finish(d, &scope, status);
+    return finish(&scope, status);
 }
 
 void release_units(const stored_dataset *d, h5reader_range units, void *out) {
@@ -94,6 +94,12 @@ void release_units(const stored_dataset *d, h5reader_range units, void *out) {
 
 /* An element that HDF5 produces without reading the file is the fill value. */
 static h5reader_status read_fill_value(stored_dataset *d, driver_scope *scope, uint64_t chunk) {
+    if (d->storage != NULL && d->storage->has_own_writer && !d->file->fills_missing_sources) {
+        return FAIL(H5READER_ERROR_IO,
+                    "some of its elements are not in the file, which this program has open for "
+                    "writing; flush or close it first, or set missing_sources=fill if they were "
+                    "never written");
+    }
     unsigned char *value = allocate_zeroed(1, d->geometry.element_bytes);
     TRY(allocated(value));
     box b = box_at_chunk(&d->geometry, chunk, false);
@@ -113,7 +119,7 @@ static h5reader_status read_fill_value(stored_dataset *d, driver_scope *scope, u
 h5reader_status load_fill_value(stored_dataset *d) {
     driver_scope scope;
     TRY(begin(d, &scope));
-    return finish(d, &scope, d->values != NULL ? H5READER_OK : read_fill_value(d, &scope, 0));
+    return finish(&scope, d->values != NULL ? H5READER_OK : read_fill_value(d, &scope, 0));
 }
 
 /* H5Dread_chunk fails alike for a missing chunk and a damaged index. The first failure of a kind is
@@ -162,14 +168,14 @@ static h5reader_status ask_hdf5(stored_dataset *d, driver_scope *scope, const ui
 }
 
 /* The leaves are read without the lock, since a source on a worker thread may need it. */
-static h5reader_status ask_tree(const stored_dataset *d, leaf_readers readers,
-                                chunk_location *locations, size_t count) {
+static h5reader_status ask_tree(stored_dataset *d, leaf_readers readers, chunk_location *locations,
+                                size_t count) {
     driver_scope scope;
     chunk_tree *tree = NULL;
     TRY(begin(d, &scope));
-    h5reader_status status = finish(d, &scope, chunk_tree_open(d, &tree));
+    h5reader_status status = finish(&scope, chunk_tree_open(d, &tree));
     if (status == H5READER_OK && tree != NULL) {
-        status = storage_explain(d->storage, chunk_tree_find(tree, readers, locations, count));
+        status = chunk_tree_find(tree, readers, locations, count);
     }
     free(tree);
     return status;
@@ -205,5 +211,5 @@ h5reader_status locate_chunks(stored_dataset *d, leaf_readers readers, chunk_loc
     for (size_t i = 0; i < count && status == H5READER_OK; i++) {
         status = finish_location(d, &scope, &locations[i]);
     }
-    return finish(d, &scope, status);
+    return storage_explain(d->storage, finish(&scope, status));
 }

@@ -1,5 +1,7 @@
 #include "hdf5/virtual_layout.h"
 
+#include "hdf5/hyperslabs.h"
+
 #include <hdf5.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -9,12 +11,16 @@ enum { NO_AXIS = H5READER_MAX_AXES };
 
 /* One side of a mapping, as HDF5 describes it. */
 typedef struct {
-    hid_t space;
-    enum { TAKES_ALL, TAKES_NONE, TAKES_STRIDES, TAKES_BOXES } kind;
-    size_t axis_count, unlimited_axis;
-    stride strides[H5READER_MAX_AXES];
+    space_listing taken;
+    size_t unlimited_axis;
     uint64_t sizes[H5READER_MAX_AXES];
 } stored_side;
+
+/* The source that an unlimited mapping lacks: its only one, or the first of a numbered series. */
+typedef struct {
+    size_t mapping;
+    uint64_t number;
+} missing_source;
 
 typedef struct {
     hid_t creation;
@@ -22,7 +28,7 @@ typedef struct {
     geometry *dataset;
     mapping_table *table;
     bool is_unlimited[H5READER_MAX_AXES];
-    buffer missing; /* the numbers of unlimited mappings whose source is missing */
+    buffer missing; /* of missing_source */
 
     /* The mapping in hand. */
     stored_side virtual_side, source_side;
@@ -34,69 +40,35 @@ static h5reader_status fail_damaged(void) {
     return hdf5_fail(H5READER_ERROR_FORMAT, "one of its mappings is damaged");
 }
 
-static h5reader_status read_strides(stored_side *s) {
-    hsize_t start[H5S_MAX_RANK];
-    hsize_t step[H5S_MAX_RANK];
-    hsize_t count[H5S_MAX_RANK];
-    hsize_t block[H5S_MAX_RANK];
-    if (H5Sget_regular_hyperslab(s->space, start, step, count, block) < 0) {
-        return fail_damaged();
-    }
-    for (size_t k = 0; k < s->axis_count; k++) {
-        bool is_one_block = block[k] == H5S_UNLIMITED;
-        s->strides[k] = is_one_block ? one_run(start[k], 1)
-                                     : (stride){start[k], block[k], larger(step[k], 1), count[k]};
-        s->sizes[k] = saturating_product(count[k], block[k]);
-        s->unlimited_axis = is_one_block || count[k] == H5S_UNLIMITED ? k : s->unlimited_axis;
+/* Closes `space`. An unlimited block becomes a stride of single indices, to be cut like any other.
+ */
+static h5reader_status take_side(hid_t space, stored_side *s) {
+    h5reader_status status = space < 0 ? fail_damaged() : list_space(space, &s->taken);
+    hdf5_close(space);
+    TRY(status == H5READER_ERROR_ARGUMENT || s->taken.kind == TAKES_POINTS ? fail_damaged()
+                                                                           : status);
+    s->unlimited_axis = NO_AXIS;
+    for (size_t k = 0; s->taken.kind == TAKES_STRIDES && k < s->taken.axis_count; k++) {
+        stride *blocks = &s->taken.strides[k];
+        s->sizes[k] = saturating_product(blocks->count, blocks->length);
+        if (blocks->count == UNLIMITED_STRIDE || blocks->length == UNLIMITED_STRIDE) {
+            s->unlimited_axis = k;
+        }
+        *blocks = blocks->length == UNLIMITED_STRIDE ? one_run(blocks->first, 1) : *blocks;
     }
     return H5READER_OK;
 }
 
-static h5reader_status describe_side(stored_side *s) {
-    H5S_sel_type type = H5Sget_select_type(s->space);
-    s->unlimited_axis = NO_AXIS;
-    if (type == H5S_SEL_ALL || type == H5S_SEL_NONE) {
-        s->kind = type == H5S_SEL_ALL ? TAKES_ALL : TAKES_NONE;
-        return H5READER_OK;
-    }
-    int axis_count = H5Sget_simple_extent_ndims(s->space);
-    if (type != H5S_SEL_HYPERSLABS || axis_count < 1 || axis_count > H5READER_MAX_AXES) {
-        return fail_damaged();
-    }
-    s->axis_count = (size_t)axis_count;
-    s->kind = H5Sis_regular_hyperslab(s->space) > 0 ? TAKES_STRIDES : TAKES_BOXES;
-    return s->kind == TAKES_STRIDES ? read_strides(s) : H5READER_OK;
-}
-
-static h5reader_status read_boxes(const stored_side *s, hyperslab *h) {
-    _Static_assert(sizeof(h5reader_range) == 2 * sizeof(hsize_t), "boxes are converted in place");
-    hssize_t count = H5Sget_select_hyper_nblocks(s->space);
-    if (count <= 0) {
-        return fail_damaged();
-    }
-    size_t box_bytes = s->axis_count * sizeof(h5reader_range);
-    buffer boxes = {0};
-    TRY(allocated(buffer_extend(&boxes, saturating_product((uint64_t)count, box_bytes))));
-    if (H5Sget_select_hyper_blocklist(s->space, 0, (hsize_t)count, boxes.data) < 0) {
-        buffer_free(&boxes);
-        return fail_damaged();
-    }
-    for (size_t i = 0; i < (size_t)count; i++) {
-        h5reader_range *edges = (h5reader_range *)boxes.data + i * s->axis_count;
-        hsize_t corners[2 * H5S_MAX_RANK];
-        memcpy(corners, edges, box_bytes);
-        for (size_t k = 0; k < s->axis_count; k++) {
-            edges[k] = (h5reader_range){corners[k], saturating_sum(corners[s->axis_count + k], 1)};
-        }
-    }
-    return hyperslab_from_boxes(h, s->axis_count, boxes);
-}
-
 static h5reader_status convert_side(const stored_side *s, hyperslab *h) {
-    if (s->kind == TAKES_STRIDES) {
-        return hyperslab_from_strides(h, s->axis_count, s->strides, s->sizes);
+    const space_listing *taken = &s->taken;
+    if (taken->kind != TAKES_BOXES) {
+        return taken->kind == TAKES_STRIDES
+                   ? hyperslab_from_strides(h, taken->axis_count, taken->strides, s->sizes)
+                   : H5READER_OK;
     }
-    return s->kind == TAKES_BOXES ? read_boxes(s, h) : H5READER_OK;
+    buffer boxes = {0};
+    TRY(buffer_append(&boxes, taken->list.data, taken->list.size));
+    return hyperslab_from_boxes(h, taken->axis_count, boxes);
 }
 
 /* Makes "%%" one "%", and "%b" the number. Tells whether there was a "%b". */
@@ -134,10 +106,14 @@ static h5reader_status source_length(const layout_reader *r, size_t k, uint64_t 
                                length);
 }
 
+static h5reader_status note_missing(layout_reader *r, missing_source source) {
+    return buffer_append(&r->missing, &source, sizeof source);
+}
+
 /* Each block of the unlimited axis has a source of its own, up to the first that is missing. */
-static h5reader_status add_numbered(layout_reader *r) {
+static h5reader_status add_numbered(layout_reader *r, size_t mapping_number) {
     stored_side *v = &r->virtual_side;
-    stride blocks = v->strides[v->unlimited_axis];
+    stride blocks = v->taken.strides[v->unlimited_axis];
     for (uint64_t number = 0;; number++) {
         if (!expand_names(r, number)) {
             return fail_damaged();
@@ -145,9 +121,9 @@ static h5reader_status add_numbered(layout_reader *r) {
         uint64_t length = 0;
         TRY(source_length(r, 0, &length));
         if (length == NO_INDEX) {
-            return H5READER_OK;
+            return note_missing(r, (missing_source){mapping_number, number});
         }
-        v->strides[v->unlimited_axis] = one_run(
+        v->taken.strides[v->unlimited_axis] = one_run(
             saturating_sum(blocks.first, saturating_product(number, blocks.step)), blocks.length);
         v->sizes[v->unlimited_axis] = blocks.length;
         TRY(add_mapping(r));
@@ -163,15 +139,15 @@ static h5reader_status add_cut(layout_reader *r, uint64_t size) {
 static h5reader_status add_in_hand(layout_reader *r, size_t number) {
     stored_side *v = &r->virtual_side;
     const stored_side *s = &r->source_side;
-    if (v->kind == TAKES_NONE || s->kind == TAKES_NONE) {
+    if (v->taken.kind == TAKES_NONE || s->taken.kind == TAKES_NONE) {
         return H5READER_OK;
     }
-    if (v->kind == TAKES_ALL) {
-        v->kind = TAKES_STRIDES;
-        v->axis_count = r->dataset->axis_count;
-        for (size_t k = 0; k < v->axis_count; k++) {
+    if (v->taken.kind == TAKES_ALL) {
+        v->taken.kind = TAKES_STRIDES;
+        v->taken.axis_count = r->dataset->axis_count;
+        for (size_t k = 0; k < v->taken.axis_count; k++) {
             v->sizes[k] = r->dataset->shape[k];
-            v->strides[k] = one_run(0, v->sizes[k]);
+            v->taken.strides[k] = one_run(0, v->sizes[k]);
         }
     }
     if (v->unlimited_axis == NO_AXIS) {
@@ -179,42 +155,53 @@ static h5reader_status add_in_hand(layout_reader *r, size_t number) {
     }
     r->is_unlimited[v->unlimited_axis] = true;
     if (s->unlimited_axis == NO_AXIS) {
-        return add_numbered(r);
+        return add_numbered(r, number);
     }
     uint64_t length = 0;
     TRY(source_length(r, s->unlimited_axis, &length));
     return length == NO_INDEX
-               ? buffer_append(&r->missing, &number, sizeof number)
-               : add_cut(r, stride_size_below(s->strides[s->unlimited_axis], length));
+               ? note_missing(r, (missing_source){number, 0})
+               : add_cut(r, stride_size_below(s->taken.strides[s->unlimited_axis], length));
 }
 
-/* Such a mapping adds nothing to the shape. It is kept so that a read of its elements fails. */
-static h5reader_status add_missing(layout_reader *r, size_t number) {
-    (void)number;
-    size_t k = r->virtual_side.unlimited_axis;
-    return add_cut(r, stride_size_below(r->virtual_side.strides[k], r->dataset->shape[k]));
+/* A missing source adds nothing to the shape, but other mappings may reach past its elements. They
+ * are mapped all the same, so that a read of them fails. A series ends at its first gap, so there
+ * that holds for all later blocks too. */
+static h5reader_status add_missing(layout_reader *r, uint64_t number) {
+    stored_side *v = &r->virtual_side;
+    stride *blocks = &v->taken.strides[v->unlimited_axis];
+    blocks->first = saturating_sum(blocks->first, saturating_product(number, blocks->step));
+    uint64_t size = stride_size_below(*blocks, r->dataset->shape[v->unlimited_axis]);
+    if (r->source_side.unlimited_axis != NO_AXIS) {
+        return add_cut(r, size);
+    }
+    if (size == 0) {
+        return H5READER_OK;
+    }
+    expand_names(r, number);
+    v->sizes[v->unlimited_axis] = size;
+    r->source_side.taken.kind = TAKES_ALL;
+    TRY(add_mapping(r));
+    mapping_at(r->table, mapping_count(r->table) - 1)->known = SOURCE_ABSENT;
+    return H5READER_OK;
 }
 
-static h5reader_status describe_mapping(layout_reader *r, size_t number) {
+/* HDF5 fails to give the source side of a mapping that is empty. */
+static h5reader_status take_mapping(layout_reader *r, size_t number) {
     if (H5Pget_virtual_filename(r->creation, number, r->file_pattern, PATH_MAX - 1) < 0 ||
         H5Pget_virtual_dsetname(r->creation, number, r->dataset_pattern, PATH_MAX - 1) < 0) {
         return fail_damaged();
     }
     expand_names(r, 0);
-    TRY(describe_side(&r->virtual_side));
-    return describe_side(&r->source_side);
+    TRY(take_side(H5Pget_virtual_vspace(r->creation, number), &r->virtual_side));
+    return r->virtual_side.taken.kind == TAKES_NONE
+               ? H5READER_OK
+               : take_side(H5Pget_virtual_srcspace(r->creation, number), &r->source_side);
 }
 
-static h5reader_status read_mapping(layout_reader *r, size_t number,
-                                    h5reader_status (*add)(layout_reader *, size_t)) {
-    r->virtual_side.space = H5Pget_virtual_vspace(r->creation, number);
-    r->source_side.space = H5Pget_virtual_srcspace(r->creation, number);
-    h5reader_status status = describe_mapping(r, number);
-    if (status == H5READER_OK) {
-        status = add(r, number);
-    }
-    hdf5_close(r->virtual_side.space);
-    hdf5_close(r->source_side.space);
+static h5reader_status put_mapping_down(layout_reader *r, h5reader_status status) {
+    buffer_free(&r->virtual_side.taken.list);
+    buffer_free(&r->source_side.taken.list);
     return status;
 }
 
@@ -235,11 +222,15 @@ static h5reader_status read_all(layout_reader *r) {
         return fail_damaged();
     }
     for (size_t number = 0; number < count; number++) {
-        TRY(read_mapping(r, number, add_in_hand));
+        h5reader_status status = take_mapping(r, number);
+        TRY(put_mapping_down(r, status == H5READER_OK ? add_in_hand(r, number) : status));
     }
     fit_unlimited_axes(r);
-    for (size_t i = 0; i < r->missing.size / sizeof(size_t); i++) {
-        TRY(read_mapping(r, ((const size_t *)r->missing.data)[i], add_missing));
+    const missing_source *missing = r->missing.data;
+    for (size_t i = 0; i < r->missing.size / sizeof *missing; i++) {
+        h5reader_status status = take_mapping(r, missing[i].mapping);
+        TRY(put_mapping_down(r,
+                             status == H5READER_OK ? add_missing(r, missing[i].number) : status));
     }
     return H5READER_OK;
 }

@@ -80,9 +80,24 @@ void mapping_table_free(mapping_table *t) {
     box_index_free(&t->index);
 }
 
+static bool is_as_known(const mapping *m, size_t axis_count, const uint64_t *shape) {
+    if (m->known != SOURCE_MEASURED) {
+        return m->known == SOURCE_UNKNOWN;
+    }
+    bool is_same = axis_count == m->source_side.axis_count;
+    for (size_t k = 0; is_same && k < axis_count; k++) {
+        is_same = shape[k] == m->source_side.bounds[k].end;
+    }
+    return is_same;
+}
+
 h5reader_status mapping_source_side(const mapping *m, size_t axis_count, const uint64_t *shape,
                                     whole_source *room, const hyperslab **side) {
     *side = &m->source_side;
+    if (!is_as_known(m, axis_count, shape)) {
+        return FAIL(H5READER_ERROR_CHANGED, "it %s when the dataset was opened",
+                    m->known == SOURCE_ABSENT ? "was missing" : "had another shape");
+    }
     if (m->source_side.axis_count > 0) {
         return m->source_side.axis_count == axis_count
                    ? H5READER_OK

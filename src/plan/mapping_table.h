@@ -9,8 +9,16 @@ typedef struct {
     const char *file, *dataset;
 } source_name;
 
+/* What was known of a mapping's source when the dataset was opened. */
+typedef enum {
+    SOURCE_UNKNOWN,
+    SOURCE_MEASURED, /* it had exactly the shape of the source side */
+    SOURCE_ABSENT    /* and so the mapping only marks the elements that cannot be read */
+} source_knowledge;
+
 typedef struct {
     hyperslab virtual_side, source_side;
+    source_knowledge known;
     size_t name_offset; /* in the table's `names` */
     size_t source;      /* in the table's `sources` */
 } mapping;

@@ -132,6 +132,10 @@ file_system file_system_detect(const char *path, uint64_t kind, uint64_t block_b
     return file_system_classify(&facts, kind, block_bytes);
 }
 
+bool file_system_is_local(const char *path) {
+    return kind_of_type(file_system_type(path)) == FILE_SYSTEM_LOCAL;
+}
+
 const char *file_system_strip_prefix(const char *path, uint64_t *kind) {
     size_t length = strcspn(path, ":");
     if (path[length] != ':' || access(path, F_OK) == 0) {

@@ -23,6 +23,8 @@ file_system file_system_classify(const file_system_facts *facts, uint64_t kind,
                                  uint64_t block_bytes);
 file_system file_system_detect(const char *path, uint64_t kind, uint64_t block_bytes);
 
+bool file_system_is_local(const char *path);
+
 const char *file_system_name(uint64_t kind);
 
 /* The path after a prefix such as "lustre:", which sets `*kind`. A path that exists as it is has no

@@ -47,8 +47,8 @@ static file_version version_of(const struct stat *facts) {
 }
 
 /* Leaves the device out, since each node numbers a shared file system in its own way. */
-static uint64_t identity_of(const file_version *v) {
-    return hash_number(hash_number(hash_number(HASH_SEED, v->inode), v->size), v->modified);
+uint64_t version_identity(const file_version *v) {
+    return hash_number(hash_number(hash_number(HASH_SEED, v->inode), v->size), v->modified) >> 1;
 }
 
 static uint64_t nanoseconds_on(clockid_t clock) {
@@ -72,14 +72,19 @@ static void outwait_last_write(const file_version *v) {
     }
 }
 
-uint64_t path_identity(const char *path) {
+bool path_version(const char *path, file_version *version) {
     struct stat facts;
+    *version = (file_version){0};
     if (stat(path, &facts) != 0) {
         return errno != ENOENT && errno != ENOTDIR;
     }
-    file_version v = version_of(&facts);
-    outwait_last_write(&v);
-    return identity_of(&v);
+    *version = version_of(&facts);
+    outwait_last_write(version);
+    return true;
+}
+
+uint64_t time_of_day(void) {
+    return nanoseconds_on(CLOCK_REALTIME);
 }
 
 static bool leads_to(const char *path, const file_version *v) {
@@ -120,7 +125,7 @@ static h5reader_status open_regular(const char *path, int *opened, file_version 
 static h5reader_status open_deferred(const posix_file *file, int *opened) {
     file_version found;
     h5reader_status status = open_regular(file->name, opened, &found);
-    if (status == H5READER_OK && identity_of(&found) == identity_of(&file->version)) {
+    if (status == H5READER_OK && version_identity(&found) == version_identity(&file->version)) {
         return H5READER_OK;
     }
     if (status == H5READER_OK) {
@@ -305,7 +310,7 @@ h5reader_status storage_open_deferred(const char *path, const held_file *held, s
     (void)posix_check_version;
     (*opened)->file = file;
     (*opened)->size = file->version.size;
-    (*opened)->identity = identity_of(&file->version);
+    (*opened)->identity = version_identity(&file->version);
     return H5READER_OK;
 }
 

@@ -24,11 +24,12 @@ typedef struct {
 
 typedef struct storage {
     atomic_size_t references;
-    uint64_t serial;   /* no other storage of this process ever has the same; never 0 */
-    uint64_t size;     /* when it was opened */
-    uint64_t identity; /* equal on the ranks that are known to have the same contents */
-    bool is_copy;      /* of rank 0's, as far as samples show; so its metadata must be compared */
-    bool may_grow;     /* under a SWMR writer, so that only a cut counts as a change */
+    uint64_t serial;     /* no other storage of this process ever has the same; never 0 */
+    uint64_t size;       /* when it was opened */
+    uint64_t identity;   /* equal on the ranks that are known to have the same contents */
+    bool is_copy;        /* of rank 0's, as far as samples show; so its metadata must be compared */
+    bool may_grow;       /* under a SWMR writer, so that only a cut counts as a change */
+    bool has_own_writer; /* the program has it open for writing, and may not have flushed */
 
     h5reader_source source;
     storage_slots slots;
@@ -111,6 +112,15 @@ typedef struct {
     uint64_t device, inode, size, modified, changed;
 } file_version;
 
+/* A storage's `identity`, if it was opened as this version. It is below 2^63. */
+uint64_t version_identity(const file_version *v);
+
+/* False if there is no such file. The version is zeros if the file cannot be examined. */
+bool path_version(const char *path, file_version *version);
+
+/* Now, on the clock of those times. */
+uint64_t time_of_day(void);
+
 typedef struct {
     int process, descriptor;
 } file_holder;
@@ -155,10 +165,6 @@ bool storage_is_behind_link(const storage *s, const char *path);
 
 /* Whether the path that it was opened by has since led to another file, or the file has changed. */
 bool storage_was_replaced(const storage *s);
-
-/* The hash that a storage opened from `path` now would have as its identity; 0 if there is no such
- * file. A later write to the file is sure to change it. */
-uint64_t path_identity(const char *path);
 
 static inline h5reader_status storage_read_probing(storage *s, uint64_t offset, uint64_t bytes,
                                                    void *out, bool *was_cold) {

@@ -39,6 +39,7 @@ bool is_written_by_this_process(const storage *s) {
                 facts.st_ino == version->inode;
     }
     closedir(descriptors);
+    s->original->has_own_writer |= found;
     return found;
 }
 

@@ -8,7 +8,7 @@
 /* Whether anyone holds that lock, unless HDF5_USE_FILE_LOCKING says not to look. Keeps no lock. */
 bool is_locked_by_writer(const storage *s);
 
-/* Whether this process has the file open for writing. */
+/* Whether this process has the file open for writing. If so, it sets `has_own_writer`. */
 bool is_written_by_this_process(const storage *s);
 
 h5reader_status fail_locked_by_writer(void);

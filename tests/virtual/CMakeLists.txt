@@ -13,6 +13,7 @@ endfunction()
 add_virtual_test(random_mappings mapping_generator.c)
 add_virtual_test(source_files)
 add_virtual_test(joined)
+add_virtual_test(origins)
 
 h5reader_add_test(virtual_coverage SOURCES coverage.c LIBRARIES h5reader_internal)
 

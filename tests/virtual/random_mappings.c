@@ -4,6 +4,7 @@
 #include "trial.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { USUAL_SEEDS = 12, BATCHES = 4, MOST_POINTS = 100 };
@@ -66,7 +67,10 @@ static void random_mappings_agree_with_h5dread(void **state) {
         trial run = trial_start(seed);
         run.starved = seed % 4 == 3;
         for (size_t i = 0; i < TEST_BACKEND_COUNT; i++) {
-            h5reader_file *file = trial_open(&run, path, test_backends[i]);
+            /* Numbered series differ in length, and H5Dread fills in for the shorter ones. */
+            char options[64];
+            (void)snprintf(options, sizeof options, "%s,missing_sources=fill", test_backends[i]);
+            h5reader_file *file = trial_open(&run, path, options);
             trial_read(&run, file, truths, VIRTUAL_COUNT, i == seed % TEST_BACKEND_COUNT, BATCHES);
             check_points(&run, file, &truths[(seed + i) % VIRTUAL_COUNT]);
             h5reader_close_file(file);

@@ -127,6 +127,40 @@ static void write_other_types(hid_t file) {
     H5Tclose(text);
 }
 
+/* Two numbered series take turns, and the second has lost its second file. */
+static void write_series(hid_t file) {
+    draft d = start_virtual(1);
+    hid_t whole = H5Screate_simple(1, (hsize_t[]){2}, NULL);
+    for (hsize_t series = 0; series < 2; series++) {
+        for (hsize_t i = 0; i < 4; i++) {
+            hid_t part = create_file(scratch_path("%c%d.h5", "AB"[series], (int)i));
+            uint64_t first = 4 * i + 2 * series;
+            write_vector(part, "x", H5T_NATIVE_INT32, 2,
+                         (int32_t[]){sample_value(first), sample_value(first + 1)});
+            close_file(part);
+        }
+        assert_hdf5(H5Sselect_hyperslab(d.space, H5S_SELECT_SET, (hsize_t[]){2 * series},
+                                        (hsize_t[]){4}, (hsize_t[]){H5S_UNLIMITED},
+                                        (hsize_t[]){2}));
+        assert_hdf5(
+            H5Pset_virtual(d.creation, d.space, series == 0 ? "A%b.h5" : "B%b.h5", "x", whole));
+    }
+    H5Sclose(whole);
+    assert_int_equal(unlink(scratch_path("B1.h5")), 0);
+    finish_virtual(file, "series", H5T_NATIVE_INT32, d);
+}
+
+static void write_with_empty_slices(hid_t file) {
+    draft d = start_virtual(PART);
+    hid_t nothing = H5Screate_simple(1, (hsize_t[]){PART}, NULL);
+    H5Sselect_none(nothing);
+    assert_hdf5(H5Pset_virtual(d.creation, nothing, "part-1.h5", "block", nothing));
+    map_stride(d.creation, d.space, 0, 1, PART, "part-0.h5", "block");
+    assert_hdf5(H5Pset_virtual(d.creation, nothing, "gone.h5", "block", nothing));
+    H5Sclose(nothing);
+    finish_virtual(file, "empty_slices", H5T_NATIVE_INT32, d);
+}
+
 static void write_views(const char *path) {
     int32_t *values = sample_values(PART);
     assert_int_equal(mkdir(scratch_path("sub"), S_IRWXU), 0);
@@ -150,6 +184,8 @@ static void write_views(const char *path) {
     map_stride(d.creation, d.space, 0, 2, H5S_UNLIMITED, ".", "five");
     map_stride(d.creation, d.space, 1, 2, H5S_UNLIMITED, "gone.h5", "x");
     finish_virtual(file, "half_missing", H5T_NATIVE_INT32, d);
+    write_series(file);
+    write_with_empty_slices(file);
     write_parts(file);
     write_long(file);
     write_other_types(file);
@@ -217,6 +253,22 @@ static void only_the_elements_of_a_missing_source_fail(const char *backend) {
                  "gone.h5");
     h5reader_selection_free(even);
     h5reader_close_dataset(dataset);
+}
+
+static void a_series_that_another_outlasts_is_missing_from_its_gap_on(const char *backend) {
+    assert_ok(read_view(backend, "", "series", 0, 6));
+    assert_ok(read_view(backend, "", "series", 12, 14));
+    assert_fails(read_view(backend, "", "series", 0, 8), H5READER_ERROR_NOT_FOUND, "B1.h5");
+    assert_fails(read_view(backend, "", "series", 10, 11), H5READER_ERROR_NOT_FOUND, "B1.h5");
+    int32_t out[14];
+    h5reader_dataset *filled = open_view(backend, "missing_sources=fill", "series");
+    assert_ok(read_all(filled, H5READER_INT32, out, sizeof out));
+    assert_that(out[6] == 0 && out[13] == sample_value(13), "got %d and %d", out[6], out[13]);
+    h5reader_close_dataset(filled);
+}
+
+static void an_empty_slice_maps_nothing(const char *backend) {
+    assert_ok(read_view(backend, "", "empty_slices", 0, PART));
 }
 
 static void more_sources_than_descriptors_are_read(void **state) {
@@ -326,6 +378,8 @@ int main(int argc, char **argv) {
         quietly_on_every_backend(a_circle_of_unlimited_mappings_does_not_open),
         quietly_on_every_backend(a_source_that_is_mapped_whole_may_have_lost_rows),
         quietly_on_every_backend(only_the_elements_of_a_missing_source_fail),
+        quietly_on_every_backend(a_series_that_another_outlasts_is_missing_from_its_gap_on),
+        quietly_on_every_backend(an_empty_slice_maps_nothing),
         quietly_on_every_backend(compounds_and_strings_come_from_their_sources),
         cmocka_unit_test(a_plan_counts_the_requests_to_the_sources),
         cmocka_unit_test(more_sources_than_descriptors_are_read),
