@@ -43,10 +43,11 @@ static hid_t creation_list(unsigned p) {
         assert_hdf5(H5Pset_shared_mesg_nindexes(list, 1));
         assert_hdf5(H5Pset_shared_mesg_index(list, 0, H5O_SHMESG_ALL_FLAG, 1));
     }
-    /* HDF5 1.10 crashes as it writes a file with both a cache image and kept free space. */
+    /* HDF5 1.10 crashes as it writes a file that keeps free space and has one of these. */
+    bool is_fragile = has(p, SHORT_ADDRESSES) || has(p, SHORT_LENGTHS) || has(p, CACHE_IMAGE);
     assert_hdf5(H5Pset_file_space_strategy(
         list, has(p, PAGES) ? H5F_FSPACE_STRATEGY_PAGE : H5F_FSPACE_STRATEGY_FSM_AGGR,
-        has(p, KEPT_FREE_SPACE) && !has(p, CACHE_IMAGE), 1));
+        has(p, KEPT_FREE_SPACE) && !is_fragile, 1));
     return list;
 }
 
