@@ -11,7 +11,6 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/statfs.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -171,12 +170,10 @@ void discard_pages(void *pages, size_t bytes) {
     (void)madvise(pages, bytes, MADV_REMOVE);
 }
 
-/* By the system call, since glibc has preadv2 and RWF_NOWAIT only from 2.27 on. */
+/* glibc has preadv2 and RWF_NOWAIT only from 2.27 on. */
 ssize_t read_without_waiting(int descriptor, void *out, size_t bytes, off_t offset) {
-#ifdef SYS_preadv2
-    enum { NO_WAIT = 8 };
-    return syscall(SYS_preadv2, descriptor, &(struct iovec){out, bytes}, 1L, (long)offset,
-                   (long)((uint64_t)offset >> 32), NO_WAIT);
+#ifdef RWF_NOWAIT
+    return preadv2(descriptor, &(struct iovec){out, bytes}, 1, offset, RWF_NOWAIT);
 #else
     (void)descriptor, (void)out, (void)bytes, (void)offset;
     errno = ENOSYS;
