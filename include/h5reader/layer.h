@@ -25,6 +25,12 @@ H5READER_API h5reader_status h5reader_agree(h5reader *reader, h5reader_status st
 /* Collective. Copies rank 0's bytes to the other ranks, which free() their `*bytes`. */
 H5READER_API h5reader_status h5reader_broadcast(h5reader *reader, void **bytes, size_t *size);
 
+/* Collective. Agrees on `status` as h5reader_agree does, and gives every rank the bytes of all
+ * ranks, in their order. Release `*all` with free(). */
+H5READER_API h5reader_status h5reader_gather(h5reader *reader, h5reader_status status,
+                                             const void *own, size_t own_size, void **all,
+                                             size_t *total);
+
 /* Valid while the file is open, even after h5reader_destroy. */
 H5READER_API h5reader *h5reader_file_reader(const h5reader_file *file);
 H5READER_API const char *h5reader_file_path(const h5reader_file *file);

@@ -1,5 +1,5 @@
 /* What a user's backend may reach of the library: chunk locations, and options of its own. */
-#include "api/registry.h"
+#include "backends/registry.h"
 #include "base/spelling.h"
 #include "transfer/locations.h"
 
@@ -18,7 +18,7 @@ static h5reader_status locate_chunk_at(h5reader *reader, stored_dataset *d, cons
         found.chunk = found.chunk * g->grid[k] + element[k] / g->chunk_shape[k];
     }
     uint8_t visits = 0;
-    TRY(find_chunks(&reader->executor.cache, d, (leaf_readers){0}, &found, &visits, 1));
+    TRY(find_chunks(&(work_list){.cache = queue_cache(reader->queue)}, d, &found, &visits, 1));
     *out = (h5reader_chunk_location){found.bytes > 0 ? found.offset : H5READER_NO_OFFSET,
                                      found.bytes, found.skipped_filters};
     return H5READER_OK;

@@ -1,7 +1,12 @@
-#include "api/registry.h"
+#include "api/reader.h"
+
+#include "backends/registry.h"
+#include "base/linux.h"
 #include "base/version.h"
+#include "selection/parallel_sort.h"
 
 #include <pthread.h>
+#include <stdio.h>
 
 static h5reader_status check_backend(const h5reader *reader) {
     const backend_entry *entry = NULL;
@@ -30,16 +35,44 @@ static h5reader_status check_reads_stay_local(const option_set *loaded, const ch
     return H5READER_OK;
 }
 
-static h5reader_status create_executor(h5reader *reader) {
-    const option_set *o = &reader->settings;
+static h5reader_status forbid_threads(option_set *o, int rank) {
+    bool were_asked_for = (o->threads != OPTION_AUTO && o->threads > 1) ||
+                          (o->concurrent_requests != OPTION_AUTO && o->concurrent_requests > 1);
+    o->threads = o->concurrent_requests = 1;
+    static const char reason[] = "MPI runs at MPI_THREAD_SINGLE, which allows no other thread";
+    if (were_asked_for && o->strict) {
+        return FAIL(H5READER_ERROR_UNSUPPORTED, "%s, and strict=true forbids using one", reason);
+    }
+    if (were_asked_for && o->verbose && rank == 0) {
+        (void)fprintf(stderr, "h5reader: using one thread, because %s\n", reason);
+    }
+    return H5READER_OK;
+}
+
+/* Collective. The ranks plan with the same options, so each takes the tightest limit of any. */
+static h5reader_status fit_to_machine(h5reader *reader) {
+    option_set *o = &reader->settings;
+    rank_group *node = NULL;
+    h5reader_status status = group_node(reader->group, &node);
+    status = status == H5READER_OK ? check_backend(reader) : status;
+    enum { HAS_ONE_THREAD, LACKS_MEMORY };
+    uint64_t most[] = {!mpi_allows_threads(),
+                       INT64_MAX -
+                           smaller(default_memory_limit((uint64_t)group_size(node)), INT64_MAX)};
+    TRY(group_agree_on(reader->group, status, 0, most, LENGTH_OF(most)));
+    uint64_t memory = larger(INT64_MAX - most[LACKS_MEMORY], 1);
+    o->buffer_size = o->is_buffer_size_set ? o->buffer_size : smaller(o->buffer_size, memory);
+    o->cache_size = o->is_cache_size_set ? o->cache_size : smaller(o->cache_size, memory);
+    reader->may_start_threads = !most[HAS_ONE_THREAD];
+    TRY(most[HAS_ONE_THREAD] ? forbid_threads(o, group_rank(reader->group)) : H5READER_OK);
     size_t cores = mpi_is_running() ? 1 : usable_cores();
-    return executor_create(&reader->executor, o->cache_size,
-                           o->threads == OPTION_AUTO ? cores : o->threads);
+    set_sorting_threads(o->threads == OPTION_AUTO ? cores : o->threads);
+    return H5READER_OK;
 }
 
 static void free_reader(h5reader *reader) {
     if (reader != NULL) {
-        executor_free(&reader->executor);
+        queue_release(reader->queue);
         free(reader);
     }
 }
@@ -55,8 +88,9 @@ static h5reader_status configure(h5reader *reader, rank_group *group, const char
     TRY(group_agree(group, status, hash_text(HASH_SEED, "create")));
     TRY(status);
     TRY(group_broadcast(group, &reader->settings, sizeof reader->settings));
-    status = check_backend(reader);
-    return group_agree(group, status == H5READER_OK ? create_executor(reader) : status, 0);
+    TRY(fit_to_machine(reader));
+    const option_set *o = &reader->settings;
+    return group_agree(group, queue_create(o->buffer_size, o->cache_size, &reader->queue), 0);
 }
 
 /* Takes over the group. */
@@ -99,12 +133,29 @@ h5reader *h5reader_create_local(const h5reader *reader) {
         atomic_init(&local->references, 1);
         local->settings = reader->settings;
         local->settings.strict = false; /* a collective backend is bound to fall back */
-    }
-    if (local != NULL && create_executor(local) != H5READER_OK) {
-        free_reader(local);
-        return NULL;
+        local->may_start_threads = reader->may_start_threads;
+        local->queue = queue_retain(reader->queue);
     }
     return local;
+}
+
+h5reader *reader_create_like(const h5reader *model, h5reader_mpi_family family, int64_t comm) {
+    rank_group *group = NULL;
+    const char *absence = NULL;
+    if (group_open(family, comm, &group, &absence) != H5READER_OK) {
+        return NULL;
+    }
+    h5reader *twin = h5reader_create_local(model);
+    if (group_agree(group, allocated(twin), hash_text(HASH_SEED, "create")) != H5READER_OK ||
+        twin == NULL) {
+        group_close(group);
+        h5reader_destroy(twin);
+        return NULL;
+    }
+    twin->settings.strict = model->settings.strict;
+    twin->group = group;
+    twin->absence = absence;
+    return twin;
 }
 
 h5reader *h5reader_retain(h5reader *reader) {
@@ -125,6 +176,9 @@ void h5reader_destroy(h5reader *reader) {
         free_interop(h5reader_retain(reader));
         h5reader_destroy(reader);
         return;
+    }
+    if (reader->attachment != NULL) {
+        reader->free_attachment(reader->attachment);
     }
     group_close(reader->group);
     free_reader(reader);
@@ -173,6 +227,20 @@ h5reader_status h5reader_broadcast(h5reader *reader, void **bytes, size_t *size)
         *size = shared_size;
     }
     return status;
+}
+
+h5reader_status h5reader_gather(h5reader *reader, h5reader_status status, const void *own,
+                                size_t own_size, void **all, size_t *total) {
+    if (reader == NULL) {
+        return h5reader_fail_null("the reader");
+    }
+    bool is_complete = all != NULL && total != NULL && (own != NULL || own_size == 0);
+    if (status == H5READER_OK && !is_complete) {
+        status = FAIL(H5READER_ERROR_ARGUMENT, "the bytes to gather, or their place, are NULL");
+    }
+    uint64_t signature = hash_text(HASH_SEED, "gather");
+    return is_complete ? group_gather(reader->group, status, signature, own, own_size, all, total)
+                       : group_agree(reader->group, status, signature);
 }
 
 static h5reader_build_info build;

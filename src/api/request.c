@@ -1,14 +1,16 @@
 #include "api/request.h"
 
+#include "backends/delegate.h"
+
 #include <inttypes.h>
 
 static void read_the_product(bound_request *r) {
     wanted_read *w = &r->wanted;
-    transfer all = {w->dataset,
-                    {0, w->dataset->geometry.unit_count},
-                    &w->footprint,
-                    &w->sink,
-                    w->footprint.size > 0};
+    transfer all = {.dataset = w->dataset,
+                    .window = {0, w->dataset->geometry.unit_count},
+                    .footprints = &w->footprint,
+                    .sinks = &w->sink,
+                    .client_count = w->footprint.size > 0};
     r->read = (local_read){all, &w->selection, w->sink->record_bytes};
     r->base.size = w->footprint.size;
 }
@@ -31,7 +33,8 @@ h5reader_status request_bind(bound_request *r, const h5reader_read *read, bool o
     const geometry *g = &d->geometry;
     TRY(output_open(&r->output, g, read->dataset->part, read));
     output_clear(&r->output);
-    r->wanted = (wanted_read){.dataset = d, .selection = read->selection, .sink = &r->output.base};
+    r->wanted =
+        (wanted_read){.dataset = d, .selection = r->output.selection, .sink = &r->output.base};
     bool lies_in_order =
         d->route == ROUTE_FILE && !g->chunked && d->storage == whole->file->storage;
     r->base = (h5reader_request){.dataset = whole,
@@ -41,15 +44,22 @@ h5reader_status request_bind(bound_request *r, const h5reader_read *read, bool o
                                  .file_offset = lies_in_order ? g->offset : H5READER_NO_OFFSET,
                                  .hdf5_dataset = d->id,
                                  .hdf5_type = d->memory_type};
-    if (!is_product(read->selection)) {
-        return bind_parts(r, only_products);
+    if (is_product(r->wanted.selection)) {
+        TRY(footprint_of_selection(&r->wanted.footprint, g, r->wanted.selection));
+        read_the_product(r);
+    } else {
+        TRY(bind_parts(r, only_products));
     }
-    TRY(footprint_of_selection(&r->wanted.footprint, g, read->selection));
-    read_the_product(r);
+    element_part part = read->dataset->part;
+    r->read.transfer.record_bytes = r->output.base.record_bytes;
+    if (part.type != d->type) {
+        r->read.transfer.used_bytes = (h5reader_range){part.offset, part.offset + part.type->bytes};
+    }
     return H5READER_OK;
 }
 
-void request_view_part(bound_request *view, bound_request *r, size_t part) {
+/* Past the last part it asks for nothing. It needs no release. */
+static void request_for_part(bound_request *view, bound_request *r, size_t part) {
     const transfer *t = &r->read.transfer;
     *view = (bound_request){.base = r->base, .wanted = r->wanted};
     view->wanted.footprint = (footprint){0};
@@ -59,6 +69,45 @@ void request_view_part(bound_request *view, bound_request *r, size_t part) {
                                      t->footprints[part]};
     }
     read_the_product(view);
+}
+
+static h5reader_status read_parts(read_batch *b, const uint64_t *part_counts, bound_request *parts,
+                                  h5reader_request **requests) {
+    read_batch in_parts = *b;
+    in_parts.requests = requests;
+    in_parts.count = 0;
+    for (size_t i = 0; i < b->count; i++) {
+        for (size_t part = 0; part < part_counts[i]; part++, in_parts.count++) {
+            request_for_part(&parts[in_parts.count], bound(b->requests[i]), part);
+            requests[in_parts.count] = &parts[in_parts.count].base;
+        }
+    }
+    h5reader_status status = delegate_start(b->file->backend, &in_parts);
+    b->blocking_reason = in_parts.blocking_reason;
+    for (size_t i = 0; i < b->count; parts += part_counts[i++]) {
+        bound(b->requests[i])->was_collective = parts->was_collective;
+        bound(b->requests[i])->independent_reason = parts->independent_reason;
+    }
+    return status;
+}
+
+/* All ranks must make the same calls, so those with fewer parts add empty ones. */
+h5reader_status read_part_by_part(read_batch *b, uint64_t *part_counts) {
+    for (size_t i = 0; i < b->count; i++) {
+        part_counts[i] = larger(bound(b->requests[i])->parts.count, 1);
+    }
+    TRY(group_reduce(b->group, REDUCE_MAX, part_counts, b->count));
+    uint64_t count = 0;
+    for (size_t i = 0; i < b->count; i++) {
+        count += part_counts[i];
+    }
+    bound_request *parts = allocate(count, sizeof(bound_request) + sizeof(h5reader_request *));
+    h5reader_status status = group_agree(b->group, allocated(parts), 0);
+    if (status == H5READER_OK && parts != NULL) {
+        status = read_parts(b, part_counts, parts, (h5reader_request **)(parts + count));
+    }
+    free(parts);
+    return status;
 }
 
 h5reader_status request_complete(bound_request *r) {
@@ -85,6 +134,10 @@ void request_release(bound_request *r, h5reader_status outcome) {
     footprint_free(&r->wanted.footprint);
     if (r->wanted.selection != NULL && !is_product(r->wanted.selection)) {
         parts_free(&r->parts);
+    }
+    if (r->held_dataset != NULL) {
+        h5reader_selection_free(r->held_selection);
+        h5reader_close_dataset(r->held_dataset);
     }
 }
 

@@ -2,15 +2,21 @@
 #ifndef H5READER_BACKENDS_BUILT_IN_H
 #define H5READER_BACKENDS_BUILT_IN_H
 
-#include "backends/handles.h"
+#include "backends/batch.h"
 
 extern const h5reader_backend serial_backend, aggregating_backend, collective_backend,
     phdf5_backend;
+extern const batch_slots independent_slots;
+extern const batch_slots collective_slots __attribute__((weak));
 
-/* The state for serial_backend's slots that h5reader_open_executor describes. It takes `through`
- * over, which may be NULL. */
-h5reader_status open_executor(h5reader_file *file, const char *options, storage *through,
+/* The state for serial_backend that h5reader_open_executor describes. It takes `stand_in` over,
+ * which may be NULL. */
+h5reader_status open_executor(h5reader_file *file, const char *options, storage *stand_in,
                               void **state);
+
+/* Of serial, aggregating or collective. `aggregating` keeps its promise where the option names it,
+ * and tunes itself where it was the library's choice. */
+policy_kind policy_kind_of(const char *backend, const option_set *o);
 
 /* The option if it is set, else the bid for where the backend is or is not at its best. */
 static inline int bid(uint64_t option, bool at_its_best, int high, int low) {
@@ -33,7 +39,6 @@ static inline const char *independent_backend(const h5reader_site *site) {
     return site->shared ? "aggregating" : "serial";
 }
 
-/* Whether `aggregating` was the library's choice, and so is not held to its promise. */
 static inline bool tunes_itself(const option_set *o) {
     return strcmp(o->backend, "aggregating") != 0;
 }

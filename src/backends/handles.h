@@ -24,19 +24,13 @@ typedef struct {
      */
     bool was_collective;
     const char *independent_reason;
+    h5reader_dataset *held_dataset; /* these two by a started batch; else NULL */
+    h5reader_selection *held_selection;
 } bound_request;
 
 static inline bound_request *bound(h5reader_request *request) {
     return (bound_request *)request;
 }
-
-/* Hands the requests to a consumer, as one stream. */
-h5reader_status stream_requests(consumer *c, const policy *rules, h5reader_request *const *requests,
-                                size_t count);
-
-/* Reads them in this process, on its reader's executor. */
-h5reader_status execute_requests(h5reader_file *file, const policy *rules,
-                                 h5reader_request *const *requests, size_t count);
 
 /* The requests' reads side by side, for free(); NULL if out of memory. */
 local_read *list_reads(h5reader_request *const *requests, size_t count);

@@ -1,82 +1,138 @@
-/* serial and aggregating: a process reads for itself. They differ only in their policy. */
+/* serial and aggregating: a process reads for itself. */
 #include "backends/built_in.h"
 #include "backends/tuning.h"
 
 typedef struct {
     h5reader_file *file;
-    policy rules;
-    storage *through; /* that stands for the file's own storage, or NULL */
+    storage *stand_in; /* for the file's own storage, or NULL */
     bool is_tuned;
+    policy rules;     /* if it is not */
+    object_lock lock; /* around the tuning, if it is */
     tuning tuning;
 } independent;
 
-static h5reader_status open_with(independent opened, void **state) {
-    independent *self = allocate(1, sizeof *self);
+policy_kind policy_kind_of(const char *backend, const option_set *o) {
+    if (strcmp(backend, "aggregating") == 0) {
+        return strcmp(o->backend, "aggregating") == 0 ? POLICY_AGGREGATING : POLICY_TUNED;
+    }
+    return strcmp(backend, "collective") == 0 ? POLICY_COLLECTIVE : POLICY_SERIAL;
+}
+
+static h5reader_status open_with(h5reader_file *file, policy_kind kind, const option_set *o,
+                                 void **state) {
+    independent *self = allocate_zeroed(1, sizeof *self);
     TRY(allocated(self));
-    *self = opened;
+    self->file = file;
+    self->is_tuned = kind == POLICY_TUNED;
+    self->rules = make_policy(kind, o, &file->site.base, file->cores, NULL);
+    if (self->is_tuned) {
+        object_lock_create(&self->lock);
+    }
     *state = self;
     return H5READER_OK;
 }
 
-static h5reader_status open_serial(void *context, h5reader_file *file, void **state) {
-    (void)context;
-    policy rules = serial_policy(file->site.settings, &file->site.base, file->cores);
-    return open_with((independent){.file = file, .rules = rules}, state);
+/* `context` is the backend's name. */
+static h5reader_status open_file(void *context, h5reader_file *file, void **state) {
+    const option_set *o = file->site.settings;
+    return open_with(file, policy_kind_of(context, o), o, state);
 }
 
-static h5reader_status open_aggregating(void *context, h5reader_file *file, void **state) {
-    (void)context;
-    policy rules = aggregating_policy(file->site.settings, &file->site.base, file->cores);
-    bool is_tuned = tunes_itself(file->site.settings);
-    return open_with((independent){.file = file, .rules = rules, .is_tuned = is_tuned}, state);
-}
-
-h5reader_status open_executor(h5reader_file *file, const char *options, storage *through,
+h5reader_status open_executor(h5reader_file *file, const char *options, storage *stand_in,
                               void **state) {
     option_set o = *file->site.settings;
     h5reader_status status = options_parse(&o, options);
+    if (!file->reader->may_start_threads) {
+        o.threads = o.concurrent_requests = 1;
+    }
     if (status == H5READER_OK) {
-        policy rules = strcmp(o.backend, "serial") == 0
-                           ? serial_policy(&o, &file->site.base, file->cores)
-                           : aggregating_policy(&o, &file->site.base, file->cores);
-        status = open_with((independent){.file = file, .rules = rules, .through = through}, state);
+        bool is_serial = strcmp(o.backend, "serial") == 0;
+        status = open_with(file, is_serial ? POLICY_SERIAL : POLICY_AGGREGATING, &o, state);
     }
     if (status != H5READER_OK) {
-        storage_release(through);
+        storage_release(stand_in);
+        return status;
     }
-    return status;
-}
-
-static h5reader_status replace_source(void *context, storage **source) {
-    const independent *self = context;
-    *source = *source == self->file->storage ? self->through : *source;
+    ((independent *)*state)->stand_in = stand_in;
     return H5READER_OK;
 }
 
-static h5reader_status read_many(void *state, h5reader_request *const *requests, size_t count) {
+static void close_file(void *state) {
     independent *self = state;
     if (self->is_tuned) {
-        return execute_tuned(self->file, &self->tuning, requests, count);
+        object_lock_destroy(&self->lock);
     }
-    execution e;
-    h5reader_status status = execution_begin(&e, &self->file->reader->executor, &self->file->meter);
-    e.fetcher.before_request = self->through != NULL ? replace_source : NULL;
-    e.fetcher.context = self;
-    e.base.codecs_may_fetch = self->through == NULL && !self->rules.few_requests;
-    if (status == H5READER_OK) {
-        status = stream_requests(&e.base, &self->rules, requests, count);
+    storage_release(self->stand_in);
+    free(self);
+}
+
+/* How `auto` reads for one process on shared storage: it times the requests that it makes anyway,
+ * and makes a new policy after each work list. */
+static policy tune(void *state, const request_times *recent) {
+    independent *self = state;
+    const file_site *site = &self->file->site;
+    tuning *t = &self->tuning;
+    object_lock_take(&self->lock);
+    /* A file's first requests also pay for locks and connections. */
+    if (t->has_read) {
+        request_times_add(&t->times, recent);
     }
-    execution_end(&e, &self->rules);
+    t->has_read |= recent->count[SHORT_REQUESTS] + recent->count[LONG_REQUESTS] > 0;
+    storage_costs costs = estimate_costs(&t->times, site->settings);
+    policy rules =
+        make_policy(POLICY_TUNED, site->settings, &site->base, self->file->cores, &costs);
+    log_tuning(self->file, t, &costs, &rules);
+    object_lock_release(&self->lock);
+    return rules;
+}
+
+typedef struct {
+    stream *stream;
+    transfer transfers[];
+} independent_run;
+
+static h5reader_status start(void *state, read_batch *b) {
+    independent *self = state;
+    independent_run *run = allocate(1, sizeof *run + b->count * sizeof(transfer));
+    TRY(allocated(run));
+    for (size_t i = 0; i < b->count; i++) {
+        const bound_request *r = bound(b->requests[i]);
+        run->transfers[i] = r->read.transfer;
+        if (r->wanted.dataset->route == ROUTE_HDF5 && b->blocking_reason == NULL) {
+            b->blocking_reason = "a dataset is left to H5Dread, which needs the calling thread";
+        }
+    }
+    policy tuned;
+    stream_setup setup = {.queue = self->file->reader->queue,
+                          .meter = &self->file->meter,
+                          .rules = &self->rules,
+                          .in_background = b->in_background,
+                          .own = self->file->storage,
+                          .stand_in = self->stand_in,
+                          .context = self};
+    if (self->is_tuned) {
+        tuned = tune(self, &(request_times){0});
+        setup.rules = &tuned;
+        setup.tune = tune;
+    }
+    b->run = run;
+    h5reader_status status = stream_start(&setup, run->transfers, b->count, &run->stream);
+    if (status != H5READER_OK) {
+        free(run);
+    }
     return status;
 }
 
-static h5reader_status read_selection(void *state, h5reader_request *request) {
-    return read_many(state, &request, 1);
+static bool progress(void *state, read_batch *b) {
+    (void)state;
+    return stream_progress(((independent_run *)b->run)->stream);
 }
 
-static void close_file(void *state) {
-    storage_release(((independent *)state)->through);
-    free(state);
+static h5reader_status finish(void *state, read_batch *b) {
+    (void)state;
+    h5reader_status status = stream_finish(((independent_run *)b->run)->stream, H5READER_OK);
+    free(b->run);
+    return status;
 }
 
 static int serial_priority(void *context, const h5reader_site *site) {
@@ -89,16 +145,14 @@ static int aggregating_priority(void *context, const h5reader_site *site) {
     return bid(site_options(site)->aggregating_priority, site->shared, 30, 10);
 }
 
+const batch_slots independent_slots = {NULL, start, progress, finish};
+
 const h5reader_backend serial_backend = {.struct_size = sizeof(h5reader_backend),
-                                         .open_file = open_serial,
-                                         .read_selection = read_selection,
-                                         .read_many = read_many,
+                                         .open_file = open_file,
                                          .close_file = close_file,
                                          .priority = serial_priority};
 
 const h5reader_backend aggregating_backend = {.struct_size = sizeof(h5reader_backend),
-                                              .open_file = open_aggregating,
-                                              .read_selection = read_selection,
-                                              .read_many = read_many,
+                                              .open_file = open_file,
                                               .close_file = close_file,
                                               .priority = aggregating_priority};

@@ -3,7 +3,7 @@
 #define H5READER_BACKENDS_READER_HANDLE_H
 
 #include "mpi/group.h"
-#include "transfer/executor.h"
+#include "transfer/stream.h"
 
 struct h5reader {
     atomic_size_t references;
@@ -11,7 +11,12 @@ struct h5reader {
     rank_group *group;
     const char *absence; /* why the communicator it was given is of no use */
     _Atomic uint64_t files_opened;
-    executor executor;
+    bool may_start_threads; /* on all ranks */
+    union {
+        request_queue *queue, *executor;
+    };
+    _Atomic(void *) attachment; /* of a layer above, and freed with the reader */
+    void (*free_attachment)(void *attachment);
     _Atomic(void *) interop;
     void (*free_interop)(h5reader *reader); /* closes the files that src/interop remembers */
 };

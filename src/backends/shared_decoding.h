@@ -1,20 +1,12 @@
-/* On a local disk `auto` has each rank read for itself, since the page cache already shares the
- * bytes. It does not share decoding, so a batch with much of that goes to `collective`. */
-#ifndef H5READER_BACKENDS_SHARED_DECODING_H
-#define H5READER_BACKENDS_SHARED_DECODING_H
-
-#include "backends/handles.h"
-
-/* Both give the same on all ranks. `backend` is the one that won the file. */
-bool may_share_decoding(const file_site *site, const char *backend);
-bool has_filters(const local_read *read);
-
-/* What one rank would decode for a batch. Zero-initialised, it is nothing. */
+#include "backends/auto.h"
 typedef struct {
-    uint64_t chunks, bytes;
+    local_read reads[64];
+    size_t count;
 } decoding_work;
-
-void add_decoding_work(decoding_work *work, const local_read *read);
-bool is_worth_sharing(decoding_work work);
-
-#endif
+static inline bool may_share_decoding(const file_site *site, const char *backend) {
+    return strcmp(backend, "serial") == 0 && backend_for_batch(site, backend, true) != backend;
+}
+static inline void add_decoding_work(decoding_work *work, const local_read *read) {
+    work->reads[work->count++ % 64] = *read;
+}
+#define is_worth_sharing(work) is_worth_sharing((work).reads, smaller((work).count, 64))

@@ -5,8 +5,7 @@
 
 #include "base/error.h"
 #include "base/linux.h"
-
-enum { MAX_THREADS = 256 };
+#include "base/threads.h"
 
 typedef struct pool pool;
 

@@ -28,16 +28,16 @@ static void sift_down(block_planner *p, size_t slot) {
     }
 }
 
-static void set_limits(block_planner *p, const policy *rules, bool direct) {
+static void set_limits(block_planner *p, const block_limits *limits, bool direct) {
     const geometry *g = p->dataset;
-    p->least_for_owner = divide_up(rules->owner_read_size, g->unit_bytes);
-    p->block_bytes = rules->block_bytes;
+    p->least_for_owner = divide_up(limits->owner_read_size, g->unit_bytes);
+    p->block_bytes = limits->block_bytes;
     p->longest = 1;
     if (!g->chunked) {
-        p->longest = larger(rules->max_request / g->unit_bytes, 1);
-        p->longest_gapless = direct ? rules->max_direct_request / g->unit_bytes : 0;
-        p->gap = smaller(rules->max_gap / g->unit_bytes, p->longest - 1);
-        p->whole_blocks = rules->whole_blocks;
+        p->longest = larger(limits->max_request / g->unit_bytes, 1);
+        p->longest_gapless = direct ? limits->max_direct_request / g->unit_bytes : 0;
+        p->gap = smaller(limits->max_gap / g->unit_bytes, p->longest - 1);
+        p->whole_blocks = limits->whole_blocks;
     }
 }
 
@@ -49,11 +49,11 @@ static bool is_one_block(const block_planner *p, const region *units) {
            axis_end(a, 0) <= p->window.end;
 }
 
-h5reader_status block_planner_start(block_planner *p, const geometry *g, const policy *rules,
+h5reader_status block_planner_start(block_planner *p, const geometry *g, const block_limits *limits,
                                     const footprint *clients, size_t count, h5reader_range window,
                                     bool direct) {
     *p = (block_planner){.dataset = g, .window = window, .remaining = window};
-    set_limits(p, rules, direct && count == 1);
+    set_limits(p, limits, direct && count == 1);
     if (count == 1 && is_one_block(p, &clients->units)) {
         const axis *a = clients->units.axes;
         p->only_block = (h5reader_range){axis_start(a, 0), axis_end(a, 0)};

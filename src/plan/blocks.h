@@ -33,7 +33,7 @@ typedef struct {
 
 /* No footprint may be empty. With `direct`, a stretch without gaps needs no buffer, so its blocks
  * may be longer. Free the planner after a failure too. */
-h5reader_status block_planner_start(block_planner *p, const geometry *g, const policy *rules,
+h5reader_status block_planner_start(block_planner *p, const geometry *g, const block_limits *limits,
                                     const footprint *clients, size_t count, h5reader_range window,
                                     bool direct);
 bool block_planner_next(block_planner *p, block *next);

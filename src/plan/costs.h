@@ -36,6 +36,11 @@ typedef struct {
 /* The options `latency` and `bandwidth` win over the times. */
 storage_costs estimate_costs(const request_times *times, const option_set *o);
 
+/* Whether a request must have waited for a device or a server. */
+static inline bool took_too_long_for_cache(uint64_t nanoseconds, uint64_t bytes) {
+    return nanoseconds >= 30000 + bytes;
+}
+
 /* The hole that takes as long to read through as one more request does. */
 static inline uint64_t break_even_bytes(const storage_costs *costs) {
     return (uint64_t)(costs->latency * costs->bandwidth);

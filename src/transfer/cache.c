@@ -1,7 +1,6 @@
 #include "transfer/cache.h"
 
 #include "base/linux.h"
-#include "base/locks.h"
 
 #include <stdlib.h>
 
@@ -23,24 +22,15 @@ static cache_entry **link_to(const chunk_cache *cache, cached_kind kind, cache_k
     return link;
 }
 
-/* An entry is in the order of use only while nobody uses it, so the oldest can always go. */
-static void leave_order(chunk_cache *cache, cache_entry *entry) {
-    *(entry->newer != NULL ? &entry->newer->older : &cache->newest[entry->kind]) = entry->older;
-    *(entry->older != NULL ? &entry->older->newer : &cache->oldest[entry->kind]) = entry->newer;
-}
-
-static void join_order(chunk_cache *cache, cache_entry *entry) {
-    entry->newer = NULL;
-    entry->older = cache->newest[entry->kind];
-    *(entry->older != NULL ? &entry->older->newer : &cache->oldest[entry->kind]) = entry;
-    cache->newest[entry->kind] = entry;
+void cache_create(chunk_cache *cache, uint64_t capacity) {
+    cache->capacity = capacity;
+    object_lock_create(&cache->lock);
 }
 
 /* Returns it, for the caller to free or to use again. */
 static cache_entry *evict_oldest(chunk_cache *cache, cached_kind kind) {
-    cache_entry *entry = cache->oldest[kind];
-    cache->oldest[kind] = entry->newer;
-    *(entry->newer != NULL ? &entry->newer->older : &cache->newest[kind]) = NULL;
+    cache_entry *entry = LRU_ENTRY(cache->unused[kind].oldest, cache_entry, link);
+    lru_remove(&cache->unused[kind], &entry->link);
     *link_to(cache, kind, entry->key) = entry->next_in_bucket;
     cache->held[kind] -= entry->bytes;
     cache->entry_count--;
@@ -48,12 +38,12 @@ static cache_entry *evict_oldest(chunk_cache *cache, cached_kind kind) {
 }
 
 cache_entry *cache_find(chunk_cache *cache, cached_kind kind, cache_key key) {
-    lock_take(LOCK_CACHE);
+    object_lock_take(&cache->lock);
     cache_entry *entry = cache->buckets != NULL ? *link_to(cache, kind, key) : NULL;
     if (entry != NULL && entry->users++ == 0) {
-        leave_order(cache, entry);
+        lru_remove(&cache->unused[kind], &entry->link);
     }
-    lock_release(LOCK_CACHE);
+    object_lock_release(&cache->lock);
     return entry;
 }
 
@@ -71,10 +61,10 @@ cache_entry *cache_reserve(chunk_cache *cache, cached_kind kind, cache_key key, 
     bytes += sizeof(cache_entry);
     cache_entry *entry = NULL;
     cached_kind in_the_way = kind;
-    lock_take(LOCK_CACHE);
+    object_lock_take(&cache->lock);
     while (bytes <= cache->capacity &&
            (in_the_way = kind_in_the_way(cache, kind, bytes)) != CACHED_KINDS &&
-           cache->oldest[in_the_way] != NULL) {
+           cache->unused[in_the_way].oldest != NULL) {
         free(entry);
         entry = evict_oldest(cache, in_the_way);
     }
@@ -88,31 +78,32 @@ cache_entry *cache_reserve(chunk_cache *cache, cached_kind kind, cache_key key, 
         *entry = (cache_entry){.key = key, .kind = kind, .bytes = bytes, .users = 1};
         cache->held[kind] += bytes;
     }
-    lock_release(LOCK_CACHE);
+    object_lock_release(&cache->lock);
     return entry;
 }
 
 static void grow_buckets(chunk_cache *cache) {
-    chunk_cache old = *cache;
-    size_t count = larger(2 * old.bucket_count, FEWEST_BUCKETS);
+    cache_entry **old_buckets = cache->buckets;
+    size_t old_count = cache->bucket_count;
+    size_t count = larger(2 * old_count, FEWEST_BUCKETS);
     cache_entry **buckets = calloc(count, sizeof(cache_entry *));
     if (buckets == NULL) {
         return;
     }
     cache->buckets = buckets;
     cache->bucket_count = count;
-    for (size_t i = 0; i < old.bucket_count; i++) {
-        for (cache_entry *entry = old.buckets[i], *next = NULL; entry != NULL; entry = next) {
+    for (size_t i = 0; i < old_count; i++) {
+        for (cache_entry *entry = old_buckets[i], *next = NULL; entry != NULL; entry = next) {
             next = entry->next_in_bucket;
             entry->next_in_bucket = *bucket_of(cache, entry->key);
             *bucket_of(cache, entry->key) = entry;
         }
     }
-    free((void *)old.buckets);
+    free((void *)old_buckets);
 }
 
 void cache_publish(chunk_cache *cache, cache_entry *entry) {
-    lock_take(LOCK_CACHE);
+    object_lock_take(&cache->lock);
     if (cache->entry_count >= cache->bucket_count) {
         grow_buckets(cache);
     }
@@ -122,21 +113,21 @@ void cache_publish(chunk_cache *cache, cache_entry *entry) {
         entry->is_listed = true;
         cache->entry_count++;
     }
-    lock_release(LOCK_CACHE);
+    object_lock_release(&cache->lock);
 }
 
 void cache_release(chunk_cache *cache, cache_entry *entry) {
     if (entry == NULL) {
         return;
     }
-    lock_take(LOCK_CACHE);
+    object_lock_take(&cache->lock);
     if (--entry->users == 0 && entry->is_listed) {
-        join_order(cache, entry);
+        lru_add(&cache->unused[entry->kind], &entry->link);
     } else if (entry->users == 0) {
         cache->held[entry->kind] -= entry->bytes;
         free(entry);
     }
-    lock_release(LOCK_CACHE);
+    object_lock_release(&cache->lock);
 }
 
 void cache_free(chunk_cache *cache) {
@@ -147,4 +138,5 @@ void cache_free(chunk_cache *cache) {
         }
     }
     free((void *)cache->buckets);
+    object_lock_destroy(&cache->lock);
 }

@@ -4,6 +4,7 @@
 #ifndef H5READER_TRANSFER_CACHE_H
 #define H5READER_TRANSFER_CACHE_H
 
+#include "base/locks.h"
 #include "decode/gather.h"
 
 typedef enum { CACHED_CHUNK, CACHED_LOCATIONS, CACHED_KINDS } cached_kind;
@@ -18,19 +19,23 @@ typedef struct cache_entry {
     cached_kind kind;
     size_t bytes, users;
     bool is_listed;
-    struct cache_entry *newer, *older, *next_in_bucket;
+    lru_link link;
+    struct cache_entry *next_in_bucket;
     fetched decoded; /* of a chunk; it points into `contents` */
     _Alignas(16) unsigned char contents[];
 } cache_entry;
 
-/* Zero-initialised but for the capacity, it is empty. */
 typedef struct {
     uint64_t capacity;
+    object_lock lock;
     uint64_t held[CACHED_KINDS];
-    cache_entry *newest[CACHED_KINDS], *oldest[CACHED_KINDS];
+    lru_list unused[CACHED_KINDS]; /* so that the oldest can always go */
     cache_entry **buckets;
     size_t bucket_count, entry_count;
 } chunk_cache;
+
+/* `cache` is zeroed. */
+void cache_create(chunk_cache *cache, uint64_t capacity);
 
 /* Both give NULL, or an entry that stays until cache_release. A reserved one has room for `bytes`,
  * and nobody finds it until it is published. */

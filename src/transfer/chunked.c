@@ -1,6 +1,7 @@
 /* Chunked data: each work item is one touched chunk, which is fetched and decoded once. */
 #include "transfer/resolvers.h"
 
+#include "transfer/fetching.h"
 #include "transfer/locations.h"
 
 #include <inttypes.h>
@@ -79,7 +80,7 @@ static h5reader_status place_item(const work_list *list, work_item *item,
         (item->cached = cache_find(list->cache, CACHED_CHUNK, key_of(item))) != NULL) {
         return H5READER_OK;
     }
-    item->source = d->storage;
+    item->storage = d->storage;
     if (!d->geometry.filtered) {
         return trim_to_wanted(list, item);
     }
@@ -89,7 +90,7 @@ static h5reader_status place_item(const work_list *list, work_item *item,
                                                                             : self->keeps_new;
     item->codec_fetches = self->fetches_blocks && !item->is_kept && item->skipped_filters == 0 &&
                           location->bytes >= FETCHED_BY_BLOCK;
-    item->source = item->codec_fetches ? NULL : item->source;
+    item->storage = item->codec_fetches ? NULL : item->storage;
     return H5READER_OK;
 }
 
@@ -99,16 +100,12 @@ static h5reader_status locate_items(const work_list *list, work_item *items, siz
     for (size_t i = 0; i < count; i++) {
         locations[i] = (chunk_location){.chunk = items[i].units.begin};
     }
-    leaf_readers readers = {list->threads,
-                            list->threads != NULL ? list->rules->concurrent_requests : 1,
-                            list->rules->request_cost};
-    TRY(find_chunks(list->cache, items->resolver->transfer.dataset, readers, locations, visits,
-                    count));
+    TRY(find_chunks(list, items->resolver->transfer.dataset, locations, visits, count));
     uint64_t fetches = 0;
     uint64_t hits = 0;
     for (size_t i = 0; i < count; i++) {
         TRY(place_item(list, &items[i], &locations[i], visits[i]));
-        fetches += items[i].source != NULL || items[i].codec_fetches;
+        fetches += items[i].storage != NULL || items[i].codec_fetches;
         hits += items[i].cached != NULL;
     }
     meter_add(list->meter, STATISTIC(chunks_decoded), fetches);
@@ -134,11 +131,6 @@ static h5reader_status resume(resolver *self, work_list *list) {
     }
     return H5READER_OK;
 }
-
-typedef struct {
-    const work_list *list;
-    const work_item *item;
-} listed_item;
 
 static bool wants_box(const void *context, const box *elements) {
     const listed_item *at = context;
@@ -213,26 +205,22 @@ static h5reader_status decode_stored(const work_list *list, work_item *item, sto
 }
 
 typedef struct {
-    meter *meter;
+    const work_list *list;
     const work_item *item;
     unsigned char *bytes;
 } partial_chunk;
 
 static h5reader_status fetch_part(const void *context, h5reader_range part) {
     const partial_chunk *chunk = context;
-    uint64_t offset = chunk->item->extent.begin + part.begin;
-    meter_request(chunk->meter, offset, part.end - part.begin);
-    size_t outer = meter_enter(chunk->meter, STATISTIC(io_nanoseconds));
-    h5reader_status status = storage_read(chunk->item->resolver->transfer.dataset->storage, offset,
-                                          part.end - part.begin, chunk->bytes + part.begin);
-    meter_leave(chunk->meter, outer);
-    return status;
+    return fetch_more(chunk->list, chunk->item,
+                      (h5reader_extent){chunk->item->extent.begin + part.begin,
+                                        part.end - part.begin, chunk->bytes + part.begin});
 }
 
 static h5reader_status decode(const work_list *list, work_item *item, const unsigned char *bytes,
                               worker_memory *memory, fetched *out) {
     const stored_dataset *d = item->resolver->transfer.dataset;
-    if (item->source == NULL && !item->codec_fetches) {
+    if (item->storage == NULL && !item->codec_fetches) {
         *out = item->cached != NULL ? item->cached->decoded
                                     : (fetched){.form = FETCHED_CONSTANT, .data = d->values};
         return H5READER_OK;
@@ -244,9 +232,9 @@ static h5reader_status decode(const work_list *list, work_item *item, const unsi
     stored_chunk stored = {.data = bytes,
                            .bytes = item->extent.end - item->extent.begin,
                            .skipped = item->skipped_filters};
-    partial_chunk partial = {list->meter, item, NULL};
+    partial_chunk partial = {list, item, NULL};
     if (item->codec_fetches) {
-        stored.data = partial.bytes = buffer_scratch(&memory->parts, stored.bytes);
+        stored.data = partial.bytes = buffer_scratch(&memory->scratch, stored.bytes);
         TRY(allocated(stored.data));
         stored.fetch = fetch_part;
         stored.context = &partial;
@@ -286,13 +274,14 @@ static void choose_what_to_keep(chunk_resolver *self, work_list *list) {
 }
 
 h5reader_status resolve_chunked(const transfer *t, work_list *list, resolver **opened) {
-    static const resolver_kind kind = {.resume = resume, .free = free_planner, .decode = decode};
+    static const resolver_kind kind = {
+        .resume = resume, .free = free_planner, .decode = decode, .resumes_by_hdf5 = true};
     TRY(resolver_create(&kind, sizeof(chunk_resolver), t, opened));
     chunk_resolver *self = (chunk_resolver *)*opened;
     if (list->cache != NULL && t->dataset->geometry.filtered) {
         choose_what_to_keep(self, list);
     }
-    self->fetches_blocks =
-        list->codecs_may_fetch && t->dataset->filters.fetches_blocks && wants_small_part(t);
-    return start_planner(&self->planning, *list->rules, false);
+    self->fetches_blocks = list->codecs_may_fetch && list->rules->has_cheap_requests &&
+                           t->dataset->filters.fetches_blocks && wants_small_part(t);
+    return start_planner(&self->planning, limits_for(t, list->rules), false);
 }

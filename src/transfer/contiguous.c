@@ -17,11 +17,14 @@ static uint64_t wanted_before(span_resolver *self, uint64_t index) {
     return axis_count_before(wanted->axes, self->run, index);
 }
 
-/* A span with no unwanted element needs no buffer. */
-static void try_in_place(span_resolver *self, work_item *item) {
+/* A span with no unwanted element needs no buffer. A short one still takes one if it can share a
+ * request with another dataset's. */
+static void try_in_place(span_resolver *self, const policy *rules, work_item *item) {
     uint64_t position = wanted_before(self, item->units.begin);
     if (wanted_before(self, item->units.end) - position == item->units.end - item->units.begin) {
-        item->in_place = item->fits_in_place = true;
+        uint64_t worth_copying = smaller(larger(rules->request_cost, rules->max_gap), 256 * KIB);
+        item->fits_in_place = true;
+        item->in_place = item->extent.end - item->extent.begin > worth_copying;
         item->position = position;
     }
 }
@@ -37,7 +40,7 @@ static h5reader_status follow_policy(span_resolver *self, const policy *rules) {
     self->max_request = rules->max_request;
     t->window.begin = larger(t->window.begin, planner->remaining.begin);
     block_planner_free(planner);
-    return start_planner(&self->planning, *rules, can_read_in_place(t));
+    return start_planner(&self->planning, limits_for(t, rules), can_read_in_place(t));
 }
 
 static h5reader_status resume(resolver *self, work_list *list) {
@@ -53,13 +56,13 @@ static h5reader_status resume(resolver *self, work_list *list) {
         }
         work_item *item = work_list_append(list, self, &b);
         TRY(allocated(item));
-        item->source = t->dataset->storage;
+        item->storage = t->dataset->storage;
         item->extent = (h5reader_range){g->offset + b.units.begin * g->element_bytes,
                                         g->offset + b.units.end * g->element_bytes};
         item->first_element = b.units.begin;
         item->is_merged = true;
         if (can_read_in_place(t)) {
-            try_in_place((span_resolver *)self, item);
+            try_in_place((span_resolver *)self, list->rules, item);
         }
     }
     return H5READER_OK;

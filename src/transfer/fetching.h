@@ -4,31 +4,51 @@
 
 #include "transfer/work_list.h"
 
-/* Called before each request, on the thread that makes it: the calling one, if the policy has one
- * request in flight. It may replace `*source` by another that holds the same bytes. */
-typedef h5reader_status (*request_hook)(void *context, storage **source);
+/* One stream's way to its storage. Zero the members after `is_timed`. */
+typedef struct fetcher {
+    work_list *list;
+    const storage *own, *stand_in; /* as in a stream_setup */
+    bool is_metadata;              /* so that its caller counts it */
+    bool is_timed;
 
-typedef struct {
-    const work_list *list;
-    uint64_t bytes;              /* of all the list's requests */
-    request_hook before_request; /* or NULL */
-    void *context;
+    uint64_t bytes; /* of all the list's requests */
     /* Nothing is announced until a request has had to wait, so cached data pays nothing. */
     atomic_bool is_cold;
     atomic_size_t announced;
-    bool is_timed;
     struct {
         _Atomic uint64_t count, bytes, nanoseconds;
     } times[REQUEST_CLASSES + 1];
 } fetcher;
 
-/* It remembers from the lists before whether the data was cold. */
-void fetcher_start(fetcher *f, const work_list *list);
-
-/* The caller counts it in the statistics. */
-h5reader_status fetch_request(fetcher *f, size_t index, void *out);
+/* For each list. It remembers from the lists before whether the data was cold. */
+void fetcher_start(fetcher *f);
 
 /* Between lists: the times of the requests since the last call, if it `is_timed`. */
 request_times fetcher_take_times(fetcher *f);
+
+enum { MOST_REQUESTS_A_FETCH = 32 };
+
+/* Consecutive requests that go to their storage as one list of extents, and the items that they
+ * serve. Items that need no request are a fetch with no storage. */
+typedef struct fetch {
+    const storage *storage;
+    size_t first_request, request_count;
+    h5reader_extent extents[MOST_REQUESTS_A_FETCH];
+    buffer memory;
+
+    /* The queue's. */
+    size_t next_item, end_item, users;
+    bool is_complete;
+    const void *fetched_by;
+    struct fetch *next;
+} fetch;
+
+/* Takes up to `most` requests from `first` on, and returns how many. */
+size_t fetch_plan(fetch *f, const work_list *list, size_t first, size_t most);
+h5reader_status fetch_run(fetch *f, fetcher *through);
+
+/* For an item whose bytes show, as they are decoded, that it needs more of its dataset's storage.
+ * The thread that decodes it makes the request at once. */
+h5reader_status fetch_more(const work_list *list, const work_item *item, h5reader_extent extent);
 
 #endif

@@ -3,9 +3,10 @@
  *   2. For as many of those as fit the buffer, each heap collection that they name is a work item.
  *      Sequences that hold further descriptors repeat this step.
  *   3. The finished values go to the clients' sinks. */
-#include "transfer/heap_values.h"
+#include "transfer/resolvers.h"
 
 #include "hdf5/descriptors.h"
+#include "transfer/fetching.h"
 
 #include <pthread.h>
 
@@ -85,15 +86,12 @@ static uint64_t most_collected(const heap_resolver *self) {
 /* Where not all descriptors fit, takes one item at a time, and counts what each may bring. */
 static h5reader_status list_descriptors(heap_resolver *self, work_list *list) {
     const geometry *g = &heap_of(self)->descriptors.geometry;
-    size_t capacity = list->capacity;
     bool all_fit = self->wanted <= most_collected(self);
     h5reader_status status = H5READER_OK;
     while (status == H5READER_OK && !self->layout->is_done && work_list_room(list) > 0 &&
            self->next < most_collected(self)) {
         size_t first = work_item_count(list);
-        list->capacity = all_fit ? capacity : first + 1;
-        status = self->layout->kind->resume(self->layout, list);
-        list->capacity = capacity;
+        status = resolver_resume(self->layout, list, all_fit ? SIZE_MAX : 1);
         for (size_t i = first; !all_fit && i < work_item_count(list); i++) {
             work_item *item = &work_items(list)[i];
             item->is_merged &= self->base.transfer.client_count == 1;
@@ -145,13 +143,12 @@ static h5reader_status unpack(heap_resolver *self) {
     return start_fetching(self);
 }
 
-/* An item's `first_element` is its collection. */
 static h5reader_status list_collections(heap_resolver *self, work_list *list) {
     while (self->next < heap_run_count(&self->batch) && work_list_room(list) > 0) {
         work_item *item = work_list_append(list, &self->base, &(block){0});
         TRY(allocated(item));
-        item->source = self->base.transfer.dataset->storage;
-        item->first_element = self->next;
+        item->storage = self->base.transfer.dataset->storage;
+        item->collection = self->next;
         self->next = heap_guess_extent(&self->batch, self->next, &item->extent);
     }
     if (self->next == heap_run_count(&self->batch)) {
@@ -202,15 +199,9 @@ static h5reader_status resume(resolver *base, work_list *list) {
     }
 }
 
-typedef struct {
-    meter *meter;
-    const storage *source;
-} counted_source;
-
 static h5reader_status read_rest(const void *context, uint64_t offset, uint64_t bytes, void *out) {
-    const counted_source *from = context;
-    meter_request(from->meter, offset, bytes);
-    return storage_read(from->source, offset, bytes, out);
+    const listed_item *at = context;
+    return fetch_more(at->list, at->item, (h5reader_extent){offset, bytes, out});
 }
 
 static h5reader_status take_collection(const work_list *list, work_item *item,
@@ -218,11 +209,11 @@ static h5reader_status take_collection(const work_list *list, work_item *item,
                                        fetched *out) {
     (void)memory, (void)out;
     collection_source source = {bytes, item->extent.end - item->extent.begin, read_rest,
-                                &(counted_source){list->meter, item->source}};
-    return item->source == NULL
+                                &(listed_item){list, item}};
+    return item->storage == NULL
                ? H5READER_OK
                : heap_take_collection(&((const heap_resolver *)item->resolver)->batch,
-                                      item->first_element, &source);
+                                      item->collection, &source);
 }
 
 /* The last piece that starts at or before the element. */
@@ -235,7 +226,7 @@ static size_t piece_holding(const piece *pieces, size_t count, uint64_t element)
     return low;
 }
 
-static h5reader_status deliver(const work_list *list, const work_item *item, const fetched *unused,
+static h5reader_status deliver(const work_list *list, work_item *item, const fetched *unused,
                                worker_memory *memory) {
     (void)list, (void)unused, (void)memory;
     const heap_resolver *self = (const heap_resolver *)item->resolver;
@@ -270,18 +261,11 @@ static h5reader_status open_layout(heap_resolver *self, work_list *list) {
     transfer t = self->base.transfer;
     t.dataset = &t.dataset->heap->descriptors;
     t.sinks = self->sinks;
-    const policy *usual = list->rules;
-    policy rules = *usual;
     if (self->wanted > most_collected(self)) {
         uint64_t elements = larger(most_collected(self) / t.client_count, LEAST_ELEMENTS_AN_ITEM);
-        rules.max_request =
-            smaller(rules.max_request, elements * t.dataset->geometry.element_bytes);
-        rules.whole_blocks = false;
+        t.longest_request = elements * t.dataset->geometry.element_bytes;
     }
-    list->rules = &rules;
-    h5reader_status status = list->open_any(&t, list, &self->layout);
-    list->rules = usual;
-    return status;
+    return list->open_any(&t, list, &self->layout);
 }
 
 h5reader_status resolve_heap_values(const transfer *t, work_list *list, resolver **opened) {

@@ -10,6 +10,8 @@ typedef struct {
 
 static h5reader_status resume(resolver *self, work_list *list) {
     size_t *client = &((memory_resolver *)self)->next_client;
+    stored_dataset *d = self->transfer.dataset;
+    TRY(d->route == ROUTE_FILL ? load_fill_value(d) : H5READER_OK);
     for (; *client < self->transfer.client_count && work_list_room(list) > 0; ++*client) {
         block all = {.units = self->transfer.window, .clients = client, .client_count = 1};
         TRY(allocated(work_list_append(list, self, &all)));
@@ -28,8 +30,7 @@ static h5reader_status decode(const work_list *list, work_item *item, const unsi
 }
 
 h5reader_status resolve_in_memory(const transfer *t, work_list *list, resolver **opened) {
-    static const resolver_kind kind = {.resume = resume, .decode = decode};
+    static const resolver_kind kind = {.resume = resume, .decode = decode, .resumes_by_hdf5 = true};
     (void)list;
-    TRY(resolver_create(&kind, sizeof(memory_resolver), t, opened));
-    return t->dataset->route == ROUTE_FILL ? load_fill_value(t->dataset) : H5READER_OK;
+    return resolver_create(&kind, sizeof(memory_resolver), t, opened);
 }

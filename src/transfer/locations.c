@@ -1,7 +1,5 @@
 #include "transfer/locations.h"
 
-#include "base/locks.h"
-
 /* A cache entry holds the locations of this many consecutive chunks. Its contents change under the
  * cache's lock. */
 enum { CHUNKS_A_PAGE = 32 };
@@ -23,8 +21,7 @@ typedef struct {
 static known_location *slot_of(page_cursor *c, uint64_t chunk, bool creates) {
     if (chunk / CHUNKS_A_PAGE != c->number) {
         c->number = chunk / CHUNKS_A_PAGE;
-        /* HDF5 never gives an id twice until it shuts down. */
-        cache_key key = {(uint64_t)c->dataset->id, c->number, c->dataset->file->generation};
+        cache_key key = {c->dataset->serial, c->number, 0};
         size_t bytes = CHUNKS_A_PAGE * sizeof(known_location);
         cache_release(c->cache, c->page);
         c->page = cache_find(c->cache, CACHED_LOCATIONS, key);
@@ -38,36 +35,39 @@ static known_location *slot_of(page_cursor *c, uint64_t chunk, bool creates) {
 }
 
 static void recall(page_cursor c, chunk_location *locations, uint8_t *visits, size_t count) {
-    lock_take(LOCK_CACHE);
     for (size_t i = 0; i < count; i++) {
         known_location *known = slot_of(&c, locations[i].chunk, false);
-        visits[i] = known != NULL ? known->visits : 0;
-        if (visits[i] > 0) {
-            known->visits += known->visits < UINT8_MAX;
-            locations[i].offset = known->offset;
-            locations[i].bytes = known->bytes;
-            locations[i].skipped_filters = known->skipped_filters;
+        known_location found = {0};
+        if (known != NULL) {
+            object_lock_take(&c.cache->lock);
+            found = *known;
+            known->visits += known->visits > 0 && known->visits < UINT8_MAX;
+            object_lock_release(&c.cache->lock);
         }
+        locations[i] =
+            (chunk_location){locations[i].chunk, found.offset, found.bytes, found.skipped_filters};
+        visits[i] = found.visits;
     }
     cache_release(c.cache, c.page);
-    lock_release(LOCK_CACHE);
 }
 
 static void remember(page_cursor c, const chunk_location *locations, size_t count) {
-    lock_take(LOCK_CACHE);
     for (size_t i = 0; i < count; i++) {
         const chunk_location *found = &locations[i];
         known_location *known = slot_of(&c, found->chunk, true);
         if (known != NULL) {
+            object_lock_take(&c.cache->lock);
             *known = (known_location){found->offset, found->bytes, found->skipped_filters, 1};
+            object_lock_release(&c.cache->lock);
         }
     }
     cache_release(c.cache, c.page);
-    lock_release(LOCK_CACHE);
 }
 
-h5reader_status find_chunks(chunk_cache *cache, stored_dataset *d, leaf_readers readers,
-                            chunk_location *locations, uint8_t *visits, size_t count) {
+h5reader_status find_chunks(const work_list *list, stored_dataset *d, chunk_location *locations,
+                            uint8_t *visits, size_t count) {
+    chunk_cache *cache = list->cache;
+    leaf_readers readers = {0};
     if (cache == NULL) {
         memset(visits, 0, count * sizeof *visits);
         return locate_chunks(d, readers, locations, count);

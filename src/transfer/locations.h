@@ -3,11 +3,11 @@
 #define H5READER_TRANSFER_LOCATIONS_H
 
 #include "hdf5/reading.h"
-#include "transfer/cache.h"
+#include "transfer/work_list.h"
 
-/* As locate_chunks. `visits[i]` is how often the cache has seen that one before. `cache` may be
- * NULL. */
-h5reader_status find_chunks(chunk_cache *cache, stored_dataset *d, leaf_readers readers,
-                            chunk_location *locations, uint8_t *visits, size_t count);
+/* As locate_chunks. `visits[i]` is how often the cache has seen that one before. Of the list it
+ * uses the cache and the queue, which may each be NULL. */
+h5reader_status find_chunks(const work_list *list, stored_dataset *d, chunk_location *locations,
+                            uint8_t *visits, size_t count);
 
 #endif

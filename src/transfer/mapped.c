@@ -2,10 +2,9 @@
  * clients' selections are projected through the mappings that they touch; and the projections are
  * read by the sources' own resolvers. Later mappings go first, because they hold where mappings
  * overlap. */
-#include "transfer/mapped.h"
+#include "transfer/resolvers.h"
 
 #include "selection/sort.h"
-#include "transfer/resolvers.h"
 #include "transfer/source_batch.h"
 
 /* A slab's wanted positions take a bit each. */
@@ -214,6 +213,7 @@ static h5reader_status fill_batch(mapped_resolver *r) {
 
 static h5reader_status resume(resolver *self, work_list *list) {
     mapped_resolver *r = (mapped_resolver *)self;
+    list->holds_source_datasets = true;
     while (work_list_room(list) > 0 && (r->batch != NULL || !r->is_exhausted)) {
         if (r->batch == NULL) {
             TRY(fill_batch(r));
@@ -243,7 +243,8 @@ static void free_mapped(resolver *self) {
 }
 
 h5reader_status resolve_mapped(const transfer *t, work_list *list, resolver **opened) {
-    static const resolver_kind kind = {.resume = resume, .free = free_mapped};
+    static const resolver_kind kind = {
+        .resume = resume, .free = free_mapped, .resumes_by_hdf5 = true};
     TRY(resolver_create(&kind, sizeof(mapped_resolver), t, opened));
     mapped_resolver *r = (mapped_resolver *)*opened;
     r->next_hole = t->client_count;
@@ -253,8 +254,8 @@ h5reader_status resolve_mapped(const transfer *t, work_list *list, resolver **op
         r->span = t->window;
         return H5READER_OK;
     }
-    policy rules = *list->rules;
-    rules.max_request = rules.max_gap = (uint64_t)1 << 62;
-    rules.whole_blocks = false;
-    return start_planner(&r->planning, rules, false);
+    block_limits limits = limits_for(t, list->rules);
+    limits.max_request = limits.max_gap = (uint64_t)1 << 62;
+    limits.whole_blocks = false;
+    return start_planner(&r->planning, limits, false);
 }

@@ -8,19 +8,23 @@
 /* Items that need no request are shared among threads in tasks of about this size. */
 #define BYTES_A_TASK MIB
 
-static uint64_t source_key(const work_item *item) {
-    return item->source != NULL ? item->source->serial : 0;
+static uint64_t storage_key(const work_item *item) {
+    if (item->storage != NULL) {
+        return item->storage->serial;
+    }
+    return item->resolver->kind->delivers_by_hdf5 ? INT64_MAX
+                                                  : 0; /* so that threads need not wait for those */
 }
 
 static uint64_t offset_key(const work_item *item) {
-    return item->source != NULL ? item->extent.begin : 0;
+    return item->storage != NULL ? item->extent.begin : 0;
 }
 
 static bool is_in_file_order(const work_item *items, size_t count) {
     for (size_t i = 1; i < count; i++) {
-        if (items[i].source == items[i - 1].source
+        if (storage_key(&items[i]) == storage_key(&items[i - 1])
                 ? offset_key(&items[i]) < offset_key(&items[i - 1])
-                : source_key(&items[i]) < source_key(&items[i - 1])) {
+                : storage_key(&items[i]) < storage_key(&items[i - 1])) {
             return false;
         }
     }
@@ -34,7 +38,7 @@ static h5reader_status sort_items(const work_item *items, size_t count, keyed **
     }
     TRY(sort_by_key(order, count));
     for (size_t i = 0; i < count; i++) {
-        (*order)[i].key = source_key(&items[(*order)[i].value]);
+        (*order)[i].key = storage_key(&items[(*order)[i].value]);
     }
     return sort_by_key(order, count);
 }
@@ -95,10 +99,17 @@ static uint64_t unwanted_bytes(const work_item *before, const work_item *after) 
     return saturating_sum(skipped, INDEX_NODE_BYTES);
 }
 
+static bool is_span(const work_item *item) {
+    return item->resolver->transfer.dataset->route == ROUTE_FILE && !geometry_of(item)->chunked;
+}
+
 static uint64_t widest_hole(const work_list *list, const work_item *before,
                             const work_item *after) {
-    uint64_t hole = list->rules->max_chunk_gap;
-    if (list->rules->shares_the_file) {
+    uint64_t hole =
+        is_span(before) && is_span(after) ? list->rules->max_gap : list->rules->max_chunk_gap;
+    bool is_own = before->resolver != after->resolver && before->resolver->transfer.owns_gaps &&
+                  after->resolver->transfer.owns_gaps;
+    if (list->rules->shares_the_file && !is_own) {
         hole = smaller(hole, unwanted_bytes(before, after));
     }
     /* Chunks written out of order would make each list read the same holes again. So merging stops
@@ -107,22 +118,20 @@ static uint64_t widest_hole(const work_list *list, const work_item *before,
 }
 
 /* `work_bytes` is the size of the request's items once they are decoded. */
-static bool joins(const work_list *list, const source_request *r, uint64_t work_bytes,
+static bool joins(const work_list *list, const storage_request *r, uint64_t work_bytes,
                   const work_item *before, const work_item *next) {
     const policy *rules = list->rules;
-    if (next->source != r->source || before->in_place || next->in_place) {
+    if (list->keeps_order || next->storage != r->storage || before->in_place || next->in_place) {
         return false;
     }
-    if (r->source == NULL) {
+    if (r->storage == NULL) {
         return next->resolver == before->resolver && !next->is_merged && work_bytes < BYTES_A_TASK;
     }
     if (next->resolver == before->resolver &&
         (next->is_merged || next->stretch != before->stretch)) {
         return false;
     }
-    /* Where requests are the threads' tasks, a small one that inflates hugely is not small. */
-    bool is_enough_work = !rules->few_requests && work_bytes >= 2 * rules->max_chunk_request;
-    return !is_enough_work && next->extent.end - r->extent.begin <= rules->max_chunk_request &&
+    return next->extent.end - r->extent.begin <= rules->max_chunk_request &&
            next->extent.begin <= saturating_sum(r->extent.end, widest_hole(list, before, next));
 }
 
@@ -130,9 +139,9 @@ static uint64_t work_bytes_of(const work_item *item) {
     return saturating_product(length_of(item->units), geometry_of(item)->unit_bytes);
 }
 
-static source_request merge_from(work_list *list, size_t first) {
+static storage_request merge_from(work_list *list, size_t first) {
     work_item *items = work_items(list);
-    source_request r = {items[first].source, items[first].extent, first, first + 1};
+    storage_request r = {items[first].storage, items[first].extent, first, first + 1, NULL};
     uint64_t work_bytes = work_bytes_of(&items[first]);
     uint64_t holes = 0;
     for (; r.end_item < work_item_count(list) &&
@@ -144,7 +153,7 @@ static source_request merge_from(work_list *list, size_t first) {
         work_bytes = saturating_sum(work_bytes, work_bytes_of(next));
     }
     items[first].in_place = items[first].fits_in_place && r.end_item == first + 1;
-    if (r.source == NULL) {
+    if (r.storage == NULL) {
         r.extent = (h5reader_range){0, 0};
     } else {
         uint64_t begin = list->reach.end > 0 ? list->reach.begin : UINT64_MAX;
@@ -155,20 +164,12 @@ static source_request merge_from(work_list *list, size_t first) {
     return r;
 }
 
-h5reader_status merge_into_requests(work_list *list) {
-    TRY(put_in_file_order(work_items(list), work_item_count(list)));
-    for (source_request r = {0}; r.end_item < work_item_count(list);) {
+h5reader_status make_requests(work_list *list) {
+    TRY(list->keeps_order ? H5READER_OK
+                          : put_in_file_order(work_items(list), work_item_count(list)));
+    for (storage_request r = {0}; r.end_item < work_item_count(list);) {
         r = merge_from(list, r.end_item);
-        TRY(buffer_append(&list->requests, &r, sizeof r));
-    }
-    return H5READER_OK;
-}
-
-h5reader_status list_as_requests(work_list *list) {
-    for (size_t i = 0; i < work_item_count(list); i++) {
-        const work_item *item = &work_items(list)[i];
-        source_request r = {item->source, item->extent, i, i + 1};
-        TRY(buffer_append(&list->requests, &r, sizeof r));
+        TRY(buffer_append(&list->memory.requests, &r, sizeof r));
     }
     return H5READER_OK;
 }

@@ -4,10 +4,8 @@
 
 #include "transfer/work_list.h"
 
-/* Puts the items in file order, and lets neighbours share a request. */
-h5reader_status merge_into_requests(work_list *list);
-
-/* Keeps the items' order, and gives each a request of its own. */
-h5reader_status list_as_requests(work_list *list);
+/* Puts the items in file order, and lets neighbours share a request. In a list that `keeps_order`,
+ * each item has a request of its own. */
+h5reader_status make_requests(work_list *list);
 
 #endif

@@ -103,6 +103,9 @@ static h5reader_status open_next_source(source_batch *b, work_list *list) {
                   .footprints = b->footprints + first,
                   .sinks = b->sinks + first,
                   .client_count = b->opened - first};
+    if (source != NULL && source->conversion == SOURCE_AS_IS) {
+        t.used_bytes = outer->used_bytes;
+    }
     return stored_blame(d, list->open_any(&t, list, &b->child));
 }
 

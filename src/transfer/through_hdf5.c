@@ -20,11 +20,11 @@ static h5reader_status resume(resolver *self, work_list *list) {
 }
 
 /* HDF5 allocates what the values point to, so reading, delivering and freeing go together. */
-static h5reader_status deliver(const work_list *list, const work_item *item, const fetched *unused,
+static h5reader_status deliver(const work_list *list, work_item *item, const fetched *unused,
                                worker_memory *memory) {
     (void)unused;
     stored_dataset *d = item->resolver->transfer.dataset;
-    unsigned char *values = buffer_scratch(&memory->bytes, item->decoded_bytes);
+    unsigned char *values = buffer_scratch(&memory->scratch, item->decoded_bytes);
     TRY(allocated(values));
     h5reader_status status = read_units(d, item->units, values);
     if (status == H5READER_OK) {
@@ -37,20 +37,21 @@ static h5reader_status deliver(const work_list *list, const work_item *item, con
 
 /* A call to H5Dread costs as much as copying tens of kilobytes, but each variable-length value in a
  * gap is another read, of a size that nothing bounds. */
-static policy adapted_policy(const stored_dataset *d, policy rules) {
-    rules.whole_blocks = false;
-    rules.max_gap = larger(rules.max_gap, 64 * KIB);
+static block_limits limits_of_hdf5(const stored_dataset *d, block_limits limits) {
+    limits.whole_blocks = false;
+    limits.max_gap = larger(limits.max_gap, 64 * KIB);
     if (d->type->info.holds_pointers) {
-        rules.max_request = smaller(rules.max_request, 8192 * d->geometry.element_bytes);
-        rules.max_gap = d->type->info.type_class == H5READER_CLASS_STRING ? 64 * sizeof(char *) : 0;
+        limits.max_request = smaller(limits.max_request, 8192 * d->geometry.element_bytes);
+        limits.max_gap =
+            d->type->info.type_class == H5READER_CLASS_STRING ? 64 * sizeof(char *) : 0;
     }
-    return rules;
+    return limits;
 }
 
 h5reader_status resolve_through_hdf5(const transfer *t, work_list *list, resolver **opened) {
     static const resolver_kind kind = {
-        .resume = resume, .free = free_planner, .deliver = deliver, .needs_calling_thread = true};
+        .resume = resume, .free = free_planner, .deliver = deliver, .delivers_by_hdf5 = true};
     TRY(resolver_create(&kind, sizeof(planning_resolver), t, opened));
-    return start_planner((planning_resolver *)*opened, adapted_policy(t->dataset, *list->rules),
-                         false);
+    return start_planner((planning_resolver *)*opened,
+                         limits_of_hdf5(t->dataset, limits_for(t, list->rules)), false);
 }

@@ -12,9 +12,13 @@ typedef struct {
     const footprint *footprints; /* one a client, and none empty */
     sink *const *sinks;
     size_t client_count;
-} transfer;
 
-enum { MOST_CLIENTS_A_READ = 1 << 30 };
+    /* The rest may be 0. */
+    size_t record_bytes;       /* as in its sinks, and known without any */
+    h5reader_range used_bytes; /* of each element, if the sinks take only one field */
+    uint64_t longest_request;  /* in bytes, if the policy's would be too long for it */
+    bool owns_gaps; /* no other rank reads what lies between it and another such transfer */
+} transfer;
 
 /* One read of this process's own. Its clients are the parts of its selection that are not empty. */
 typedef struct {

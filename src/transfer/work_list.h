@@ -4,7 +4,6 @@
 #ifndef H5READER_TRANSFER_WORK_LIST_H
 #define H5READER_TRANSFER_WORK_LIST_H
 
-#include "base/pool.h"
 #include "plan/blocks.h"
 #include "transfer/cache.h"
 #include "transfer/transfer.h"
@@ -15,10 +14,13 @@ typedef struct work_list work_list;
 /* One chunk or one span of elements: where its bytes lie, and which clients want some of it. */
 typedef struct {
     resolver *resolver;
-    storage *source; /* NULL if it needs no request from the list */
+    storage *storage; /* NULL if it needs no request from the list */
     h5reader_range extent;
     h5reader_range units;
-    uint64_t first_element;              /* that the extent starts with; counted within a chunk */
+    union {
+        uint64_t first_element; /* that the extent starts with; counted within a chunk */
+        size_t collection;      /* of the global heap, as its batch numbers them */
+    };
     uint64_t position;                   /* in its one sink, if it `fits_in_place` */
     uint64_t decoded_bytes;              /* 0 unless it has to be decoded */
     cache_entry *cached;                 /* the decoded chunk, which the list releases */
@@ -30,26 +32,26 @@ typedef struct {
     bool in_place;      /* and has a request of its own, which reads straight to there */
     bool is_kept;       /* once decoded, in the cache */
     bool codec_fetches; /* the parts of the extent that it needs */
+    bool is_put_off;    /* its delivery, for the clients that are left */
 } work_item;
 
-/* One request to a source, and the consecutive items that it serves. */
+/* One request to a storage, and the consecutive items that it serves. */
 typedef struct {
-    storage *source; /* NULL: items that need no request, grouped into a task */
+    storage *storage; /* NULL: items that need no request, grouped into a task */
     h5reader_range extent;
     size_t first_item, end_item;
-} source_request;
+    unsigned char *out; /* where its bytes belong; NULL for a buffer of the queue's */
+} storage_request;
 
 /* One thread's working memory. Zero-initialised, it is ready. */
 typedef struct {
-    buffer bytes;
-    buffer parts; /* of a chunk that its codec fetches */
+    buffer scratch;
     decoder decoder;
-    uint64_t requests, bytes_read; /* for this list: threads would queue for the file's meter */
 } worker_memory;
 
 /* What one kind of resolver does. */
 typedef struct {
-    /* Appends items until the list is full or closed, or sets `is_done`. On the calling thread. */
+    /* Appends items until the list is full or closed, or sets `is_done`. */
     h5reader_status (*resume)(resolver *self, work_list *list);
     void (*free)(resolver *self);
 
@@ -57,11 +59,11 @@ typedef struct {
     h5reader_status (*decode)(const work_list *list, work_item *item, const unsigned char *bytes,
                               worker_memory *memory, fetched *out);
     /* Replaces deliver_to_clients, or is NULL. */
-    h5reader_status (*deliver)(const work_list *list, const work_item *item, const fetched *from,
+    h5reader_status (*deliver)(const work_list *list, work_item *item, const fetched *from,
                                worker_memory *memory);
-    /* Its items call HDF5, or are for another reason not for worker threads. They have no source.
-     */
-    bool needs_calling_thread;
+
+    /* Either is then for the calling thread. Items that HDF5 delivers have no storage. */
+    bool resumes_by_hdf5, delivers_by_hdf5;
 } resolver_kind;
 
 /* The first member of each kind's own struct. */
@@ -75,44 +77,59 @@ struct resolver {
 /* Sets `*opened` as soon as there is something to free, so retire it after a failure too. */
 typedef h5reader_status (*resolver_opener)(const transfer *t, work_list *list, resolver **opened);
 
+typedef struct {
+    buffer items, clients, requests;
+} list_memory;
+
 struct work_list {
-    /* These hold for a whole stream, though the rules may change between two lists. */
+    /* These hold for a whole stream, though a tuned one gets new rules between two lists. */
     const policy *rules;
     meter *meter;
-    chunk_cache *cache;       /* or NULL */
-    pool **threads;           /* for a resolver's own requests, or NULL */
-    bool codecs_may_fetch;    /* from a dataset's own storage */
-    resolver_opener open_any; /* for a resolver that maps a dataset to others */
-    uint64_t admitted_bytes;  /* to the cache, so far */
-    h5reader_range reach;     /* the part of the file that requests have covered */
-    uint64_t hole_bytes;      /* that they have read through */
+    chunk_cache *cache;          /* or NULL */
+    struct request_queue *queue; /* NULL in a dry run */
+    bool codecs_may_fetch;       /* from a dataset's own storage */
+    resolver_opener open_any;    /* for a resolver that maps a dataset to others */
+    h5reader_status (*progress)(void *context, bool *may_deliver); /* as in a stream_setup */
+    void *context;
+    uint64_t admitted_bytes; /* to the cache, so far */
+    h5reader_range reach;    /* the part of the file that requests have covered */
+    uint64_t hole_bytes;     /* that they have read through */
 
     size_t capacity;                      /* in items */
     uint64_t byte_capacity, listed_bytes; /* of the items, as they are when decoded */
-    bool is_closed;            /* set by a resolver: run these items before asking for more */
-    bool needs_calling_thread; /* for some of its sinks */
-    buffer items, clients, requests;
+    bool is_closed;             /* set by a resolver: run these items before asking for more */
+    bool keeps_order;           /* its items are columns in step */
+    bool needs_calling_thread;  /* to deliver some of its items */
+    bool holds_source_datasets; /* which only the calling thread may close, by clearing it */
+    bool is_on_calling_thread, awaits_caller; /* the second is set if a resolver had to stop */
+    list_memory memory;
     resolver *retired;
 };
 
+/* For callbacks that take one context. */
+typedef struct {
+    const work_list *list;
+    const work_item *item;
+} listed_item;
+
 static inline work_item *work_items(const work_list *list) {
-    return list->items.data;
+    return list->memory.items.data;
 }
 
 static inline size_t work_item_count(const work_list *list) {
-    return list->items.size / sizeof(work_item);
+    return list->memory.items.size / sizeof(work_item);
 }
 
-static inline const source_request *work_requests(const work_list *list) {
-    return list->requests.data;
+static inline storage_request *work_requests(const work_list *list) {
+    return list->memory.requests.data;
 }
 
 static inline size_t work_request_count(const work_list *list) {
-    return list->requests.size / sizeof(source_request);
+    return list->memory.requests.size / sizeof(storage_request);
 }
 
 static inline const size_t *clients_of(const work_list *list, const work_item *item) {
-    return (const size_t *)list->clients.data + item->first_client;
+    return (const size_t *)list->memory.clients.data + item->first_client;
 }
 
 /* How many more items it takes; 0 if it is full or closed. */
@@ -121,6 +138,10 @@ size_t work_list_room(const work_list *list);
 /* Allocates a resolver of `bytes`, zeroed after its first member, with a copy of `*t`. */
 h5reader_status resolver_create(const resolver_kind *kind, size_t bytes, const transfer *t,
                                 resolver **created);
+
+/* Lets it append at most `most_items`. One that cannot go on without the calling thread closes the
+ * list instead. */
+h5reader_status resolver_resume(resolver *r, work_list *list, size_t most_items);
 
 /* Appends an item for a block's units and clients, with the rest zeroed. NULL if out of memory. The
  * pointer is good until the next append. */
@@ -136,11 +157,18 @@ void work_list_retire(work_list *list, resolver *r);
 /* Frees it at once: for a resolver's `free`, on those that it opened and has not retired. */
 void resolver_free(resolver *r);
 
-/* Picks each client's elements out of an item's, and puts them in its sink. */
-h5reader_status deliver_to_clients(const work_list *list, const work_item *item,
-                                   const fetched *from);
+/* Picks each client's elements out of an item's, and puts them in its sink. It takes those
+ * clients off the item, and may put off the rest. */
+h5reader_status deliver_to_clients(const work_list *list, work_item *item, const fetched *from);
+
+static inline h5reader_status blame_item(const work_item *item, h5reader_status status) {
+    return status == H5READER_OK ? status : stored_blame(item->resolver->transfer.dataset, status);
+}
+
+/* Returns `status`, which is that of running the list, unless a file that it read has changed. */
+h5reader_status work_list_confirm(const work_list *list, h5reader_status status);
 
 void work_list_clear(work_list *list);
-void work_list_free(work_list *list);
+void list_memory_free(list_memory *memory);
 
 #endif

@@ -68,7 +68,7 @@ static void threads_that_cannot_start_only_cost_speed(void **state) {
 static void a_workers_failure_reaches_the_caller(void **state) {
     (void)state;
     size_t allocations = live_allocations();
-    h5reader_file *file = test_open(path, "backend=serial,threads=4,cache_size=0");
+    h5reader_file *file = test_open(path, "backend=serial,threads=4,cache_size=0,max_request=4KiB");
     h5reader_dataset *column = test_dataset(file, "gzip");
     assert_ok(sample_read_comb(column, 0, 1, 9000, SIZE));
     for (uint64_t number = 1; number <= 4; number++) {

@@ -7,7 +7,7 @@ enum { MOST_CLIENTS = 5, MOST_UNITS = 14 * 14 * 14, MOST_AXES = 3 };
 
 typedef struct {
     geometry dataset;
-    policy rules;
+    block_limits rules;
     h5reader_selection *axes[MOST_CLIENTS][MOST_AXES];
     footprint footprints[MOST_CLIENTS];
     size_t client_count;
@@ -56,10 +56,10 @@ static void set_scene(scene *s, test_random *random) {
     }
     assert_ok(geometry_complete(g));
     size_t clients = random_between(random, 1, MOST_CLIENTS);
-    s->rules = (policy){.max_gap = random_one_in(random, 3) ? 0 : random_below(random, 200),
-                        .max_request = random_between(random, 1, 2000),
-                        .block_bytes = random_between(random, 1, 300),
-                        .whole_blocks = clients == 1 && random_one_in(random, 2)};
+    s->rules = (block_limits){.max_gap = random_one_in(random, 3) ? 0 : random_below(random, 200),
+                              .max_request = random_between(random, 1, 2000),
+                              .block_bytes = random_between(random, 1, 300),
+                              .whole_blocks = clients == 1 && random_one_in(random, 2)};
     s->rules.owner_read_size = s->rules.whole_blocks ? 0 : random_below(random, 600);
     for (; s->client_count < clients; s->client_count++) {
         axis axes[MOST_AXES];
@@ -163,7 +163,7 @@ static void a_huge_column_is_one_step_of_the_cursor(void **state) {
 static void slabs_with_halos_are_left_to_their_owners(void **state) {
     (void)state;
     geometry g = {.axis_count = 1, .shape = {2000}, .element_bytes = 1};
-    policy rules = {.max_request = 500, .block_bytes = 1, .owner_read_size = 100};
+    block_limits rules = {.max_request = 500, .block_bytes = 1, .owner_read_size = 100};
     axis slabs[] = {axis_of_range(0, 1010), axis_of_range(990, 2000)};
     footprint footprints[2];
     assert_ok(geometry_complete(&g));

@@ -21,7 +21,7 @@ static request_times times_of(uint64_t microseconds, uint64_t short_count, uint6
 static policy policy_after(request_times times, const char *options) {
     option_set o = options_of(options);
     storage_costs costs = estimate_costs(&times, &o);
-    return tuned_policy(&o, &shared_site, 2, &costs);
+    return make_policy(POLICY_TUNED, &o, &shared_site, 2, &costs);
 }
 
 static void the_gap_costs_as_much_as_a_request(void **state) {
@@ -65,7 +65,7 @@ static void old_times_fade_once_the_data_is_cached(void **state) {
 
 static size_t aggregators_for(workload w, const char *options) {
     option_set o = options_of(options);
-    policy rules = collective_policy(&o, &shared_site, 1);
+    policy rules = make_policy(POLICY_COLLECTIVE, &o, &shared_site, 1, NULL);
     return cheapest_aggregator_count(&w, &(job_shape){&o, &rules, 256, 8}, 256);
 }
 

@@ -1,4 +1,4 @@
-#include "api/delegate.h"
+#include "backends/delegate.h"
 
 #include "backends/built_in.h"
 
@@ -10,59 +10,38 @@ static h5reader_status explained(const backend_entry *entry, h5reader_status sta
     return status;
 }
 
-h5reader_delegate *delegate_open(h5reader_file *file, const backend_entry *entry) {
-    rank_group *group = file->reader->group;
+h5reader_status delegate_create(h5reader_file *file, const backend_entry *entry,
+                                h5reader_delegate **opened) {
     h5reader_delegate *d = allocate_zeroed(1, sizeof *d);
-    /* A backend's open_file may be collective, so all ranks must be able to call it. */
-    h5reader_status status = group_agree(group, allocated(d), hash_text(HASH_SEED, entry->name));
-    if (status != H5READER_OK || d == NULL) {
-        free(d);
-        return NULL;
+    h5reader_status status =
+        group_agree(entry->slots == NULL ? file_group(file) : NULL, allocated(d), 0);
+    if (status == H5READER_OK && d != NULL) {
+        *d = (h5reader_delegate){.entry = entry, .file = file};
+        status = explained(entry, entry->table.open_file(entry->context, file, &d->state));
     }
-    d->entry = entry;
-    d->file = file;
-    status = explained(entry, entry->table.open_file(entry->context, file, &d->state));
-    if (status == H5READER_OK) {
-        d->next = file->delegates;
-        file->delegates = d;
-    } else {
+    if (status != H5READER_OK || d == NULL) {
         failure_locate(file->path, NULL);
         free(d);
-        d = NULL;
+        return status;
     }
-    return group_agree(group, status, 0) == H5READER_OK ? d : NULL;
-}
-
-h5reader_delegate *h5reader_open_delegate(h5reader_file *file, const char *backend) {
-    if (file == NULL) {
-        h5reader_fail_null("the file");
-        return NULL;
-    }
-    const backend_entry *entry = NULL;
-    const char *reason = NULL;
-    h5reader_status status = H5READER_OK;
-    if (backend == NULL || file->backend != NULL) {
-        status = FAIL(H5READER_ERROR_ARGUMENT, "a delegate is opened by name, from open_file");
-    } else {
-        status = registry_resolve(file->reader, backend, &entry, &reason);
-    }
-    status = group_agree(file->reader->group, status, 0);
-    return status == H5READER_OK && entry != NULL ? delegate_open(file, entry) : NULL;
+    d->next = file->delegates;
+    *opened = file->delegates = d;
+    return H5READER_OK;
 }
 
 static h5reader_status open_as_executor(h5reader_delegate *d, h5reader_file *file,
-                                        const char *options, storage *through) {
-    const char *reason = NULL;
+                                        const char *options, storage *stand_in) {
     h5reader_status status = allocated(d);
     if (file == NULL || file->backend != NULL) {
         status = FAIL(H5READER_ERROR_ARGUMENT, "an executor is opened from open_file, on its file");
     }
     if (status != H5READER_OK) {
-        storage_release(through);
+        storage_release(stand_in);
         return status;
     }
-    TRY(open_executor(file, options, through, &d->state));
-    (void)registry_resolve(file->reader, "serial", &d->entry, &reason);
+    TRY(open_executor(file, options, stand_in, &d->state));
+    d->entry = registry_find("serial");
+    d->is_executor = true;
     d->file = file;
     d->next = file->delegates;
     file->delegates = d;
@@ -71,16 +50,29 @@ static h5reader_status open_as_executor(h5reader_delegate *d, h5reader_file *fil
 
 h5reader_delegate *h5reader_open_executor(h5reader_file *file, const char *options,
                                           const h5reader_source *source, void *context) {
-    storage *through = NULL;
-    if (source != NULL && storage_from_source(source, context, &through) != H5READER_OK) {
+    storage *stand_in = NULL;
+    if (source != NULL && storage_from_source(source, context, &stand_in) != H5READER_OK) {
         return NULL;
     }
     h5reader_delegate *d = allocate_zeroed(1, sizeof *d);
-    if (open_as_executor(d, file, options, through) != H5READER_OK) {
+    if (open_as_executor(d, file, options, stand_in) != H5READER_OK) {
         free(d);
         return NULL;
     }
     return d;
+}
+
+static h5reader_status read_by_slots(const h5reader_delegate *d, h5reader_request *const *requests,
+                                     size_t count) {
+    read_batch b = {.file = d->file, .requests = requests, .count = count};
+    const batch_slots *slots = d->entry->slots;
+    if (slots->propose != NULL) {
+        b.group = file_group(d->file);
+        slots->propose(d->state, &b);
+        TRY(group_reduce(b.group, REDUCE_MAX, b.facts, BACKEND_FACTS));
+    }
+    TRY(slots->start(d->state, &b));
+    return slots->finish(d->state, &b);
 }
 
 h5reader_status h5reader_delegate_read(h5reader_delegate *delegate,
@@ -89,6 +81,9 @@ h5reader_status h5reader_delegate_read(h5reader_delegate *delegate,
         return h5reader_fail_null("the delegate");
     }
     const backend_entry *entry = delegate->entry;
+    if (entry->slots != NULL) {
+        return read_by_slots(delegate, requests, count);
+    }
     if (entry->table.read_many != NULL) {
         return explained(entry, entry->table.read_many(delegate->state, requests, count));
     }
@@ -100,6 +95,33 @@ h5reader_status h5reader_delegate_read(h5reader_delegate *delegate,
         failure_keep_first(&first, stored_blame(bound(requests[i])->wanted.dataset, status));
     }
     return failure_raise(&first);
+}
+
+void delegate_propose(const h5reader_delegate *d, read_batch *b) {
+    if (d->entry->slots != NULL && d->entry->slots->propose != NULL) {
+        d->entry->slots->propose(d->state, b);
+    }
+}
+
+h5reader_status delegate_start(h5reader_delegate *d, read_batch *b) {
+    if (d->entry->slots != NULL) {
+        return d->entry->slots->start(d->state, b);
+    }
+    b->blocking_reason = "this backend has only blocking reads";
+    /* The backend may call HDF5, and may read the file in its own way. */
+    driver_scope scope;
+    scope_begin(&scope, &d->file->meter, d->file->hdf5.owner);
+    h5reader_status status = scope_end(&scope, h5reader_delegate_read(d, b->requests, b->count));
+    TRY(storage_check_version(d->file->storage));
+    return status;
+}
+
+bool delegate_progress(const h5reader_delegate *d, read_batch *b) {
+    return d->entry->slots == NULL || d->entry->slots->progress(d->state, b);
+}
+
+h5reader_status delegate_finish(const h5reader_delegate *d, read_batch *b) {
+    return d->entry->slots != NULL ? d->entry->slots->finish(d->state, b) : H5READER_OK;
 }
 
 h5reader_status backend_set_file_access(const backend_entry *entry, h5reader_hid file_access) {

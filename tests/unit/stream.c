@@ -1,8 +1,9 @@
-/* The executor and the dry run on a memory source, with datasets described by hand and no HDF5. */
-#include "transfer/executor.h"
+/* Streams and dry runs on a memory source, with datasets described by hand and no HDF5. */
+#include "transfer/stream.h"
 #include "decode/output.h"
 #include "support.h"
-#include "transfer/dry_run.h"
+
+#include <sched.h>
 
 enum { COLUMNS = 3, ROWS = 5000, MOST_RANGES = 30 };
 
@@ -11,7 +12,7 @@ typedef struct {
     storage *source;
     value_type type;
     stored_dataset columns[COLUMNS];
-    executor owner;
+    request_queue *queue;
 } table;
 
 static table stored;
@@ -36,7 +37,7 @@ static int set_up(void **state) {
                                              .storage = stored.source};
         assert_ok(geometry_complete(&stored.columns[c].geometry));
     }
-    assert_ok(executor_create(&stored.owner, MIB, 1));
+    assert_ok(queue_create(MIB, MIB, &stored.queue));
     return 0;
 }
 
@@ -44,6 +45,7 @@ static int set_up(void **state) {
 typedef struct {
     h5reader_selection *selection;
     h5reader_type type;
+    bool in_step, needs_calling_thread;
     output outputs[COLUMNS];
     footprint footprints[COLUMNS];
     sink *sinks[COLUMNS];
@@ -58,7 +60,13 @@ static void bind_batch(column_batch *b) {
         assert_ok(output_open(&b->outputs[c], &d->geometry, (element_part){d->type, 0}, &read));
         assert_ok(footprint_of_selection(&b->footprints[c], &d->geometry, b->selection));
         b->sinks[c] = &b->outputs[c].base;
-        b->transfers[c] = (transfer){d, {0, ROWS}, &b->footprints[c], &b->sinks[c], 1};
+        b->transfers[c] = (transfer){.dataset = d,
+                                     .window = {0, ROWS},
+                                     .footprints = &b->footprints[c],
+                                     .sinks = &b->sinks[c],
+                                     .client_count = 1,
+                                     .record_bytes = b->in_step ? MIB : 0};
+        b->sinks[c]->needs_calling_thread = b->needs_calling_thread;
     }
 }
 
@@ -75,19 +83,29 @@ static void check_and_unbind(column_batch *b, bool has_values) {
     }
 }
 
-static h5reader_status run_streams(consumer *c, const policy *rules, column_batch *b,
-                                   bool in_step) {
-    return (in_step ? stream_in_step : stream_transfers)(c, rules, b->transfers, COLUMNS);
+static h5reader_status put_off_every_other_time(void *context, bool *may_deliver) {
+    (void)context;
+    static unsigned calls;
+    *may_deliver = calls++ % 2 == 0;
+    return H5READER_OK;
 }
 
-static void execute(column_batch *b, const policy *rules, bool in_step, uint64_t most_items,
-                    meter *m) {
-    execution e;
+/* A tuned stream has many short lists. */
+static policy keep_policy(void *rules, const request_times *recent) {
+    (void)recent;
+    return *(const policy *)rules;
+}
+
+static void execute(column_batch *b, stream_setup setup, bool polls, meter *m) {
+    setup.queue = stored.queue;
+    setup.meter = m;
     bind_batch(b);
-    assert_ok(execution_begin(&e, &stored.owner, m));
-    e.base.most_items = most_items;
-    assert_ok(run_streams(&e.base, rules, b, in_step));
-    execution_end(&e, rules);
+    stream *s = NULL;
+    assert_ok(stream_start(&setup, b->transfers, COLUMNS, &s));
+    while (polls && !stream_progress(s)) {
+        sched_yield();
+    }
+    assert_ok(stream_finish(s, H5READER_OK));
     check_and_unbind(b, true);
 }
 
@@ -98,18 +116,13 @@ static h5reader_status ignore(sink *self, uint64_t position, uint64_t count,
     return H5READER_OK;
 }
 
-static void count_only(column_batch *b, const policy *rules, bool in_step, uint64_t most_items,
-                       meter *m) {
-    dry_run run;
-    dry_run_start(&run, NULL, NULL);
-    run.base.meter = m;
-    run.base.most_items = most_items;
+static void count_only(column_batch *b, stream_setup setup, meter *m) {
+    setup.meter = m;
     bind_batch(b);
     for (size_t c = 0; c < COLUMNS; c++) {
         b->sinks[c]->put = ignore;
     }
-    assert_ok(run_streams(&run.base, rules, b, in_step));
-    work_list_free(&run.list);
+    assert_ok(stream_run(&setup, b->transfers, COLUMNS));
     check_and_unbind(b, false);
 }
 
@@ -118,7 +131,7 @@ static policy random_policy(test_random *random) {
                     .max_chunk_gap = random_below(random, 2000),
                     .max_request = random_between(random, 1, 30000),
                     .block_bytes = random_between(random, 1, 600),
-                    .few_requests = random_one_in(random, 2),
+                    .least_column_request = random_between(random, 1, 3000),
                     .request_cost = MIB, /* so that threads are worth waking */
                     .buffer_size = random_one_in(random, 4) ? 1 : MIB,
                     .threads = random_between(random, 1, 3),
@@ -143,12 +156,18 @@ static void any_policy_gives_the_values_with_the_requests_that_a_dry_run_counts(
         b.selection = h5reader_select_ranges(ranges, count);
         b.type = random_one_in(&random, 2) ? H5READER_UINT32 : H5READER_UINT64;
         policy rules = random_policy(&random);
-        bool in_step = random_one_in(&random, 3);
-        uint64_t most_items = random_below(&random, 8);
+        b.in_step = random_one_in(&random, 3);
+        b.needs_calling_thread = random_one_in(&random, 3);
+        stream_setup setup = {.rules = &rules,
+                              .in_background = random_one_in(&random, 2),
+                              .context = &rules,
+                              .progress =
+                                  random_one_in(&random, 2) ? put_off_every_other_time : NULL,
+                              .tune = random_one_in(&random, 2) ? keep_policy : NULL};
         meter real = {0};
         meter dry = {0};
-        execute(&b, &rules, in_step, most_items, &real);
-        count_only(&b, &rules, in_step, most_items, &dry);
+        execute(&b, setup, random_one_in(&random, 2), &real);
+        count_only(&b, setup, &dry);
         assert_int_equal(dry.values[STATISTIC(requests)], real.values[STATISTIC(requests)]);
         assert_int_equal(dry.values[STATISTIC(bytes_read)], real.values[STATISTIC(bytes_read)]);
         h5reader_selection_free(b.selection);
@@ -166,7 +185,7 @@ static void neighbouring_columns_share_a_request(void **state) {
                     .threads = 1,
                     .concurrent_requests = 1};
     meter m = {0};
-    execute(&b, &rules, false, 0, &m);
+    execute(&b, (stream_setup){.rules = &rules}, false, &m);
     assert_int_equal(m.values[STATISTIC(requests)], 1);
     h5reader_selection_free(b.selection);
 }
@@ -177,7 +196,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(neighbouring_columns_share_a_request),
     };
     int outcome = RUN_TESTS(argc, argv, tests, set_up);
-    executor_free(&stored.owner);
+    queue_release(stored.queue);
     storage_release(stored.source);
     return outcome;
 }

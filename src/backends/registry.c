@@ -1,4 +1,4 @@
-#include "api/registry.h"
+#include "backends/registry.h"
 
 #include "backends/built_in.h"
 #include "base/locks.h"
@@ -12,21 +12,23 @@ enum { MOST_BACKENDS = 64 };
 static backend_entry entries[MOST_BACKENDS];
 static atomic_size_t entry_count;
 
-static void append(const char *name, const h5reader_backend *table, void *context) {
-    backend_entry *entry = &entries[atomic_load(&entry_count)];
-    memcpy(entry->name, name, strlen(name) + 1);
-    entry->table = *table;
-    entry->context = context;
-    entry->is_built_in = table == &serial_backend || table == &aggregating_backend ||
-                         table == &collective_backend || table == &phdf5_backend;
+static void append(const char *name, backend_entry entry) {
+    memcpy(entry.name, name, strlen(name) + 1);
+    entries[atomic_load(&entry_count)] = entry;
     atomic_fetch_add(&entry_count, 1);
 }
 
+/* Its context is its name. */
+static void append_own(char *name, const h5reader_backend *table, const batch_slots *slots) {
+    append(name,
+           (backend_entry){.table = *table, .context = name, .slots = slots, .is_built_in = true});
+}
+
 static void append_built_in(void) {
-    append("serial", &serial_backend, NULL);
-    append("aggregating", &aggregating_backend, NULL);
-    append("collective", &collective_backend, NULL);
-    append("phdf5", &phdf5_backend, NULL);
+    append_own("serial", &serial_backend, &independent_slots);
+    append_own("aggregating", &aggregating_backend, &independent_slots);
+    append_own("collective", &collective_backend, &collective_slots);
+    append_own("phdf5", &phdf5_backend, NULL);
 }
 
 const char *h5reader_backend_at(size_t index) {
@@ -35,7 +37,7 @@ const char *h5reader_backend_at(size_t index) {
     return index < atomic_load(&entry_count) ? entries[index].name : NULL;
 }
 
-static const backend_entry *find(const char *name) {
+const backend_entry *registry_find(const char *name) {
     for (size_t i = 0; h5reader_backend_at(i) != NULL; i++) {
         if (strcmp(entries[i].name, name) == 0) {
             return &entries[i];
@@ -55,7 +57,7 @@ static h5reader_status check_registration(const char *name, const h5reader_backe
         return FAIL(H5READER_ERROR_ARGUMENT,
                     "backend '%s' needs a struct_size, open_file and read_selection", name);
     }
-    if (find(name) != NULL || strcmp(name, "auto") == 0) {
+    if (registry_find(name) != NULL || strcmp(name, "auto") == 0) {
         return FAIL(H5READER_ERROR_ARGUMENT, "a backend named '%s' is already registered", name);
     }
     for (const h5reader_option_info *o = backend->options; o != NULL && o->name != NULL; o++) {
@@ -69,7 +71,7 @@ static h5reader_status check_registration(const char *name, const h5reader_backe
         return FAIL(H5READER_ERROR_LIMIT, "there is room for %d backends", MOST_BACKENDS);
     }
     /* An earlier one, so that fallbacks cannot go round in a circle. */
-    if (backend->fallback != NULL && find(backend->fallback) == NULL) {
+    if (backend->fallback != NULL && registry_find(backend->fallback) == NULL) {
         return FAIL(H5READER_ERROR_ARGUMENT, "the fallback '%s' of backend '%s' is not registered",
                     backend->fallback, name);
     }
@@ -87,8 +89,8 @@ h5reader_status h5reader_register_backend(const char *name, const h5reader_backe
     lock_take(LOCK_REGISTRY);
     h5reader_status status = check_registration(name, &table);
     if (status == H5READER_OK) {
-        table.fallback = table.fallback != NULL ? find(table.fallback)->name : NULL;
-        append(name, &table, context);
+        table.fallback = table.fallback != NULL ? registry_find(table.fallback)->name : NULL;
+        append(name, (backend_entry){.table = table, .context = context});
     }
     lock_release(LOCK_REGISTRY);
     return status;
@@ -103,7 +105,7 @@ const char *h5reader_backend_unavailable(const h5reader *reader, const char *bac
     if (reader == NULL || backend == NULL) {
         return "the reader or the name is NULL";
     }
-    const backend_entry *entry = find(backend);
+    const backend_entry *entry = registry_find(backend);
     if (entry == NULL) {
         return strcmp(backend, "auto") == 0 ? NULL : "no backend has this name";
     }
@@ -112,7 +114,7 @@ const char *h5reader_backend_unavailable(const h5reader *reader, const char *bac
 
 h5reader_status registry_resolve(const h5reader *reader, const char *name,
                                  const backend_entry **entry, const char **reason) {
-    const backend_entry *found = find(name);
+    const backend_entry *found = registry_find(name);
     if (found == NULL) {
         char names[512] = "auto";
         for (size_t i = 0; h5reader_backend_at(i) != NULL; i++) {
@@ -129,7 +131,7 @@ h5reader_status registry_resolve(const h5reader *reader, const char *name,
                     *reason);
     }
     while (why_unavailable(reader, found) != NULL) {
-        found = find(found->table.fallback != NULL ? found->table.fallback : "serial");
+        found = registry_find(found->table.fallback != NULL ? found->table.fallback : "serial");
     }
     *entry = found;
     return H5READER_OK;
@@ -167,30 +169,6 @@ h5reader_status registry_check_options(const option_set *o) {
         TRY(options_parse_value(declared, key, value, &number));
     }
     return H5READER_OK;
-}
-
-const backend_entry *registry_auction(const h5reader *reader, const file_site *site) {
-    const backend_entry *winner = find("serial");
-    int highest = -1;
-    for (size_t i = 0; h5reader_backend_at(i) != NULL; i++) {
-        const backend_entry *entry = &entries[i];
-        const char *reason = why_unavailable(reader, entry);
-        int offer = reason == NULL && entry->table.priority != NULL
-                        ? entry->table.priority(entry->context, &site->base)
-                        : -1;
-        if (site->settings->verbose && offer >= 0) {
-            (void)fprintf(stderr, "h5reader: %s: %s bids %d\n", site->base.path, entry->name,
-                          offer);
-        } else if (site->settings->verbose) {
-            (void)fprintf(stderr, "h5reader: %s: %s does not bid%s%s\n", site->base.path,
-                          entry->name, reason != NULL ? ": " : "", reason != NULL ? reason : "");
-        }
-        if (offer > highest) {
-            highest = offer;
-            winner = entry;
-        }
-    }
-    return winner;
 }
 
 file_site site_of(const char *path, file_system where, const option_set *o, int rank_count) {
