@@ -32,6 +32,7 @@ set(build_facts "${CMAKE_CURRENT_BINARY_DIR}/build.json")
 file(GENERATE OUTPUT "${build_facts}" CONTENT "{
   \"description\": \"${description}\",
   \"worker\": \"$<TARGET_FILE:bench_worker>\",
+  \"command\": \"${PROJECT_BINARY_DIR}/bin/h5reader\",
   \"launch\": \"${H5READER_LAUNCH}\",
   \"mpi\": \"${H5READER_MPI_KIND}\",
   \"parallel_hdf5\": ${H5READER_HAVE_PARALLEL_HDF5},
@@ -54,9 +55,10 @@ endfunction()
 
 add_bench_test(bench_one_process --scale 0.002 one-process cells-slow gzip-scatter-slow steps-10x
                sparse-sweep small-reads cells-python shuffled-python)
+add_bench_test(bench_small_objects --scale 0.002 attributes-alone files-alone)
 add_bench_test(bench_formats --scale 0.002 codecs layouts)
 if(H5READER_HAVE_MPI)
-  add_bench_test(bench_ranks --scale 0.002 --ranks 3 synapses-slow gzip-synapses circuit large-jobs
-                 LABELS mpi)
+  add_bench_test(bench_ranks --scale 0.002 --ranks 3 synapses-slow gzip-synapses circuit
+                 attributes attributes-in-step files LABELS mpi)
   add_bench_test(bench_plan_equals_run --scale 0.05 plan-check LABELS mpi)
 endif()

@@ -14,7 +14,6 @@ class Job:
     ranks: int = 0  # 0: no MPI
     io: str = ""
     planned_ranks: int = 0
-    planned_nodes: int = 0
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,7 @@ class Case:
     scale: float = 1
     runs: Optional[int] = None  # None: the worker decides
     cap_seconds: float = 5
+    preloaded: bool = False  # its one reader is run with and without the preload library
 
     @property
     def name(self) -> str:
@@ -72,6 +72,27 @@ DESCRIPTIONS = {
     "gzip-synapses": "The same of 2M edges, in gzip chunks of 16,384",
     "slabs": "As synapses, each rank its own contiguous part",
     "circuit": "SONATA, 31,000 cells of 1,200 synapses: 13 attributes, the index, 14 columns",
+    "attributes": "8 attributes of each of 120 datasets, wanted by all, on a view",
+    "attributes-in-step": "The same by collective calls, with no view",
+    "zones": "512 groups of 3 small datasets: each rank its own, in one batch",
+    "files": "100 files: 3 attributes and the rank's part of 32,768 doubles, on a view",
+    "files-in-step": "The same by collective calls, with no view",
+    "attributes-alone": "Those attributes",
+    "files-alone": "Those files, whole",
+    "source-elements": "Virtual, 500 files: one element of each",
+    "small-datasets": "20,000 datasets of 16 doubles, in one batch",
+    "ten-references": "10 of them, through a MATLAB cell array's references",
+    "all-references": "All of them, likewise",
+    "distant-metadata": "An attribute of each of 36 datasets; a request takes 10 ms (a model)",
+    "started": "64 MB a step, contiguous",
+    "started-gzip": "8 MB a step, in gzip chunks",
+    "started-synapses": "A column of synapses a step, on 4 ranks with `collective`",
+    "mesh": "128^3 doubles: 8 blocks, into arrays with ghost cells",
+    "gzip-mesh": "The same in gzip chunks of 32^3",
+    "strided": "8 columns of 2M floats: 16 of every 64, as in h5bench",
+    "records": "2M packed particle records, into a padded struct",
+    "h5py-volume": "h5py: 64 x 512 x 512 float32 in gzip chunks, whole",
+    "netcdf-volume": "netCDF4: the same",
 }
 
 
@@ -177,8 +198,10 @@ def growth() -> list[Case]:
     sizes = {"scatter": 1, "gzip-scatter": 1, "small-chunks": 0.1, "slices": 3, "steps": 0.03}
     cases = [alone("growth", workload, scale=scale * factor, variant=f"{factor}x", runs=3)
              for workload, scale in sizes.items() for factor in (1, 10)]
-    return cases + [Case("growth", "gzip-synapses", (Job((COLLECTIVE,), 16),), scale=factor,
-                         variant=f"{factor}x", runs=3) for factor in (1, 10)]
+    jobs = {"gzip-synapses": Job((COLLECTIVE,), 16), "attributes": Job((AUTO,), 8),
+            "zones": Job((AUTO,), 8), "files": Job((AUTO,), 8)}
+    return cases + [Case("growth", workload, (job,), scale=factor, variant=f"{factor}x", runs=3)
+                    for workload, job in jobs.items() for factor in (1, 10)]
 
 
 def on_ranks(section: str, workload: str, storage: str, *rivals: str,
@@ -220,6 +243,54 @@ def cluster() -> list[Case]:
     ]
 
 
+def small_objects() -> list[Case]:
+    each = ("each:unbuffered", "each")
+    rivals = {"attributes": ("broadcast", "each", "collective"),
+              "attributes-in-step": ("broadcast", "each"),
+              "zones": each, "files": (*each, "collective"), "files-in-step": each}
+    section = "objects-alone"
+    return [
+        *(Case("objects", workload, (Job((AUTO, *readers), 8),), storage, cap_seconds=60,
+               runs=15 if storage == "cached" else 5)
+          for storage in ("cached", "cluster") for workload, readers in rivals.items()),
+        alone(section, "attributes-alone", "each"),
+        alone(section, "files-alone", *each),
+        *(alone(section, workload, "h5py", python=True) for workload in
+          ("source-elements", "small-datasets", "ten-references", "all-references")),
+        alone(section, "distant-metadata", "block-cache", "h5py", python=True),
+    ]
+
+
+def started() -> list[Case]:
+    rivals = ("blocking", "+computing")
+    return [
+        *(alone("started", workload, *rivals, "thread", runs=5)
+          for workload in ("started", "started-gzip")),
+        *(Case("started", "started-synapses", (Job((AUTO, *rivals), 4),), storage, runs=5)
+          for storage in ("cached", "slow")),
+    ]
+
+
+def programs() -> list[Case]:
+    def program(workload: str, *jobs: Job, **more: Any) -> Case:
+        return Case("programs", workload, jobs, variant="run", preloaded=True, **more)
+
+    def parallel(workload: str, ranks: int, storage: str, runs: int) -> Case:
+        return program(workload, *(Job(("collective",), ranks, io) for io in ("ompio", "romio")),
+                       storage=storage, runs=runs, cap_seconds=60)
+
+    return [
+        parallel("synapses", 16, "cluster", 1),
+        *(parallel(workload, 8, storage, 3) for workload in
+          ("mesh", "gzip-mesh", "strided", "records") for storage in ("cluster", "cached")),
+        *(program(workload, Job(("program",)), python=True, runs=3)
+          for workload in ("h5py-volume", "netcdf-volume")),
+        program("element", Job(("ranges:cache",))),
+        program("samples", Job(("h5py:unbuffered",)), python=True),
+        program("sparse", Job(("points:unbuffered",))),
+    ]
+
+
 def sweep() -> list[Case]:
     for_one = (SERIAL, AGGREGATING, *(
         f"{AGGREGATING},max_gap={gap},concurrent_requests={count}"
@@ -238,13 +309,6 @@ def sweep() -> list[Case]:
     return cases
 
 
-def large_jobs() -> list[Case]:
-    readers = (f"{COLLECTIVE},file_system=gpfs,block_size=4MiB",)
-    return [Case("large-jobs", "billion-edges", variant=f"{ranks}",
-                 jobs=(Job(readers, planned_ranks=ranks, planned_nodes=ranks // 40),))
-            for ranks in (1800, 28800)]
-
-
 def plan_checks() -> list[Case]:
     readers = (COLLECTIVE, f"{COLLECTIVE},aggregators=3,buffer_size=1MiB",
                "h5reader:file_system=local", SERIAL, AGGREGATING)
@@ -258,5 +322,6 @@ def plan_checks() -> list[Case]:
 
 
 CASES = (*one_process(), *slow_storage(), *python(), *small_reads(), *codecs(), *layouts(),
-         *many_ranks(), *cluster(), *sweep(), *growth(), *large_jobs(), *plan_checks())
+         *many_ranks(), *cluster(), *small_objects(), *started(), *programs(), *sweep(),
+         *growth(), *plan_checks())
 SECTIONS = tuple(dict.fromkeys(case.section for case in CASES))

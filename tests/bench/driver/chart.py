@@ -7,17 +7,18 @@ from report import Measured
 from tables import full_title, in_sections, ratio_text
 from verdicts import Comparison, compare
 
-PANEL, LABEL, PLOT, ROW, MARGIN = 450, 170, 220, 18, 14
+PANEL, LABEL, PLOT, ROW, MARGIN = 490, 210, 220, 18, 14
 INK, FAINT, FASTER, SLOWER = "#24292f", "#d8dee4", "#0b5cc7", "#d55e00"
 LEAST, MOST = 0.25, 32
 TITLE = "The best baseline's time over h5reader's: further right is better"
 
 # The groups of the left panel and of the right, with their sections.
 PANELS = (
-    {"Four nodes on MooseFS, cold (one machine)": ("cluster", "cluster-circuit"),
+    {"Unchanged programs, under h5reader run": ("programs",),
+     "Four nodes on MooseFS, cold (one machine)": ("cluster", "cluster-circuit"),
      "16 ranks": ("ranks",), "One process": ("one-process",), "Many small reads": ("small-reads",)},
     {"Other codecs": ("codecs",), "Virtual datasets, points and strings": ("layouts",),
-     "Python, beside h5py": ("python",)},
+     "Python, beside h5py": ("python",), "Many small objects": ("objects", "objects-alone")},
 )
 
 

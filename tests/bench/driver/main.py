@@ -41,6 +41,9 @@ def make_parser() -> argparse.ArgumentParser:
     add("--library", type=Path, metavar="BUILD",
         help="measure the library and the Python module of another build folder")
     add("--python", metavar="PROGRAM", help="another Python, such as one with hdf5plugin")
+    add("--python-run", metavar="PROGRAM",
+        help="the h5reader command that runs Python's unchanged programs; it serves them only if "
+             "it was built with that Python's HDF5")
     add("--show-commands", action="store_true", help="print each command that is run")
     kept = parser.add_mutually_exclusive_group()
     kept.add_argument("--output", type=Path, metavar="FILE",

@@ -12,10 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from cases import Case, Job
-from readers import PHDF5, label_of, role_of
+from readers import PHDF5, PRELOADED, label_of, role_of
 
 Result = dict[str, Any]
 SKIPPED = 77
+PROGRAM_ROUNDS = 3
 PYTHON_WORKER = Path(__file__).resolve().parents[1] / "python_worker" / "main.py"
 PRINT_H5PY_VERSION = "import h5py.version as v; print('h5py', v.version, 'on HDF5', v.hdf5_version)"
 
@@ -56,12 +57,13 @@ class Workers:
         """Other MPIs have one MPI-IO library, which serves for both jobs."""
         return job.io if self.build["mpi"].startswith("openmpi") else ""
 
-    def command_for(self, case: Case, job: Job) -> list[str]:
+    def command_for(self, case: Case, job: Job, prefix: list[str]) -> list[str]:
         given, command = self.given, []
         if job.ranks:
             ranks = 1 if given.prepare else given.ranks or job.ranks
             command += [self.build["launch"], "-n", str(ranks)]
             command += ["--io", job.io] if self.io_of(job) else []
+        command += prefix
         if case.python:
             command += [self.python, "-B", str(PYTHON_WORKER)]
         else:
@@ -77,12 +79,9 @@ class Workers:
             command += ["--runs", str(runs)]
         if job.planned_ranks:
             command += ["--plan-ranks", str(given.ranks or job.planned_ranks)]
-        if job.planned_nodes and not given.ranks:
-            command += ["--plan-nodes", str(job.planned_nodes)]
         return [*command, case.workload, *self.readers_of(job)]
 
-    def lines_from(self, case: Case, job: Job) -> list[str]:
-        command = self.command_for(case, job)
+    def lines_from(self, command: list[str]) -> list[str]:
         if self.given.show_commands:
             print("+", shlex.join(command), flush=True)
         done = subprocess.run(command, stdout=subprocess.PIPE, stdin=subprocess.DEVNULL, text=True,
@@ -93,15 +92,32 @@ class Workers:
             raise Failure(f"exit status {done.returncode} from {shlex.join(command)}")
         return done.stdout.splitlines()
 
-    def run_job(self, case: Case, job: Job) -> list[Result]:
+    def run_job(self, case: Case, job: Job, preloaded: bool = False) -> list[Result]:
         readers, started = self.readers_of(job), time.strftime("%FT%TZ", time.gmtime())
-        printed = [json.loads(line) for line in self.lines_from(case, job) if line.startswith("{")]
+        command = self.command_for(case, job, self.preloading(case) if preloaded else [])
+        printed = [json.loads(line) for line in self.lines_from(command) if line.startswith("{")]
         if len(printed) != len(readers):
             raise Failure(f"{len(printed)} results for {len(readers)} readers")
         return [{"reader": reader, "label": label_of(reader, self.io_of(job)),
                  "role": role_of(reader), "job": case.jobs.index(job), "started": started,
                  "seconds": statistics.median(figures["runs"]), **figures}
-                for reader, figures in zip(readers, printed)]
+                for reader, figures in zip([PRELOADED] if preloaded else readers, printed)]
+
+    def preloading(self, case: Case) -> list[str]:
+        return [(case.python and self.given.python_run) or self.build["command"], "run"]
+
+    def run_program(self, case: Case, job: Job) -> list[Result]:
+        """A library cannot be preloaded for part of a process, so whole processes take turns."""
+        sides: dict[bool, list[Result]] = {True: [], False: []}
+        for turn in range(2 * (PROGRAM_ROUNDS if self.given.runs != 0 else 1)):
+            preloaded = turn % 4 in (1, 2)
+            sides[preloaded] += self.run_job(case, job, preloaded)
+        results = []
+        for side in filter(None, sides.values()):
+            runs = [seconds for result in side for seconds in result["runs"]]
+            results.append({**side[0], "runs": runs, "seconds": statistics.median(runs),
+                            "started": sides[False][0]["started"]})
+        return results
 
     def measure(self, case: Case) -> list[Result]:
         if case.python and not self.build["python"]:
@@ -111,7 +127,10 @@ class Workers:
         jobs = [job for job in case.jobs if not job.io or self.given.io in (None, job.io)]
         if self.given.only_h5reader or self.given.reader or self.given.prepare:
             jobs = jobs[:1]
-        return [result for job in jobs for result in self.run_job(case, job)]
+        if case.preloaded and any(job.ranks for job in jobs) and not self.build["parallel_hdf5"]:
+            raise Skipped("this build has no parallel HDF5")
+        run = self.run_program if case.preloaded and not self.given.prepare else self.run_job
+        return [result for job in jobs for result in run(case, job)]
 
     def describe_machine(self) -> dict[str, str]:
         memory = int(first_field("/proc/meminfo", "MemTotal").split()[0]) / 2**20

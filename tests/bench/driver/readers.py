@@ -5,6 +5,7 @@ SERIAL = "h5reader:backend=serial"
 AGGREGATING = "h5reader:backend=aggregating"
 COLLECTIVE = "h5reader:backend=collective"
 PHDF5 = "h5reader:backend=phdf5"
+PRELOADED = "h5reader run"
 
 # The model lies over a local disk, so auto must be told what it would see on a real mount.
 AUTO_ON_MODEL = "h5reader:file_system=shared"
@@ -22,6 +23,13 @@ METHODS = {
     "all": "read all, then pick",
     "files": "h5py, file by file",
     "pytables": "PyTables",
+    "each": "HDF5 on each rank",
+    "broadcast": "rank 0 and a broadcast",
+    "block-cache": "h5py on 4 MiB blocks",
+    "blocking": "blocking reads",
+    "thread": "a thread of its own",
+    "program": "the program alone",
+    "+computing": "limit, computing alone",
     "+bare": "limit, one thread",
     "+bare-threads": "limit, all cores",
     "+bare-many": "limit, 16 threads",
@@ -40,7 +48,9 @@ def role_of(reader: str) -> str:
 
 def label_of(reader: str, io: str) -> str:
     method, _, tuning = reader.partition(":")
-    if role_of(reader) == "h5reader":
+    if reader == PRELOADED:
+        label = reader
+    elif role_of(reader) == "h5reader":
         label = "h5reader " + (tuning.replace("backend=", "").replace(",", ", ") or "auto")
     else:
         label = ", ".join(filter(None, (METHODS.get(method, method), TUNINGS.get(tuning, tuning))))

@@ -94,7 +94,7 @@ def by_workload(measured: Measured) -> dict[str, Measured]:
 
 def workloads(measured: Measured) -> str:
     """A row for each workload: its first case in full, and the ratios of the others."""
-    heads = ["Cold disk", "Model", "Python"]
+    heads = ["Cold disk", "Model", "Cluster", "Python"]
     rows = []
     for workload, ((case, results), *others) in by_workload(measured).items():
         more = {"Python" if other.python else STORAGES[other.storage]: ratio_text(compare(its))
@@ -117,7 +117,8 @@ def sweep(measured: Measured) -> str:
 
 
 UNITS = {"scatter": "indices", "gzip-scatter": "chunks", "small-chunks": "chunks",
-         "slices": "calls", "steps": "steps of a series", "gzip-synapses": "ranges a rank"}
+         "slices": "calls", "steps": "steps of a series", "gzip-synapses": "ranges a rank",
+         "attributes": "datasets", "zones": "zones", "files": "files"}
 
 
 def growth(measured: Measured) -> str:
@@ -131,21 +132,50 @@ def growth(measured: Measured) -> str:
     return table(["Workload", "Grows from", "ms:", "Peak MB:"], rows)
 
 
-def large_jobs(measured: Measured) -> str:
+def objects_alone(measured: Measured) -> str:
+    def peaks(results: list[Result]) -> list[str]:
+        sides = (results[0], fastest(results, "baseline"))
+        return [megabytes(side["peak_bytes"]) if side else "" for side in sides]
+
+    return table(["Workload", "Reads", *RATIO_HEADS, "Peak MB:", "Baseline's:"],
+                 [[title(case), DESCRIPTIONS[case.workload], *ratio_cells(results), *peaks(results)]
+                  for case, results in measured])
+
+
+def started(measured: Measured) -> str:
+    def hidden(results: list[Result]) -> str:
+        seconds = {result["reader"]: result["seconds"] for result in results}
+        if not {"blocking", "+computing"} <= seconds.keys():
+            return ""
+        saved = seconds["blocking"] - results[0]["seconds"]
+        return f"{saved / (seconds['blocking'] - seconds['+computing']):.0%}"
+
+    def time_of(reader: str, results: list[Result]) -> str:
+        return milliseconds(next((one for one in results if one["reader"] == reader), None))
+
+    return table(["Workload", "Reads", "Started, ms:", "Blocking:", "Computing alone:",
+                  "On the program's thread:", "Hidden:"],
+                 [[full_title(case), DESCRIPTIONS[case.workload], milliseconds(results[0]),
+                   *(time_of(reader, results) for reader in ("blocking", "+computing", "thread")),
+                   hidden(results)] for case, results in measured])
+
+
+def programs(measured: Measured) -> str:
     rows = []
-    for case, (plan, *_) in measured:
-        job, total = case.jobs[0], plan["total"]
-        counts = (job.planned_ranks, job.planned_nodes, plan["most"].get("aggregators", 0),
-                  total["requests"], total.get("messages_sent", 0), plan["messages_received"])
-        sizes = (total["bytes_read"], total["bytes_wanted"], plan["peak_bytes"])
-        rows.append([*(f"{count:,}" for count in counts), *map(megabytes, sizes)])
-    return table(["Ranks:", "Nodes:", "Aggregators:", "Requests:", "Messages:",
-                  "Most to one rank:", "MB read:", "MB wanted:", "Most MB on a rank:"], rows)
+    for case, results in measured:
+        if comparison := compare(results):
+            sides = (comparison.subject, comparison.baseline)
+            requests = [f"{side['requests']:,}" if case.jobs[0].ranks else "" for side in sides]
+            rows.append([title(case), DESCRIPTIONS[case.workload], STORAGES[case.storage],
+                         *map(milliseconds, sides), ratio_text(comparison), *requests])
+    return table(["Program", "Reads", "From", "With, ms:", "Without:", "Ratio:", "Requests with:",
+                  "Without:"], rows)
 
 
 def losses(measured: Measured) -> str:
     slower = [f"{full_title(case)} ({ratio_text(comparison)})" for case, results in measured
-              if (comparison := compare(results)) and round(comparison.ratio, 2) < 1]
+              if case.section != "started" and (comparison := compare(results))
+              and round(comparison.ratio, 2) < 1]
     return f"Slower than the best baseline in this run: {'; '.join(slower) or 'nothing'}."
 
 
@@ -160,7 +190,10 @@ BLOCKS: dict[str, tuple[tuple[str, ...], Renderer]] = {
     "cluster": (("cluster", "cluster-circuit"), ratios),
     "sweep": (("sweep",), sweep),
     "growth": (("growth",), growth),
-    "large-jobs": (("large-jobs",), large_jobs),
+    "objects": (("objects",), workloads),
+    "objects-alone": (("objects-alone",), objects_alone),
+    "started": (("started",), started),
+    "programs": (("programs",), programs),
 }
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import ctypes
 import json
 import sys
 import time
@@ -11,8 +12,11 @@ import h5py
 import numpy as np
 
 import h5reader
-from workloads import WORKLOADS, Skipped
+import programs
+import small_objects
+import workloads
 
+WORKLOADS = {**workloads.WORKLOADS, **small_objects.WORKLOADS, **programs.WORKLOADS}
 SKIPPED = 77
 FEWEST_ROUNDS, MOST_ROUNDS, ROUNDS_SECONDS = 3, 21, 0.8
 
@@ -52,12 +56,16 @@ def process_figures(file, *names):
     return np.array([int(figures[name].split()[0]) for name in names])
 
 
-def run_once(workload, reader):
+def run_once(workload, reader, is_first=False):
     """Opens the dataset afresh, outside the timing. The peak includes the result."""
     method, _, tuning = reader.partition(":")
     if method not in workload.ways:
         sys.exit(f"this workload has no reader named {reader}; it has {', '.join(workload.ways)}")
-    with open_dataset(workload.path, method, tuning) as dataset:
+    opening = (contextlib.nullcontext(workload.path) if workload.times_opening
+               else open_dataset(workload.path, method, tuning))
+    with opening as dataset:
+        if is_first:  # what other readers freed would hide this one's growth
+            ctypes.CDLL(None).malloc_trim(0)
         Path("/proc/self/clear_refs").write_text("5", encoding="utf-8")
         resident = process_figures("status", "VmRSS")
         before = process_figures("io", "syscr", "rchar")
@@ -72,7 +80,7 @@ def run_once(workload, reader):
 
 
 def run_contest(workload, readers, runs):
-    results = {reader: run_once(workload, reader) for reader in readers}
+    results = {reader: run_once(workload, reader, is_first=True) for reader in readers}
     first = {reader: result["runs"][0] for reader, result in results.items()}
     baselines = [first[reader] for reader in readers if not reader.startswith(("h5reader", "+"))]
     rival = max(first[readers[0]], min(baselines, default=0))
@@ -99,7 +107,7 @@ def main():
     given = parser.parse_args()
     try:
         workload = WORKLOADS[given.workload](given.data.resolve(), given.scale)
-    except Skipped as reason:
+    except workloads.Skipped as reason:
         print(reason)
         sys.exit(SKIPPED)
     if given.readers:

@@ -13,8 +13,9 @@ import h5reader
 BLOCK = 2**20  # elements: 4 MiB
 GZIP = {"shuffle": True, "compression": "gzip", "compression_opts": 4}
 
-# `ways` maps each method to a function from the open dataset to the values.
-Workload = namedtuple("Workload", "path expected ways")
+# `ways` maps each method to a function that gives the values. It takes the open dataset or, with
+# `times_opening`, the path.
+Workload = namedtuple("Workload", "path expected ways times_opening", defaults=[False])
 
 
 class Skipped(Exception):

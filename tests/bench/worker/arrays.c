@@ -57,8 +57,10 @@ static void write_array(const char *path, const void *context) {
         chunk.count[axis] = least_of(of->chunk[axis], of->shape[axis]);
     }
     hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
-    checked(H5Pset_chunk(creation, of->axis_count, chunk.count));
-    add_codec(creation, of->codec, box_size(of, &chunk) * element_bytes(of));
+    if (of->codec != NULL) {
+        checked(H5Pset_chunk(creation, of->axis_count, chunk.count));
+        add_codec(creation, of->codec, box_size(of, &chunk) * element_bytes(of));
+    }
     hid_t file = checked(H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
     hid_t space = checked(H5Screate_simple(of->axis_count, of->shape, NULL));
     hid_t dataset = checked(H5Dcreate2(file, column_names[0], array_type(of), space, H5P_DEFAULT,

@@ -1,4 +1,4 @@
-/* Generated files of one chunked dataset, "0", of up to three axes. As in a table, each value
+/* Generated files of one dataset, "0", of up to three axes. As in a table, each value
  * follows from its place. */
 #ifndef BENCH_ARRAYS_H
 #define BENCH_ARRAYS_H
@@ -14,7 +14,7 @@ typedef struct {
     int axis_count;
     hsize_t shape[MOST_AXES]; /* the scale applies to the first */
     hsize_t chunk[MOST_AXES];
-    const char *codec;
+    const char *codec; /* NULL: contiguous */
 } array;
 
 typedef struct {

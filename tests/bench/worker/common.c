@@ -1,5 +1,6 @@
 #include "common.h"
 
+#include <errno.h>
 #include <h5reader.h>
 #include <pthread.h>
 #include <sched.h>
@@ -7,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <time.h>
 
 enum { SKIPPED = 77 };
@@ -55,6 +57,14 @@ uint64_t now_nanoseconds(void) {
 
 double now_seconds(void) {
     return (double)now_nanoseconds() * 1e-9;
+}
+
+void sleep_until(uint64_t nanoseconds) {
+    /* The default slack would add a tenth to each small request. */
+    prctl(PR_SET_TIMERSLACK, 1UL, 0UL, 0UL, 0UL);
+    struct timespec time = {(time_t)(nanoseconds / 1000000000U), (long)(nanoseconds % 1000000000U)};
+    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL) == EINTR) {
+    }
 }
 
 uint64_t scaled(const settings *with, uint64_t full_size) {

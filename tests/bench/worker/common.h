@@ -22,7 +22,6 @@ typedef struct {
     double cap_seconds; /* after which a run that can be cut short is */
     bool repeats_all;   /* even the readers that have lost */
     int planned_ranks;
-    int planned_nodes;
     char *const *readers;
     size_t reader_count;
 } settings;
@@ -44,6 +43,7 @@ void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 
 uint64_t now_nanoseconds(void);
 double now_seconds(void);
+void sleep_until(uint64_t nanoseconds);
 
 /* At least 1. */
 uint64_t scaled(const settings *with, uint64_t full_size);

@@ -7,7 +7,7 @@
 
 static const char usage[] =
     "usage: bench_worker [--data FOLDER] [--copies FOLDER] [--scale FACTOR] [--cold | --slow]\n"
-    "       [--runs N] [--repeat-all] [--cap SECONDS] [--plan-ranks N [--plan-nodes N]]\n"
+    "       [--runs N] [--repeat-all] [--cap SECONDS] [--plan-ranks N]\n"
     "       WORKLOAD [READER...]\n"
     "With no reader, it only generates the files.";
 
@@ -49,9 +49,6 @@ static void set_option(settings *with, int letter, const char *value) {
     case 'p':
         with->planned_ranks = (int)positive_number(value);
         break;
-    case 'n':
-        with->planned_nodes = (int)positive_number(value);
-        break;
     default:
         die("%s", usage);
     }
@@ -67,7 +64,6 @@ static settings parse_arguments(int count, char **arguments) {
                                             {"repeat-all", no_argument, NULL, 'a'},
                                             {"cap", required_argument, NULL, 't'},
                                             {"plan-ranks", required_argument, NULL, 'p'},
-                                            {"plan-nodes", required_argument, NULL, 'n'},
                                             {0}};
     settings with = {.folder = ".", .scale = 1, .runs = -1, .cap_seconds = 60};
     for (int letter = 0; (letter = getopt_long(count, arguments, "", options, NULL)) != -1;) {
@@ -90,7 +86,8 @@ int main(int argc, char **argv) {
         run_steps(&with);
     } else if (is_named(with.workload, "barcodes")) {
         run_barcodes(&with);
-    } else if (!run_one_process(&with) && !run_boxes(&with) && !run_many_ranks(&with)) {
+    } else if (!run_one_process(&with) && !run_boxes(&with) && !run_many_ranks(&with) &&
+               !run_many_objects(&with) && !run_programs(&with)) {
         die("there is no workload named %s", with.workload);
     }
     team_stop();

@@ -21,15 +21,6 @@ typedef struct {
     size_t out_bytes;
 } workload;
 
-static picks *deal_synapses(const table *of, size_t ranks) {
-    return deal_blocks(of->length, 400, 4, ranks);
-}
-
-/* Of 10^9 edges, 15 cells for each of 28,800 ranks. */
-static picks *deal_large_cells(const table *of, size_t ranks) {
-    return deal_blocks(of->length, 1200, 1e9 / 1200 / (15 * 28800), ranks);
-}
-
 static picks *deal_slabs(const table *of, size_t ranks) {
     picks *slabs = allocate(ranks, sizeof *slabs);
     for (size_t rank = 0; rank < ranks; rank++) {
@@ -38,10 +29,6 @@ static picks *deal_slabs(const table *of, size_t ranks) {
     return slabs;
 }
 
-static const table edges = {"edges", VALUES_SMALL_INTEGERS, 8, 0, 16000000, 0, NULL};
-static const table gzip_edges = {"gzip-edges", VALUES_SMALL_INTEGERS, 8, 0, 2000000, 16384, "gzip"};
-static const table sparse_edges = {"sparse-edges", VALUES_UNWRITTEN, 14, 0, 1000000000, 0, NULL};
-
 typedef struct {
     const char *name;
     const table *data;
@@ -49,10 +36,9 @@ typedef struct {
 } recipe;
 
 static const recipe known[] = {
-    {"synapses", &edges, deal_synapses},
-    {"gzip-synapses", &gzip_edges, deal_synapses},
-    {"slabs", &edges, deal_slabs},
-    {"billion-edges", &sparse_edges, deal_large_cells},
+    {"synapses", &edge_columns, deal_synapses},
+    {"gzip-synapses", &gzip_edge_columns, deal_synapses},
+    {"slabs", &edge_columns, deal_slabs},
 };
 
 static uint32_t *column_out(const workload *work, size_t column) {
@@ -185,7 +171,6 @@ static void predict(const settings *with, const recipe *made, const table *data)
         print_plan(&(h5reader_job){.struct_size = sizeof(h5reader_job),
                                    .options = options_of(with->readers[index]),
                                    .rank_count = with->planned_ranks,
-                                   .node_count = with->planned_nodes,
                                    .datasets = datasets,
                                    .dataset_count = data->column_count,
                                    .selections = (const h5reader_selection *const *)selections});

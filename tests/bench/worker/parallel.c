@@ -36,7 +36,7 @@ bool is_overdue(const trial *run) {
 }
 
 hid_t open_on_every_rank(const char *reader, const char *path) {
-    if (uses_method(reader, "union")) {
+    if (uses_method(reader, "union") || uses_method(reader, "each")) {
         return open_for_baseline(reader, path);
     }
     if (!is_named(reader, "collective")) {
@@ -49,15 +49,20 @@ hid_t open_on_every_rank(const char *reader, const char *path) {
     return file;
 }
 
+hid_t transfer_list_for(hid_t dataset) {
+    hid_t transfer = H5Pcreate(H5P_DATASET_XFER);
+    match_transfer_to_file(transfer, dataset);
+    return transfer;
+}
+
 selected_rows select_rows(hid_t dataset, const picks *rows) {
     hid_t whole = checked(H5Dget_space(dataset));
     hsize_t shape[2];
     int axis_count = (int)checked(H5Sget_simple_extent_dims(whole, shape, NULL));
     shape[0] = rows->row_size;
-    selected_rows selected = {.transfer = H5Pcreate(H5P_DATASET_XFER),
+    selected_rows selected = {.transfer = transfer_list_for(dataset),
                               .space = select_union(whole, rows, INFINITY),
                               .memory = checked(H5Screate_simple(axis_count, shape, NULL))};
-    match_transfer_to_file(selected.transfer, dataset);
     H5Sclose(whole);
     return selected;
 }

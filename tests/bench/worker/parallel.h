@@ -1,6 +1,6 @@
 /* One H5Dread of a union for each dataset, on every rank. The reader "collective" does it as a
- * parallel HDF5 program does, and ends the process without that library. With the reader "union",
- * however tuned, each rank reads alone. */
+ * parallel HDF5 program does, and ends the process without that library. With the readers "union"
+ * and "each", however tuned, each rank reads alone. */
 #ifndef BENCH_PARALLEL_H
 #define BENCH_PARALLEL_H
 
@@ -8,6 +8,9 @@
 #include "picks.h"
 
 hid_t open_on_every_rank(const char *reader, const char *path);
+
+/* Collective if the dataset's file was opened through MPI-IO. */
+hid_t transfer_list_for(hid_t dataset);
 
 /* Never for "collective", whose ranks would not all stop at the same dataset. */
 bool is_overdue(const trial *run);

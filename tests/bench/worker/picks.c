@@ -74,6 +74,10 @@ picks *deal_blocks(uint64_t length, uint64_t width, double odds, size_t hand_cou
     return hands;
 }
 
+picks *deal_synapses(const table *of, size_t ranks) {
+    return deal_blocks(of->length, 400, 4, ranks);
+}
+
 picks keep_hand(picks *hands, size_t hand_count, size_t kept) {
     picks own = hands[kept];
     for (size_t hand = 0; hand < hand_count; hand++) {

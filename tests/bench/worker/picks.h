@@ -40,6 +40,9 @@ picks pick_indices(uint64_t length, uint64_t count);
 /* A random one in `odds` of the blocks of `width`, dealt round-robin: one array for each hand. */
 picks *deal_blocks(uint64_t length, uint64_t width, double odds, size_t hand_count);
 
+/* A quarter of the cells of 400 edges, dealt likewise. */
+picks *deal_synapses(const table *of, size_t ranks);
+
 /* The hand at `kept`. Frees the others. */
 picks keep_hand(picks *hands, size_t hand_count, size_t kept);
 

@@ -9,11 +9,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { SLOTS = 4, LATENCY_NANOSECONDS = 500000, NANOSECONDS_A_BYTE = 1 };
@@ -122,14 +120,6 @@ static uint64_t book_slot(uint64_t arrival, uint64_t bytes) {
         if (atomic_compare_exchange_strong(&job->slot_free_at[first], &free_at, end)) {
             return end;
         }
-    }
-}
-
-static void sleep_until(uint64_t nanoseconds) {
-    /* The default slack would add a tenth to each small request. */
-    prctl(PR_SET_TIMERSLACK, 1UL, 0UL, 0UL, 0UL);
-    struct timespec time = {(time_t)(nanoseconds / 1000000000U), (long)(nanoseconds % 1000000000U)};
-    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL) == EINTR) {
     }
 }
 

@@ -18,6 +18,9 @@ enum { CHUNKS_A_WRITE = 256 };
 const char *const column_names[MOST_COLUMNS] = {"0", "1", "2", "3",  "4",  "5",  "6",
                                                 "7", "8", "9", "10", "11", "12", "13"};
 
+const table edge_columns = {"edges", VALUES_SMALL_INTEGERS, 8, 0, 16000000, 0, NULL};
+const table gzip_edge_columns = {"gzip-edges", VALUES_SMALL_INTEGERS, 8, 0, 2000000, 16384, "gzip"};
+
 hid_t value_type(value_kind values) {
     return values == VALUES_SMALL_INTEGERS || values == VALUES_COUNTS ? H5T_NATIVE_UINT32
                                                                       : H5T_NATIVE_FLOAT;
@@ -100,9 +103,7 @@ static void write_table(const char *path, const void *context) {
     for (size_t column = 0; column < of->column_count; column++) {
         hid_t dataset = checked(H5Dcreate2(file, column_names[column], value_type(of->values),
                                            space, H5P_DEFAULT, creation, H5P_DEFAULT));
-        if (of->values != VALUES_UNWRITTEN) {
-            write_values(of, column, dataset, space);
-        }
+        write_values(of, column, dataset, space);
         checked(H5Dclose(dataset));
     }
     H5Sclose(space);

@@ -13,8 +13,7 @@ typedef enum {
     VALUES_UNIFORM_FLOATS,
     VALUES_NORMAL_FLOATS, /* rounded to two decimals */
     VALUES_SMALL_INTEGERS,
-    VALUES_COUNTS,   /* Poisson, with a mean of 0.3 */
-    VALUES_UNWRITTEN /* a sparse file */
+    VALUES_COUNTS /* Poisson, with a mean of 0.3 */
 } value_kind;
 
 typedef struct {
@@ -28,6 +27,7 @@ typedef struct {
 } table;
 
 extern const char *const column_names[MOST_COLUMNS];
+extern const table edge_columns, gzip_edge_columns;
 
 hid_t value_type(value_kind values);
 

@@ -18,8 +18,8 @@ int team_size(void) {
 
 static bool started = false;
 
-void team_start(void) {
-    MPI_Init(NULL, NULL);
+static void start(bool funneled) {
+    MPI_Init_thread(NULL, NULL, funneled ? MPI_THREAD_FUNNELED : MPI_THREAD_SINGLE, &(int){0});
     MPI_Comm_rank(MPI_COMM_WORLD, &own_rank);
     MPI_Comm_size(MPI_COMM_WORLD, &rank_count);
     started = true;
@@ -31,6 +31,12 @@ void team_stop(void) {
     }
 }
 
+void team_broadcast(void *bytes, size_t size) {
+    if (started) {
+        MPI_Bcast(bytes, (int)size, MPI_BYTE, 0, MPI_COMM_WORLD);
+    }
+}
+
 static void reduce(void *values, size_t count, bool summing) {
     if (started) {
         MPI_Allreduce(MPI_IN_PLACE, values, (int)count, MPI_UINT64_T, summing ? MPI_SUM : MPI_MAX,
@@ -38,8 +44,14 @@ static void reduce(void *values, size_t count, bool summing) {
     }
 }
 #else
-void team_start(void) {
+static void start(bool funneled) {
+    (void)funneled;
     die("this workload needs a build with MPI");
+}
+
+void team_broadcast(void *bytes, size_t size) {
+    (void)bytes;
+    (void)size;
 }
 
 void team_stop(void) {
@@ -51,6 +63,14 @@ static void reduce(void *values, size_t count, bool summing) {
     (void)summing;
 }
 #endif
+
+void team_start(void) {
+    start(false);
+}
+
+void team_start_funneled(void) {
+    start(true);
+}
 
 void team_wait(void) {
     uint64_t nothing = 0;

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 void team_start(void);
+void team_start_funneled(void); /* with MPI_THREAD_FUNNELED */
 void team_stop(void);
 
 int team_rank(void);
@@ -16,5 +17,8 @@ void team_wait(void);
 /* Every rank receives the result in place. */
 void team_sum(uint64_t *values, size_t count);
 void team_most(uint64_t *values, size_t count);
+
+/* From rank 0. */
+void team_broadcast(void *bytes, size_t size);
 
 #endif

@@ -8,6 +8,9 @@
 bool run_one_process(const settings *with);
 bool run_boxes(const settings *with);
 bool run_many_ranks(const settings *with);
+bool run_many_objects(const settings *with);
+bool run_programs(const settings *with);
+bool run_started(const settings *with);
 
 void run_barcodes(const settings *with);
 void run_circuit(const settings *with);
