@@ -1,4 +1,4 @@
-/* Writes a synthetic openPMD series for read_mesh to read. */
+/* Writes a synthetic openPMD series for the other programs to read. */
 #include "wave.h"
 
 #include <stdio.h>

@@ -26,5 +26,5 @@ endif()
 if(H5READER_BUILD_EXAMPLES)
   h5reader_add_test(grid_example COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/example.sh"
                     ARGS $<TARGET_FILE_DIR:read_mesh> ${example_ranks} ${H5READER_TEST_DATA})
-  add_dependencies(tests-grid make_series read_mesh)
+  add_dependencies(tests-grid make_series read_mesh count_peaks)
 endif()
