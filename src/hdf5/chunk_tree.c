@@ -245,27 +245,15 @@ static void search_leaf(const chunk_tree *tree, const unsigned char *leaf, leaf_
     }
 }
 
-typedef struct {
-    const storage *from;
-    const h5reader_extent *leaves;
-} leaf_list;
-
-static h5reader_status fetch_leaf(void *context, size_t index, size_t worker) {
-    (void)worker;
-    const leaf_list *list = context;
-    return storage_fetch(list->from, &list->leaves[index], 1, NULL);
-}
-
 static h5reader_status fetch_leaves(const chunk_tree *tree, leaf_readers readers,
                                     const h5reader_extent *leaves, size_t count) {
     TRY(check_for_stop());
     meter_add(tree->meter, STATISTIC(metadata_requests), count);
     meter_add(tree->meter, STATISTIC(metadata_bytes), count * tree->node_bytes);
     size_t outer = meter_enter(tree->meter, STATISTIC(io_nanoseconds));
-    size_t workers =
-        workers_for(count * readers.request_cost, smaller(readers.most_workers, count));
-    h5reader_status status =
-        pool_run(readers.threads, workers, count, fetch_leaf, &(leaf_list){tree->storage, leaves});
+    h5reader_status status = readers.fetch != NULL
+                                 ? readers.fetch(readers.context, tree->storage, leaves, count)
+                                 : storage_fetch(tree->storage, leaves, count, NULL);
     meter_leave(tree->meter, outer);
     return storage_confirm(tree->storage, status);
 }

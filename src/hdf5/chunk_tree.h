@@ -3,7 +3,6 @@
 #ifndef H5READER_HDF5_CHUNK_TREE_H
 #define H5READER_HDF5_CHUNK_TREE_H
 
-#include "base/pool.h"
 #include "hdf5/dataset.h"
 
 typedef struct {
@@ -14,11 +13,12 @@ typedef struct {
 
 typedef struct chunk_tree chunk_tree;
 
-/* Threads that may read a tree's leaves at the same time. Zeroed, it is the calling thread. */
+/* Fetches several leaves at the same time, as storage_fetch would one by one. Zeroed, it is that.
+ */
 typedef struct {
-    pool **threads;
-    size_t most_workers;
-    uint64_t request_cost; /* as for workers_for */
+    h5reader_status (*fetch)(void *context, storage *from, const h5reader_extent *extents,
+                             size_t count);
+    void *context;
 } leaf_readers;
 
 /* Gives a tree for free(), or NULL if the dataset has another kind of index. Needs the lock and a

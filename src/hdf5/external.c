@@ -9,13 +9,17 @@ typedef HDoff_t external_offset;
 typedef off_t external_offset;
 #endif
 
-static h5reader_status check_file(const char *folder, const char *name, uint64_t end) {
+static h5reader_status check_file(const stored_dataset *d, const char *folder, const char *name,
+                                  uint64_t end) {
     char path[2 * PATH_MAX];
     bool is_relative = name[0] != '/' && folder[0] != '\0';
     (void)snprintf(path, sizeof path, "%s%s%s", is_relative ? folder : "", is_relative ? "/" : "",
                    name);
     storage *file = NULL;
     h5reader_status status = storage_open(path, &file);
+    if (status == H5READER_OK && d->storage != NULL) {
+        status = check_unchanged_since(d->storage->opened_at, storage_version(file), path);
+    }
     if (status == H5READER_OK) {
         status = storage_check_holds(file, end);
     }
@@ -48,7 +52,7 @@ h5reader_status external_check_holds(const stored_dataset *d, h5reader_range ele
         H5Pget_external(creation, (unsigned)i, sizeof name - 1, name, &offset, &size);
         uint64_t end = smaller(saturating_sum(before, size), bytes.end);
         if (end > larger(before, bytes.begin)) {
-            status = check_file(folder, name, (uint64_t)offset + (end - before));
+            status = check_file(d, folder, name, (uint64_t)offset + (end - before));
         }
         before = saturating_sum(before, size);
     }

@@ -71,15 +71,17 @@ h5reader_status read_units(stored_dataset *d, h5reader_range units, void *out) {
         box b = box_at_chunk(g, units.begin, true);
         return finish(&scope, read_box(d, &b, g->chunk_shape, out));
     }
-    h5reader_status status = external_check_holds(d, units);
-    for (unsigned char *next = out; units.begin < units.end && status == H5READER_OK;) {
+    h5reader_status status = H5READER_OK;
+    for (h5reader_range rest = units; rest.begin < rest.end && status == H5READER_OK;) {
         box b;
-        uint64_t elements = leading_box(g->axis_count, g->shape, units, &b);
+        unsigned char *next = (unsigned char *)out + (rest.begin - units.begin) * g->element_bytes;
+        rest.begin += leading_box(g->axis_count, g->shape, rest, &b);
         status = read_box(d, &b, NULL, next);
-        units.begin += elements;
-        next += elements * g->element_bytes;
     }
-    return finish(&scope, status);
+    /* Afterwards, so that a change during the read is seen too. It names a cause better than HDF5.
+     */
+    h5reader_status external = external_check_holds(d, units);
+    return finish(&scope, external != H5READER_OK ? external : status);
 }
 
 void release_units(const stored_dataset *d, h5reader_range units, void *out) {

@@ -3,18 +3,6 @@
 #include "hdf5/source_file.h"
 #include "storage/file_system.h"
 
-/* A file that only a source leads to cannot be examined until that source is opened. Its time of
- * change then tells whether it is newer than the dataset. A server's clock may be ahead of ours. */
-static h5reader_status check_is_older(const mapped_dataset *m, const file_version *v,
-                                      const char *path) {
-    const uint64_t skew = UINT64_C(10000000000);
-    bool is_newer = v->changed > m->opened_at &&
-                    (v->changed - m->opened_at > skew || file_system_is_local(path));
-    return is_newer ? FAIL(H5READER_ERROR_CHANGED,
-                           "%.700s was changed or replaced after the dataset was opened", path)
-                    : H5READER_OK;
-}
-
 static h5reader_status note_own_versions(const stored_dataset *d, bool *are_local) {
     mapped_dataset *m = d->mapped;
     bool is_first = true;
@@ -30,7 +18,8 @@ static h5reader_status note_own_versions(const stored_dataset *d, bool *are_loca
             continue;
         }
         m->files[source->file].identity = version_identity(&found.version);
-        TRY(m->depth > 0 ? check_is_older(m, &found.version, found.path) : H5READER_OK);
+        TRY(m->depth > 0 ? check_unchanged_since(m->opened_at, &found.version, found.path)
+                         : H5READER_OK);
         if (is_first && are_local != NULL) {
             *are_local = file_system_is_local(found.path);
         }
@@ -89,7 +78,7 @@ h5reader_status check_indirect_files(const open_source *s, const open_source_fil
     if (is_linked) {
         char path[PATH_MAX];
         storage_path(holder, path);
-        TRY(check_is_older(s->owner, storage_version(holder), path));
+        TRY(check_unchanged_since(s->owner->opened_at, storage_version(holder), path));
     }
     uint64_t *first = &s->owner->indirect_identities[s->number];
     uint64_t now =

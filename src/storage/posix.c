@@ -2,6 +2,7 @@
 #include "base/arithmetic.h"
 #include "base/linux.h"
 #include "base/memory.h"
+#include "storage/file_system.h"
 #include "storage/storage.h"
 
 #include <errno.h>
@@ -12,10 +13,6 @@
 #include <time.h>
 #include <unistd.h>
 
-/* Where the kernel will not say whether a read would wait, one that takes longer than this did. The
- * page cache answers in about a microsecond, and a server or a disk in fifty or more. */
-enum { WARM_NANOSECONDS = 30000, WARM_BYTES_PER_NANOSECOND = 4, SLOW_READS_WHEN_COLD = 2 };
-
 typedef struct posix_file {
     atomic_int descriptor; /* -1 until a deferred file is first read */
     file_version version;
@@ -23,7 +20,6 @@ typedef struct posix_file {
     char *name;         /* as it was given, made absolute */
     char *path;         /* of a deferred file: with its symbolic links resolved */
     atomic_bool cannot_probe;
-    atomic_uint slow_reads; /* in a row */
 } posix_file;
 
 static h5reader_status system_failure(const char *action) {
@@ -85,6 +81,15 @@ bool path_version(const char *path, file_version *version) {
 
 uint64_t time_of_day(void) {
     return nanoseconds_on(CLOCK_REALTIME);
+}
+
+/* A rename moves the time of change too. A server's clock may be ahead of ours. */
+h5reader_status check_unchanged_since(uint64_t time, const file_version *v, const char *path) {
+    const uint64_t skew = UINT64_C(10000000000);
+    bool is_newer = v->changed > time && (v->changed - time > skew || file_system_is_local(path));
+    return is_newer
+               ? FAIL(H5READER_ERROR_CHANGED, "%.700s was changed or replaced after opening", path)
+               : H5READER_OK;
 }
 
 static bool leads_to(const char *path, const file_version *v) {
@@ -203,37 +208,25 @@ static void posix_close(void *context) {
     free(file);
 }
 
-/* One slow read may only have lost its core. */
-static h5reader_status read_timed(posix_file *file, h5reader_extent e, bool *was_cold) {
-    uint64_t start = nanoseconds_on(CLOCK_MONOTONIC);
-    TRY(read_fully(file->descriptor, e));
-    uint64_t taken = nanoseconds_on(CLOCK_MONOTONIC) - start;
-    if (taken > WARM_NANOSECONDS + e.bytes / WARM_BYTES_PER_NANOSECOND) {
-        *was_cold = atomic_fetch_add(&file->slow_reads, 1) + 1 >= SLOW_READS_WHEN_COLD;
-    } else if (atomic_load(&file->slow_reads) > 0) {
-        atomic_store(&file->slow_reads, 0);
-    }
-    return H5READER_OK;
-}
-
-static h5reader_status posix_read_probing(void *context, h5reader_extent e, bool *was_cold) {
+static h5reader_status posix_read_probing(void *context, h5reader_extent e, probe_result *result) {
     posix_file *file = context;
     TRY(ensure_open(file));
-    if (!atomic_load_explicit(&file->cannot_probe, memory_order_relaxed)) {
-        size_t asked = smaller(e.bytes, GIB);
-        ssize_t got = read_without_waiting(file->descriptor, e.out, asked, (off_t)e.offset);
-        if (got >= 0 || errno == EAGAIN) {
-            uint64_t done = got > 0 ? (uint64_t)got : 0;
-            *was_cold = done < asked;
-            return read_fully(file->descriptor, (h5reader_extent){e.offset + done, e.bytes - done,
-                                                                  (char *)e.out + done});
-        }
-        if (errno == EIO) {
-            return read_failure(e.offset, e.bytes);
-        }
-        atomic_store(&file->cannot_probe, true);
+    if (atomic_load_explicit(&file->cannot_probe, memory_order_relaxed)) {
+        return H5READER_OK;
     }
-    return read_timed(file, e, was_cold);
+    size_t asked = smaller(e.bytes, GIB);
+    ssize_t got = read_without_waiting(file->descriptor, e.out, asked, (off_t)e.offset);
+    if (got < 0 && errno == EIO) {
+        return read_failure(e.offset, e.bytes);
+    }
+    if (got < 0 && errno != EAGAIN) {
+        atomic_store(&file->cannot_probe, true);
+        return H5READER_OK;
+    }
+    uint64_t done = got > 0 ? (uint64_t)got : 0;
+    *result = done < asked ? PROBED_COLD : PROBED_WARM;
+    return read_fully(file->descriptor,
+                      (h5reader_extent){e.offset + done, e.bytes - done, (char *)e.out + done});
 }
 
 static void posix_advise(void *context, uint64_t offset, uint64_t bytes) {

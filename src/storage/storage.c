@@ -3,6 +3,8 @@
 #include "base/arithmetic.h"
 #include "base/locks.h"
 #include "base/memory.h"
+#include "base/meter.h"
+#include "plan/costs.h"
 
 #include <inttypes.h>
 
@@ -94,6 +96,7 @@ h5reader_status storage_create(const h5reader_source *source, void *context, sto
                    .source = complete_table(source),
                    .context = context,
                    .original = s,
+                   .opened_at = time_of_day(),
                    .mutex = PTHREAD_MUTEX_INITIALIZER,
                    .mutex_generation = fork_generation()};
     *created = s;
@@ -224,12 +227,25 @@ static h5reader_status read_source(const storage *s, const h5reader_extent *exte
     return H5READER_OK;
 }
 
-/* Probing slows a short read down, and the first extent speaks for the rest. */
-static h5reader_status read_and_probe(const storage *s, const h5reader_extent *extents,
-                                      size_t count, uint64_t wanted, bool *was_cold) {
-    TRY(s->slots.read_probing(s->context, extents[0], was_cold));
-    return count > 1 ? read_source(s, extents + 1, count - 1, wanted - extents[0].bytes)
-                     : H5READER_OK;
+/* A source that cannot say whether it had to wait is judged by its time. One slow read may only
+ * have lost its core, so it takes two in a row. */
+static h5reader_status read_and_probe(const storage *s, h5reader_extent extent, bool *was_cold) {
+    probe_result result = NOT_PROBED;
+    TRY(s->slots.read_probing != NULL ? s->slots.read_probing(s->context, extent, &result)
+                                      : H5READER_OK);
+    *was_cold = result == PROBED_COLD;
+    if (result != NOT_PROBED) {
+        return H5READER_OK;
+    }
+    uint64_t start = clock_nanoseconds();
+    TRY(read_source(s, &extent, 1, extent.bytes));
+    atomic_uint *slow_reads = &s->original->slow_reads;
+    if (took_too_long_for_cache(clock_nanoseconds() - start, extent.bytes)) {
+        *was_cold = atomic_fetch_add(slow_reads, 1) > 0;
+    } else if (atomic_load(slow_reads) > 0) {
+        atomic_store(slow_reads, 0);
+    }
+    return H5READER_OK;
 }
 
 h5reader_status storage_fetch(const storage *s, const h5reader_extent *extents, size_t count,
@@ -248,8 +264,8 @@ h5reader_status storage_fetch(const storage *s, const h5reader_extent *extents, 
     if (wanted == 0) {
         return H5READER_OK;
     }
-    h5reader_status status = was_cold != NULL && s->slots.read_probing != NULL
-                                 ? read_and_probe(s, extents, count, wanted, was_cold)
+    h5reader_status status = was_cold != NULL && count == 1
+                                 ? read_and_probe(s, *extents, was_cold)
                                  : read_source(s, extents, count, wanted);
     /* Counted afterwards, so that a check which began during the read does not vouch for it. */
     atomic_fetch_add(&s->original->fetches, 1);

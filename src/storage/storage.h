@@ -10,13 +10,16 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+typedef enum { NOT_PROBED, PROBED_WARM, PROBED_COLD } probe_result;
+
 /* What the library's own sources can do besides reading. Each slot may be NULL. */
 typedef struct {
     /* Says that these bytes will be read soon. */
     void (*advise)(void *context, uint64_t offset, uint64_t bytes);
 
-    /* Reads at no extra cost, and sets `*was_cold` if that had to wait for the device. */
-    h5reader_status (*read_probing)(void *context, h5reader_extent extent, bool *was_cold);
+    /* Reads, and tells whether that had to wait for the device. Where it cannot tell, it reads
+     * nothing and leaves `*result` alone. */
+    h5reader_status (*read_probing)(void *context, h5reader_extent extent, probe_result *result);
 
     /* Fails with H5READER_ERROR_CHANGED unless it still holds the version that was opened. */
     h5reader_status (*check_version)(void *context, bool may_grow);
@@ -26,6 +29,7 @@ typedef struct storage {
     atomic_size_t references;
     uint64_t serial;     /* no other storage of this process ever has the same; never 0 */
     uint64_t size;       /* when it was opened */
+    uint64_t opened_at;  /* as a time_of_day */
     uint64_t identity;   /* equal on the ranks that are known to have the same contents */
     bool is_copy;        /* of rank 0's, as far as samples show; so its metadata must be compared */
     bool may_grow;       /* under a SWMR writer, so that only a cut counts as a change */
@@ -39,6 +43,7 @@ typedef struct storage {
 
     _Atomic uint64_t fetches, confirmed_fetches;
     atomic_bool has_changed;
+    atomic_uint slow_reads;       /* in a row */
     pthread_mutex_t mutex;        /* around calls to a source that is not thread-safe */
     atomic_uint mutex_generation; /* the fork_generation in which the mutex was made */
 } storage;
@@ -70,7 +75,7 @@ h5reader_status storage_read_extents(const storage *s, const h5reader_extent *ex
 /* The same in two steps, since asking for the version costs as much as a short read. The bytes of
  * any number of fetches are good once one storage_confirm has followed them all.
  *
- * `was_cold`, unless it is NULL, tells whether the fetch had to wait for the device. */
+ * `was_cold`, unless it is NULL, tells whether a fetch of one extent had to wait for the device. */
 h5reader_status storage_fetch(const storage *s, const h5reader_extent *extents, size_t count,
                               bool *was_cold);
 
@@ -83,11 +88,6 @@ h5reader_status storage_check_version(const storage *s);
 
 /* Says that these bytes will be fetched soon. */
 void storage_advise(const storage *s, uint64_t offset, uint64_t bytes);
-
-/* How many fetches the source serves at once. */
-static inline size_t storage_depth(const storage *s) {
-    return s->source.thread_safe ? SIZE_MAX : 1;
-}
 
 /* Both ask for the size again: a file may have grown under a SWMR writer, or been cut short. The
  * second checks the version too. */
@@ -120,6 +120,9 @@ bool path_version(const char *path, file_version *version);
 
 /* Now, on the clock of those times. */
 uint64_t time_of_day(void);
+
+/* For a file that could not be examined at `time`, since only a later read leads to it. */
+h5reader_status check_unchanged_since(uint64_t time, const file_version *v, const char *path);
 
 typedef struct {
     int process, descriptor;
@@ -165,12 +168,5 @@ bool storage_is_behind_link(const storage *s, const char *path);
 
 /* Whether the path that it was opened by has since led to another file, or the file has changed. */
 bool storage_was_replaced(const storage *s);
-
-static inline h5reader_status storage_read_probing(storage *s, uint64_t offset, uint64_t bytes,
-                                                   void *out, bool *was_cold) {
-    return storage_confirm(s,
-                           storage_fetch(s, &(h5reader_extent){offset, bytes, out}, 1, was_cold));
-}
-#define storage_announce storage_advise
 
 #endif

@@ -2,8 +2,11 @@
  * it. */
 #include "sample.h"
 
-#include <b2nd.h>
 #include <stdlib.h>
+
+/* CMocka has a function of this name too. */
+#define print_error blosc2_print_error
+#include <b2nd.h>
 
 enum { FILTER_BLOSC2 = 32026, SIZE = 200000, BLOCK = 10000 };
 

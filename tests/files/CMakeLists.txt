@@ -18,7 +18,7 @@ add_files_test(file_properties)
 add_files_test(unusual_opens)
 add_files_test(cold_reads)
 
-h5reader_add_test(files_chunk_tree SOURCES chunk_tree.c LIBRARIES h5reader_internal LABELS threads)
+h5reader_add_test(files_chunk_tree SOURCES chunk_tree.c LIBRARIES h5reader_internal)
 
 if(H5READER_HAVE_MPI)
   h5reader_add_mpi_test(files_one_version SOURCES one_version.c RANKS 4 NODES 2)

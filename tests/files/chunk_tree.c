@@ -60,7 +60,6 @@ static void the_tree_gives_every_stored_chunk_as_hdf5_does(void **state) {
     (void)state;
     static chunk_location walked[MOST_CHUNKS];
     const char *path = scratch_path("varied.h5");
-    pool *threads = NULL;
     for (uint64_t seed = test_first_seed(); seed < test_first_seed() + test_seed_count(30);
          seed++) {
         test_context("seed %llu", (unsigned long long)seed);
@@ -79,8 +78,7 @@ static void the_tree_gives_every_stored_chunk_as_hdf5_does(void **state) {
         for (uint64_t i = 0; i < d->geometry.unit_count; i++) {
             walked[i] = (chunk_location){.chunk = i};
         }
-        leaf_readers readers = {&threads, 1 + seed % 3, MIB};
-        assert_ok(chunk_tree_find(tree, readers, walked, d->geometry.unit_count));
+        assert_ok(chunk_tree_find(tree, (leaf_readers){0}, walked, d->geometry.unit_count));
         free(tree);
         for (uint64_t i = 0; i < d->geometry.unit_count; i++) {
             chunk_location by_hdf5 = {.chunk = i};
@@ -92,7 +90,6 @@ static void the_tree_gives_every_stored_chunk_as_hdf5_does(void **state) {
         h5reader_close_dataset(dataset);
         h5reader_close_file(file);
     }
-    pool_free(threads);
 }
 
 int main(int argc, char **argv) {
