@@ -4,7 +4,7 @@
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
-#include "base/pool.h"
+#include "base/threads.h"
 
 #include <stdatomic.h>
 
@@ -18,7 +18,6 @@ void set_sorting_threads(size_t threads) {
 }
 
 typedef struct {
-    pool *threads;
     const uint64_t *keys;
     size_t count;
     uint64_t *sorted, *places;
@@ -27,31 +26,25 @@ typedef struct {
     size_t next[SLICES][1U << MOST_BUCKET_BITS];
 } sorting;
 
-/* The tasks cannot fail, so only making the pool can. */
-static void run_tasks(sorting *s, size_t count, pool_task task) {
+static void run_tasks(sorting *s, size_t count, void (*task)(void *context, size_t index)) {
     size_t workers = smaller(atomic_load(&most_threads), smaller(s->count / KEYS_A_THREAD, SLICES));
-    if (pool_run(&s->threads, workers, count, task, s) != H5READER_OK) {
-        (void)pool_run(&s->threads, 1, count, task, s);
-    }
+    run_in_parallel(workers, count, task, s);
 }
 
 static size_t slice_begin(const sorting *s, size_t slice) {
     return smaller(slice * divide_up(s->count, SLICES), s->count);
 }
 
-static h5reader_status find_bits(void *context, size_t slice, size_t worker) {
-    (void)worker;
+static void find_bits(void *context, size_t slice) {
     sorting *s = context;
     uint64_t bits = 0;
     for (size_t i = slice_begin(s, slice), end = slice_begin(s, slice + 1); i < end; i++) {
         bits |= s->keys[i];
     }
     s->all_bits[slice] = bits;
-    return H5READER_OK;
 }
 
-static h5reader_status count_slice(void *context, size_t slice, size_t worker) {
-    (void)worker;
+static void count_slice(void *context, size_t slice) {
     sorting *s = context;
     size_t *restrict counts = s->next[slice];
     const uint64_t *keys = s->keys;
@@ -59,11 +52,9 @@ static h5reader_status count_slice(void *context, size_t slice, size_t worker) {
     for (size_t i = slice_begin(s, slice), end = slice_begin(s, slice + 1); i < end; i++) {
         counts[keys[i] >> low_bits]++;
     }
-    return H5READER_OK;
 }
 
-static h5reader_status deal_slice(void *context, size_t slice, size_t worker) {
-    (void)worker;
+static void deal_slice(void *context, size_t slice) {
     sorting *s = context;
     size_t *restrict next = s->next[slice];
     uint64_t *restrict words = s->sorted;
@@ -77,17 +68,14 @@ static h5reader_status deal_slice(void *context, size_t slice, size_t worker) {
         __builtin_prefetch(words + smaller(place + 8, last), 1);
         words[place] = keys[i] << place_bits | i;
     }
-    return H5READER_OK;
 }
 
 /* After dealing, the last slice's cursors stand at the ends of the buckets. */
-static h5reader_status sort_bucket(void *context, size_t bucket, size_t worker) {
-    (void)worker;
+static void sort_bucket(void *context, size_t bucket) {
     sorting *s = context;
     size_t begin = bucket > 0 ? s->next[SLICES - 1][bucket - 1] : 0;
     sort_packed_keys(s->sorted + begin, s->places + begin, s->next[SLICES - 1][bucket] - begin,
                      s->place_bits, s->low_bits);
-    return H5READER_OK;
 }
 
 static void sort_by_buckets(sorting *s, unsigned key_bits) {
@@ -127,7 +115,6 @@ h5reader_status parallel_sort_with_places(const uint64_t *keys, size_t count, ui
     if (share_a_word) {
         sort_by_buckets(s, bit_width(all_bits));
     }
-    pool_free(s->threads);
     free(s);
     return share_a_word ? H5READER_OK : sort_with_places(keys, count, sorted, places);
 }
