@@ -1,8 +1,8 @@
 #include "base/options.h"
 
 #include "base/arithmetic.h"
-#include "base/pool.h"
 #include "base/spelling.h"
+#include "base/threads.h"
 
 #include <ctype.h>
 #include <inttypes.h>
