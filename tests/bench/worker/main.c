@@ -87,7 +87,7 @@ int main(int argc, char **argv) {
     } else if (is_named(with.workload, "barcodes")) {
         run_barcodes(&with);
     } else if (!run_one_process(&with) && !run_boxes(&with) && !run_many_ranks(&with) &&
-               !run_many_objects(&with) && !run_programs(&with)) {
+               !run_started(&with) && !run_many_objects(&with) && !run_programs(&with)) {
         die("there is no workload named %s", with.workload);
     }
     team_stop();
