@@ -1,6 +1,7 @@
 #include "backends/auto.h"
 
 #include "backends/built_in.h"
+#include "transfer/decoding_work.h"
 
 #include <stdio.h>
 
@@ -65,15 +66,8 @@ static bool may_share(const file_site *site, const char *picked) {
            o->serial_priority == OPTION_AUTO && o->collective_priority == OPTION_AUTO;
 }
 
-typedef struct {
-    uint64_t chunks, bytes;
-} decoding_work;
-
 static bool add_work(decoding_work *work, const transfer *t) {
-    const geometry *g = &t->dataset->geometry;
-    uint64_t chunks = g->filtered ? transfer_unit_count(t) : 0;
-    work->chunks = saturating_sum(work->chunks, chunks);
-    work->bytes = saturating_sum(work->bytes, saturating_product(chunks, g->unit_bytes));
+    add_decoding_work(work, t);
     return work->chunks >= SHARED_FROM_CHUNKS && work->bytes >= SHARED_FROM_BYTES;
 }
 

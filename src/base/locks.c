@@ -1,7 +1,7 @@
 #include "base/locks.h"
 
 static pthread_mutex_t mutexes[] = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER,
-                                    PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
+                                    PTHREAD_MUTEX_INITIALIZER};
 _Static_assert(sizeof mutexes / sizeof(pthread_mutex_t) == LOCK_COUNT, "one mutex for each lock");
 
 static _Thread_local unsigned depths[LOCK_COUNT];

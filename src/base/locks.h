@@ -8,7 +8,7 @@
 #include <pthread.h>
 
 /* A thread that holds one may take only those after it. It may take the same one again. */
-typedef enum { LOCK_REGISTRY, LOCK_HDF5, LOCK_STORAGE, LOCK_CACHE, LOCK_COUNT } process_lock;
+typedef enum { LOCK_REGISTRY, LOCK_HDF5, LOCK_STORAGE, LOCK_COUNT } process_lock;
 
 /* Both return how many times this thread holds the lock afterwards. */
 unsigned lock_take(process_lock lock);

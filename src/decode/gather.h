@@ -47,6 +47,13 @@ h5reader_status gather_span(const geometry *g, const region *wanted, h5reader_ra
 h5reader_status gather_chunk(const geometry *g, const region *wanted, uint64_t chunk,
                              const fetched *from, sink *to);
 
+/* Either of those, as the dataset's layout has it. */
+static inline h5reader_status gather_item(const geometry *g, const region *wanted,
+                                          h5reader_range units, const fetched *from, sink *to) {
+    return g->chunked ? gather_chunk(g, wanted, units.begin, from, to)
+                      : gather_span(g, wanted, units, from, to);
+}
+
 /* From the first wanted element of a touched chunk to the last, counted within the chunk. If they
  * are one run of the output, `*position` is where it starts. Otherwise it is NO_INDEX. */
 h5reader_range wanted_part_of_chunk(const geometry *g, const region *wanted, uint64_t chunk,

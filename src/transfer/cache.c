@@ -116,6 +116,14 @@ void cache_publish(chunk_cache *cache, cache_entry *entry) {
     object_lock_release(&cache->lock);
 }
 
+void cache_retain(chunk_cache *cache, cache_entry *entry) {
+    if (entry != NULL) {
+        object_lock_take(&cache->lock);
+        entry->users++;
+        object_lock_release(&cache->lock);
+    }
+}
+
 void cache_release(chunk_cache *cache, cache_entry *entry) {
     if (entry == NULL) {
         return;

@@ -43,7 +43,11 @@ cache_entry *cache_find(chunk_cache *cache, cached_kind kind, cache_key key);
 cache_entry *cache_reserve(chunk_cache *cache, cached_kind kind, cache_key key, size_t bytes);
 
 void cache_publish(chunk_cache *cache, cache_entry *entry);
+
+/* Both take NULL. */
+void cache_retain(chunk_cache *cache, cache_entry *entry);
 void cache_release(chunk_cache *cache, cache_entry *entry);
+
 void cache_free(chunk_cache *cache);
 
 #endif

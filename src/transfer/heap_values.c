@@ -40,6 +40,9 @@ struct heap_resolver {
     sink **sinks;
     pthread_mutex_t mutex; /* around the next two, while collecting */
     buffer collected, pieces;
+    work_item postponed; /* if it has clients */
+    buffer postponed_clients;
+    chunk_cache *cache; /* that holds its chunk */
 
     heap_batch batch;
     h5reader_range unpacked; /* the collected elements that `values` holds */
@@ -83,23 +86,70 @@ static uint64_t most_collected(const heap_resolver *self) {
     return larger(self->budget / (BYTES_A_VALUE + heap_of(self)->stored_type->bytes), 1);
 }
 
-/* Where not all descriptors fit, takes one item at a time, and counts what each may bring. */
+static h5reader_status discard(sink *self, uint64_t position, uint64_t count,
+                               const unsigned char *elements) {
+    (void)self, (void)position, (void)count, (void)elements;
+    return H5READER_OK;
+}
+
+/* Counts what the item will bring. A chunk cannot be made smaller, so if its clients want too much
+ * of it, the last ones are postponed, and it is read again for those. */
+static h5reader_status admit_clients(heap_resolver *self, work_list *list, work_item *item) {
+    const transfer *t = &item->resolver->transfer;
+    const geometry *g = &t->dataset->geometry;
+    const size_t *clients = clients_of(list, item);
+    const fetched nothing = {.form = FETCHED_NOTHING};
+    sink counter = {.put = discard};
+    uint32_t admitted = 0;
+    while (admitted < item->client_count && counter.taken < most_collected(self)) {
+        TRY(gather_item(g, &t->footprints[clients[admitted++]].elements, item->units, &nothing,
+                        &counter));
+    }
+    self->next += counter.taken;
+    item->is_merged &= t->client_count == 1;
+    self->postponed_clients.size = 0;
+    if (admitted < item->client_count) {
+        TRY(buffer_append(&self->postponed_clients, clients + admitted,
+                          (item->client_count - admitted) * sizeof *clients));
+        self->postponed = *item;
+        self->cache = list->cache;
+        cache_retain(list->cache, item->cached);
+        item->client_count = admitted;
+    }
+    return H5READER_OK;
+}
+
+static h5reader_status list_postponed(heap_resolver *self, work_list *list) {
+    block rest = {.units = self->postponed.units,
+                  .clients = self->postponed_clients.data,
+                  .client_count = self->postponed_clients.size / sizeof(size_t)};
+    work_item *item = work_list_append(list, self->layout, &rest);
+    TRY(allocated(item));
+    self->postponed.first_client = item->first_client;
+    self->postponed.client_count = item->client_count;
+    *item = self->postponed;
+    self->postponed.cached = NULL;
+    return H5READER_OK;
+}
+
+static bool has_descriptors_left(const heap_resolver *self) {
+    return !self->layout->is_done || self->postponed_clients.size > 0;
+}
+
+/* Where not all descriptors fit, it takes one item at a time. */
 static h5reader_status list_descriptors(heap_resolver *self, work_list *list) {
-    const geometry *g = &heap_of(self)->descriptors.geometry;
     bool all_fit = self->wanted <= most_collected(self);
-    h5reader_status status = H5READER_OK;
-    while (status == H5READER_OK && !self->layout->is_done && work_list_room(list) > 0 &&
+    while (has_descriptors_left(self) && work_list_room(list) > 0 &&
            self->next < most_collected(self)) {
         size_t first = work_item_count(list);
-        status = resolver_resume(self->layout, list, all_fit ? SIZE_MAX : 1);
-        for (size_t i = first; !all_fit && i < work_item_count(list); i++) {
-            work_item *item = &work_items(list)[i];
-            item->is_merged &= self->base.transfer.client_count == 1;
-            self->next += (item->units.end - item->units.begin) *
-                          (g->unit_bytes / g->element_bytes) * item->client_count;
+        TRY(self->postponed_clients.size > 0
+                ? list_postponed(self, list)
+                : resolver_resume(self->layout, list, all_fit ? SIZE_MAX : 1));
+        if (!all_fit && work_item_count(list) > first) {
+            TRY(admit_clients(self, list, &work_items(list)[first]));
         }
     }
-    if (self->layout->is_done) {
+    if (!has_descriptors_left(self)) {
         work_list_retire(list, self->layout);
         self->layout = NULL;
     }
@@ -107,7 +157,7 @@ static h5reader_status list_descriptors(heap_resolver *self, work_list *list) {
         self->step = UNPACKING;
         list->is_closed = true;
     }
-    return status;
+    return H5READER_OK;
 }
 
 static h5reader_status start_fetching(heap_resolver *self) {
@@ -116,11 +166,33 @@ static h5reader_status start_fetching(heap_resolver *self) {
     return self->step == FETCHING ? heap_group(&self->batch) : H5READER_OK;
 }
 
+/* Where it lies in a stored element, and in a value. */
+typedef struct {
+    const value_type *type;
+    size_t from, to;
+} member;
+
+/* The least that holds the used bytes. What the other members point to is never fetched. */
+static member used_member(const value_type *t, h5reader_range used) {
+    member found = {t, 0, 0};
+    bool is_field = used.end > 0 && t->info.type_class == H5READER_CLASS_COMPOUND;
+    for (size_t i = 0; is_field && i < t->info.member_count; i++) {
+        size_t offset = t->info.field_offsets[i];
+        if (offset <= used.begin && used.end <= offset + field_of(t, i)->info.native_bytes) {
+            found = used_member(field_of(t, i),
+                                (h5reader_range){used.begin - offset, used.end - offset});
+            return (member){found.type, found.from + t->source_offsets[i], found.to + offset};
+        }
+    }
+    return found;
+}
+
 /* Takes the next of the collected elements, until their values fill the budget. */
 static h5reader_status unpack(heap_resolver *self) {
     const value_type *t = heap_of(self)->stored_type;
     h5reader_range *unpacked = &self->unpacked;
     uint64_t count = collected_count(self);
+    member used = used_member(t, self->base.transfer.used_bytes);
     heap_clear(&self->batch);
     unpacked->begin = unpacked->end;
     if (unpacked->begin == count) {
@@ -135,9 +207,9 @@ static h5reader_status unpack(heap_resolver *self) {
     TRY(allocated(value));
     for (; unpacked->end < count && self->batch.held_bytes < self->budget; unpacked->end++) {
         memset(value, 0, t->info.native_bytes);
-        TRY(heap_unpack(&self->batch, t,
-                        (const unsigned char *)self->collected.data + unpacked->end * t->bytes,
-                        value));
+        const unsigned char *element =
+            (const unsigned char *)self->collected.data + unpacked->end * t->bytes;
+        TRY(heap_unpack(&self->batch, used.type, element + used.from, value + used.to));
         value += t->info.native_bytes;
     }
     return start_fetching(self);
@@ -247,6 +319,8 @@ static h5reader_status deliver(const work_list *list, work_item *item, const fet
 static void free_resolver(resolver *base) {
     heap_resolver *self = (heap_resolver *)base;
     resolver_free(self->layout);
+    cache_release(self->cache, self->postponed.cached);
+    buffer_free(&self->postponed_clients);
     free(self->collectors);
     free((void *)self->sinks);
     pthread_mutex_destroy(&self->mutex);

@@ -1,5 +1,7 @@
 #include "transfer/locations.h"
 
+#include "transfer/queue.h"
+
 /* A cache entry holds the locations of this many consecutive chunks. Its contents change under the
  * cache's lock. */
 enum { CHUNKS_A_PAGE = 32 };
@@ -64,10 +66,48 @@ static void remember(page_cursor c, const chunk_location *locations, size_t coun
     cache_release(c.cache, c.page);
 }
 
+/* One work list of requests that serve no item. */
+typedef struct {
+    submission submission;
+    storage *from;
+    const h5reader_extent *extents;
+    size_t count;
+} leaf_submission;
+
+static h5reader_status list_leaves(submission *self, bool is_caller) {
+    (void)is_caller;
+    leaf_submission *leaves = (leaf_submission *)self;
+    buffer *requests = &self->fetcher->list->memory.requests;
+    requests->size = 0;
+    for (; leaves->count > 0; leaves->count--, leaves->extents++) {
+        const h5reader_extent *e = leaves->extents;
+        storage_request r = {leaves->from, {e->offset, e->offset + e->bytes}, 0, 0, e->out};
+        TRY(buffer_append(requests, &r, sizeof r));
+    }
+    return H5READER_OK;
+}
+
+static h5reader_status fetch_leaves(void *outer_list, storage *from, const h5reader_extent *extents,
+                                    size_t count) {
+    const work_list *outer = outer_list;
+    work_list list = {.rules = outer->rules, .meter = outer->meter};
+    fetcher through = {.list = &list, .is_metadata = true};
+    failure first = {0};
+    leaf_submission leaves = {
+        {.queue = outer->queue, .fetcher = &through, .refill = list_leaves, .failure = &first},
+        from,
+        extents,
+        count};
+    queue_submit(&leaves.submission, false);
+    h5reader_status status = queue_finish(&leaves.submission, H5READER_OK);
+    list_memory_free(&list.memory);
+    return status;
+}
+
 h5reader_status find_chunks(const work_list *list, stored_dataset *d, chunk_location *locations,
                             uint8_t *visits, size_t count) {
     chunk_cache *cache = list->cache;
-    leaf_readers readers = {0};
+    leaf_readers readers = {list->queue != NULL ? fetch_leaves : NULL, (void *)list};
     if (cache == NULL) {
         memset(visits, 0, count * sizeof *visits);
         return locate_chunks(d, readers, locations, count);

@@ -82,8 +82,7 @@ h5reader_status deliver_to_clients(const work_list *list, work_item *item, const
         size_t client = clients_of(list, item)[0];
         const region *wanted = &t->footprints[client].elements;
         sink *to = t->sinks[client];
-        TRY(g->chunked ? gather_chunk(g, wanted, item->units.begin, from, to)
-                       : gather_span(g, wanted, item->units, from, to));
+        TRY(gather_item(g, wanted, item->units, from, to));
         item->first_client++;
         if (--item->client_count > 0 && to->needs_calling_thread && list->progress != NULL) {
             TRY(list->progress(list->context, &may_deliver));

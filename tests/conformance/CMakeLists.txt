@@ -32,6 +32,8 @@ add_conformance_test(request_counts)
 add_conformance_test(points_and_unions RANKS 3)
 add_conformance_test(chunk_cache RANKS 3)
 add_conformance_test(backend_services)
+add_conformance_test(started)
+add_conformance_test(wasted_work)
 
 add_conformance_test(large ARGS "sparse_*" RANKS 2)
 h5reader_add_mpi_test(conformance_huge COMMAND conformance_large ARGS "*huge*" RANKS 2

@@ -13,6 +13,8 @@ h5reader_add_test(faults_sweep SOURCES sweep.c LIBRARIES fault_injection
                   ENVIRONMENT H5READER_TEST_ALONE=1 SWEPT_OPTIONS=backend=serial "${leak_rules}")
 h5reader_add_test(faults_sweep_aggregating COMMAND faults_sweep
                   ENVIRONMENT H5READER_TEST_ALONE=1 SWEPT_OPTIONS=backend=aggregating "${leak_rules}")
+h5reader_add_test(faults_sweep_started COMMAND faults_sweep LABELS threads
+                  ENVIRONMENT H5READER_TEST_ALONE=1 SWEPT_OPTIONS=threads=2 SWEPT_STARTED=1 "${leak_rules}")
 
 function(add_job_sweep name options)
   h5reader_add_mpi_test(faults_sweep_${name} COMMAND faults_sweep RANKS 3 TIMEOUT 300
@@ -22,4 +24,12 @@ endfunction()
 add_job_sweep(collective backend=collective,aggregators=3,buffer_size=16KiB,owner_read_size=4KiB)
 add_job_sweep(relayed backend=collective,aggregators=2,buffer_size=16KiB,relay=always
               ARGS "allocations_fail")
+add_job_sweep(started backend=collective,aggregators=2,buffer_size=16KiB,owner_read_size=4KiB
+              SWEPT_STARTED=1 ARGS "*_fail")
 add_job_sweep(phdf5 backend=phdf5 LABELS no-sanitizer)
+
+h5reader_add_test(faults_memory_bounds SOURCES memory_bounds.c LIBRARIES h5reader_internal
+                  ENVIRONMENT H5READER_TEST_ALONE=1 ARGS "alone_*")
+target_link_options(faults_memory_bounds PRIVATE
+                    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free)
+h5reader_add_mpi_test(faults_memory_bounds COMMAND faults_memory_bounds RANKS 8 ARGS "together_*")

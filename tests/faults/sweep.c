@@ -4,6 +4,7 @@
 #include "sample.h"
 
 #include <inttypes.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,6 +13,8 @@ enum { PICKS = 6 };
 /* One of each path through the library; the field of "records" is the last column. */
 static const char *const names[] = {"strings", "contiguous", "gzip", "virtual", "records"};
 enum { COLUMNS = COUNT_OF(names) };
+
+static bool is_started; /* every batch */
 
 typedef struct {
     const char *options;
@@ -63,8 +66,20 @@ static h5reader_status open_value_field(session *s) {
     return status_of(s->field);
 }
 
+typedef h5reader_status (*batch_call)(h5reader_file *, const h5reader_read *, size_t);
+
+/* The library's threads meet the fault, unless it is in what only this thread may do. */
+static h5reader_status start_and_wait(h5reader_file *file, const h5reader_read *reads,
+                                      size_t count) {
+    h5reader_pending *pending = h5reader_start_reads(file, reads, count);
+    while (test_sum(!h5reader_is_done(pending)) > 0) {
+        sched_yield();
+    }
+    return h5reader_wait(pending);
+}
+
 /* A selection that could not be made is passed on as NULL, as the API allows. */
-static h5reader_status read_columns(session *s) {
+static h5reader_status read_columns_with(session *s, batch_call read) {
     uint64_t own = 10 * (uint64_t)test_rank();
     const uint64_t indices[PICKS] = {19000 + own, own, 9000 + own, own + 1, 19000 + own, 700};
     h5reader_selection *picked = h5reader_select_indices(indices, PICKS);
@@ -80,7 +95,7 @@ static h5reader_status read_columns(session *s) {
                                    sizeof *numbers,
                                    0};
     }
-    h5reader_status status = h5reader_read_many(s->file, reads, COLUMNS);
+    h5reader_status status = read(s->file, reads, COLUMNS);
     for (size_t k = 0; status == H5READER_OK && k < PICKS; k++) {
         numbers[0][k] = strtoll(texts[k], NULL, 10);
         h5reader_free_strings(&texts[k], 1);
@@ -92,6 +107,10 @@ static h5reader_status read_columns(session *s) {
     return status;
 }
 
+static h5reader_status read_columns(session *s) {
+    return read_columns_with(s, is_started ? start_and_wait : h5reader_read_many);
+}
+
 /* Large enough for threads, several rounds, and pieces that their owner reads. */
 static h5reader_status read_slab(session *s) {
     enum { SLAB = 5000 };
@@ -101,7 +120,7 @@ static h5reader_status read_slab(session *s) {
     const h5reader_read reads[] = {{s->datasets[1], slab, H5READER_INT32, out[0], sizeof *out, 0},
                                    {s->datasets[2], slab, H5READER_INT32, out[1], sizeof *out, 0}};
     memset(out, 0, sizeof out);
-    h5reader_status status = h5reader_read_many(s->file, reads, 2);
+    h5reader_status status = (is_started ? start_and_wait : h5reader_read_many)(s->file, reads, 2);
     for (size_t i = 0; status == H5READER_OK && i < SLAB; i++) {
         assert_that(out[0][i] == sample_value(begin + i) && out[1][i] == out[0][i],
                     "the slab is wrong");
@@ -221,6 +240,7 @@ static void mpi_cannot_open_the_file(void **state) {
 /* The options come from the environment, so that each backend is a test of its own. */
 int main(int argc, char **argv) {
     options = getenv("SWEPT_OPTIONS") ? getenv("SWEPT_OPTIONS") : "";
+    is_started = getenv("SWEPT_STARTED") != NULL;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(allocations_fail),
         cmocka_unit_test(allocations_keep_failing),
