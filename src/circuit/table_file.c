@@ -52,6 +52,18 @@ static bool has_numbers_with_commas(const char *field) {
     return found;
 }
 
+/* Each of these was meant as a number, and would turn its whole column into strings. */
+static const char *find_flaw(const char *field, size_t length) {
+    if (has_numbers_with_commas(field)) {
+        return "has a comma; write numbers with a point, and no thousands separator";
+    }
+    if (strncmp(field, "\xE2\x88\x92", 3) == 0 && field[3] >= '0' && field[3] <= '9') {
+        return "starts with a typographic minus; write '-'";
+    }
+    const bool is_error = length > 4 && field[0] == '#' && strchr("!?", field[length - 1]) != NULL;
+    return is_error ? "is a spreadsheet's error; give a value, or NULL" : NULL;
+}
+
 static h5reader_status add_field(table_parser *parser, const char *field, size_t length) {
     buffer *text = &parser->cells->text;
     const size_t start = field != NULL ? text->size : BARE_EMPTY;
@@ -60,10 +72,9 @@ static h5reader_status add_field(table_parser *parser, const char *field, size_t
     if (field == NULL) {
         return H5READER_OK;
     }
-    if (has_numbers_with_commas(field)) {
-        h5reader_fail(H5READER_ERROR_FORMAT,
-                      "'%s' has a comma; write numbers with a point, and no thousands separator",
-                      field);
+    const char *flaw = find_flaw(field, length);
+    if (flaw != NULL) {
+        h5reader_fail(H5READER_ERROR_FORMAT, "'%s' %s", field, flaw);
         return fail_at(parser, h5reader_error_message());
     }
     return buffer_append(text, field, length + 1);

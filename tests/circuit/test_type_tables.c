@@ -137,6 +137,8 @@ static void bad_tables_are_refused_with_the_line_and_the_cause(void **state) {
         {"node_type_id,a\n1,\"1,234.5\"\n", "line 2: '1,234.5' has a comma"},
         {"node_type_id a\n1 1,234,567\n", "line 2: '1,234,567' has a comma"},
         {"node_type_id a\n1 \"0 1,5\"\n", "line 2: '0 1,5' has a comma"},
+        {"node_type_id a\n1 #DIV/0!\n", "line 2: '#DIV/0!' is a spreadsheet's error"},
+        {"node_type_id a\n1 \u22121.5\n", "typographic minus"},
         {"node_type_id a\n1 \"x\n2 y\n", "line 2: a quote is never closed"},
         {"node_type_id a\n1 x\"y\n", "line 2: a quote is inside a field"},
         {"node_type_id a\n1 caf\xe9\n", "line 2: it is not UTF-8"},

@@ -8,6 +8,12 @@ if(H5READER_HAVE_MPI)
 endif()
 h5reader_add_test(libsonata_missing_parts
   COMMAND sh "${CMAKE_CURRENT_SOURCE_DIR}/missing_parts.sh" "${CMAKE_COMMAND}" "${module}")
+include(../python/Interpreter.cmake)
+if(python_loads_library)
+  h5reader_add_test(libsonata_import ENVIRONMENT ${python_environment}
+    COMMAND "${H5READER_TEST_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/test_import.py"
+            "${module}/__init__.py")
+endif()
 
 include("${module}/Libsonata.cmake")
 if(libsonata_missing)
@@ -30,7 +36,6 @@ if(H5READER_HAVE_MPI)
   endif()
 endif()
 
-include(../python/Interpreter.cmake)
 if(TARGET libsonata_mpi AND python_loads_library AND python_ranks GREATER 1)
   # libsonata's own module may be on the developer's PYTHONPATH.
   list(TRANSFORM python_environment APPEND ":${PROJECT_BINARY_DIR}/libsonata:$ENV{PYTHONPATH}"
