@@ -10,7 +10,8 @@
 
 #if H5READER_USE_MPI
 static inline void job_start(void) {
-    MPI_Init(NULL, NULL);
+    int provided = 0;
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
 }
 
 static inline int job_rank(void) {

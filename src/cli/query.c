@@ -31,8 +31,10 @@ h5reader_file *open_first_file(h5reader *reader, const arguments *given) {
 }
 
 static h5reader_dataset *open_joined(h5reader *reader, const arguments *given, const char *name) {
-    h5reader_join_options options = {sizeof options, given->join_axis, given->new_axis,
-                                     given->skip_absent};
+    h5reader_join_options options = {.struct_size = sizeof options,
+                                     .axis = given->join_axis,
+                                     .new_axis = given->new_axis,
+                                     .skip_absent = given->skip_absent};
     return h5reader_open_joined(reader, given->files, given->file_count, name, &options);
 }
 

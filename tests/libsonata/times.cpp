@@ -72,7 +72,8 @@ std::vector<NodeID> cells_of_rank(const char *path, int rank, int rank_count) {
 int main(int argc, char **argv) {
     int rank = 0;
     int rank_count = 0;
-    MPI_Init(&argc, &argv);
+    int provided = 0;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &rank_count);
     for (int i = 2; i < argc; i++) {
