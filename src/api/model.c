@@ -1,10 +1,8 @@
-/* Plays every rank of a job through the code that a real run uses, with a dry run for the executor.
+/* Plays every rank of a job through the code that a real run uses, with dry runs for its streams.
  */
-#include "api/registry.h"
-#include "backends/built_in.h"
-#include "backends/shared_decoding.h"
-#include "exchange/two_phase.h"
-#include "transfer/dry_run.h"
+#include "backends/auto.h"
+#include "backends/registry.h"
+#include "exchange/played_job.h"
 
 #include <h5reader/plan.h>
 
@@ -18,14 +16,15 @@ typedef struct {
     option_set settings;
     file_site site;
     policy rules;
-    dry_run run;
     sink in_place, converting; /* outputs that take the stored elements as they are, or do not */
-    /* One for each rank. */
-    participant *ranks;
-    meter *meters;
+    played_rank *ranks;
+    bool shares; /* some rank finds it worth reading together */
     /* One for each dataset of each rank. */
-    local_read *reads;
+    placed_read *reads;
     part_list *parts;
+    /* One for each dataset, of one rank at a time. */
+    local_read *own_reads;
+    transfer *own_transfers;
 } model;
 
 static h5reader_status discard(sink *self, uint64_t position, uint64_t count,
@@ -45,7 +44,7 @@ static bool is_in_order(const h5reader_selection *product) {
 static h5reader_status bind_read(model *m, size_t rank, size_t index) {
     stored_dataset *d = &m->job.datasets[index]->whole->stored;
     part_list *parts = &m->parts[rank * m->job.dataset_count + index];
-    meter *counts = &m->meters[rank];
+    meter *counts = &m->ranks[rank].meter;
     TRY(parts_create(parts, &d->geometry, m->job.selections[rank], false));
     for (size_t i = 0; i < parts->count; i++) {
         bool in_place = d->type->verbatim && is_in_order(part_selections(parts)[i]);
@@ -53,7 +52,8 @@ static h5reader_status bind_read(model *m, size_t rank, size_t index) {
         meter_add(counts, STATISTIC(bytes_wanted),
                   saturating_product(parts->footprints[i].size, d->geometry.element_bytes));
     }
-    m->reads[rank * m->job.dataset_count + index] = read_of_parts(parts, d);
+    local_read read = m->own_reads[index] = read_of_parts(parts, d);
+    m->ranks[rank].reads[index] = (placed_read){read.transfer, .selections = read.selections};
     meter_add(counts, STATISTIC(hdf5_reads), d->route == ROUTE_HDF5);
     return H5READER_OK;
 }
@@ -63,102 +63,79 @@ static h5reader_status bind_ranks(model *m) {
     size_t datasets = m->job.dataset_count;
     m->in_place = (sink){.put = discard, .takes_stored_form = true};
     m->converting = (sink){.put = discard};
-    m->ranks = allocate_zeroed(ranks, sizeof(participant));
-    m->meters = allocate_zeroed(ranks, sizeof(meter));
-    m->reads = allocate(saturating_product(ranks, datasets), sizeof(local_read));
+    m->ranks = allocate_zeroed(ranks, sizeof(played_rank));
+    m->reads = allocate(saturating_product(ranks, datasets), sizeof(placed_read));
     m->parts = allocate_zeroed(saturating_product(ranks, datasets), sizeof(part_list));
-    if (m->ranks == NULL || m->meters == NULL || m->reads == NULL || m->parts == NULL) {
+    m->own_reads = allocate(datasets, sizeof(local_read));
+    m->own_transfers = allocate(datasets, sizeof(transfer));
+    if (m->ranks == NULL || m->reads == NULL || m->parts == NULL || m->own_reads == NULL ||
+        m->own_transfers == NULL) {
         return H5READER_ERROR_MEMORY;
     }
     for (size_t rank = 0; rank < ranks; rank++) {
         m->ranks[rank].reads = m->reads + rank * datasets;
-        m->ranks[rank].meter = &m->meters[rank];
+        m->ranks[rank].read_count = datasets;
         for (size_t i = 0; i < datasets; i++) {
             TRY(bind_read(m, rank, i));
         }
+        m->shares |= is_worth_sharing(m->own_reads, datasets);
     }
     return H5READER_OK;
 }
 
-static h5reader_status choose_backend(const model *m, const char **name) {
+/* The name that the plan gives, which outlives the options. */
+static h5reader_status name_backend(const char *backend, const char **name) {
     static const char *const names[] = {"serial", "aggregating", "collective"};
-    const h5reader_backend *tables[] = {&serial_backend, &aggregating_backend, &collective_backend};
-    bool automatic = strcmp(m->settings.backend, "auto") == 0;
-    int highest = -1;
     for (size_t i = 0; i < LENGTH_OF(names); i++) {
-        int offer = strcmp(m->settings.backend, names[i]) == 0 ? 0 : -1;
-        offer = automatic ? tables[i]->priority(NULL, &m->site.base) : offer;
-        if (offer > highest) {
-            highest = offer;
+        if (strcmp(backend, names[i]) == 0) {
             *name = names[i];
+            return H5READER_OK;
         }
     }
-    return highest >= 0 ? H5READER_OK
-                        : FAIL(H5READER_ERROR_UNSUPPORTED,
-                               "only serial, aggregating and collective can be planned, not '%s'",
-                               m->settings.backend);
+    return FAIL(H5READER_ERROR_UNSUPPORTED,
+                "only serial, aggregating and collective can be planned, not '%s'", backend);
 }
 
-static bool some_rank_decodes_much(const model *m) {
-    for (const participant *p = m->ranks; p < m->ranks + m->job.rank_count; p++) {
-        decoding_work work = {0};
-        for (size_t i = 0; i < m->job.dataset_count; i++) {
-            add_decoding_work(&work, &p->reads[i]);
+static h5reader_status play_each_alone(model *m, stream_setup streams) {
+    for (played_rank *p = m->ranks; p < m->ranks + m->job.rank_count; p++) {
+        for (size_t i = 0; i < p->read_count; i++) {
+            m->own_transfers[i] = p->reads[i].transfer;
         }
-        if (is_worth_sharing(work)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static h5reader_status play_each_alone(model *m) {
-    for (participant *p = m->ranks; p < m->ranks + m->job.rank_count; p++) {
-        m->run.base.meter = p->meter;
-        m->run.base.held_bytes = 0;
-        TRY(stream_reads(&m->run.base, &m->rules, p->reads, m->job.dataset_count));
-        p->held_bytes = m->run.base.held_bytes;
+        streams.meter = &p->meter;
+        streams.held_bytes = &p->held_bytes;
+        TRY(stream_run(&streams, m->own_transfers, p->read_count));
     }
     return H5READER_OK;
 }
 
 static h5reader_status play_job(model *m, const char *backend) {
-    const h5reader_site *site = &m->site.base;
-    bool is_collective = strcmp(backend, "collective") == 0;
-    size_t cores = m->job.rank_count > 1 ? 1 : usable_cores();
-    /* No request is timed, so the costs are the given ones, or else the assumed ones. */
+    bool is_together = strcmp(backend, "collective") == 0;
+    for (played_rank *p = m->ranks; p < m->ranks + m->job.rank_count; p++) {
+        meter_add(&p->meter,
+                  is_together ? STATISTIC(collective_reads) : STATISTIC(independent_reads),
+                  p->read_count);
+    }
+    /* No request is timed, so the costs are the given ones, or else the assumed ones. A rank that
+     * reads alone would soon know them, but a collective batch is planned before it is read. */
     storage_costs costs = estimate_costs(&(request_times){0}, &m->settings);
     costs.has_latency = costs.has_bandwidth = true;
-    bool is_together = is_collective && site->collective_transfer;
-    for (int rank = 0; rank < m->job.rank_count; rank++) {
-        meter_add(&m->meters[rank],
-                  is_together ? STATISTIC(collective_reads) : STATISTIC(independent_reads),
-                  m->job.dataset_count);
-    }
-    if (is_together) {
-        m->rules = collective_policy(&m->settings, site, cores);
-        two_phase batch = {.job = {&m->settings, &m->rules, m->job.rank_count, m->job.node_count},
-                           .read_count = m->job.dataset_count,
-                           .ranks = m->ranks,
-                           .consumer = &m->run.base};
-        return two_phase_read(&batch, H5READER_OK);
-    }
-    if (strcmp(is_collective ? independent_backend(site) : backend, "serial") == 0) {
-        m->rules = serial_policy(&m->settings, site, cores);
-    } else {
-        m->rules = tunes_itself(&m->settings) ? tuned_policy(&m->settings, site, cores, &costs)
-                                              : aggregating_policy(&m->settings, site, cores);
-    }
-    return play_each_alone(m);
+    m->rules = policy_of(backend, &m->site, m->job.rank_count > 1 ? 1 : usable_cores(),
+                         is_together ? NULL : &costs);
+    stream_setup streams = {
+        .rules = &m->rules, .on_request = m->job.on_request, .context = m->job.context};
+    batch_plan plan = {.job = {&m->settings, &m->rules, .rank_count = m->job.rank_count,
+                               .node_count = m->job.node_count}};
+    return is_together ? play_two_phase(plan, m->ranks, NULL, streams)
+                       : play_each_alone(m, streams);
 }
 
 static void summarise(const model *m, plan_result *result) {
     uint64_t total[STATISTIC_COUNT] = {0};
     uint64_t most[STATISTIC_COUNT] = {0};
     h5reader_plan *plan = &result->base;
-    for (const participant *p = m->ranks; p < m->ranks + m->job.rank_count; p++) {
+    for (const played_rank *p = m->ranks; p < m->ranks + m->job.rank_count; p++) {
         uint64_t values[STATISTIC_COUNT];
-        meter_read(p->meter, values);
+        meter_read(&p->meter, values);
         for (size_t i = 0; i < STATISTIC_COUNT; i++) {
             total[i] = saturating_sum(total[i], values[i]);
             most[i] = larger(most[i], values[i]);
@@ -215,13 +192,12 @@ static h5reader_status run_model(model *m, const h5reader_job *job, plan_result 
     m->site =
         site_of(path, file_system_detect(path, m->settings.file_system, m->settings.block_size),
                 &m->settings, m->job.rank_count);
-    dry_run_start(&m->run, m->job.on_request, m->job.context);
-    TRY(choose_backend(m, &result->base.backend));
+    const char *picked = NULL;
+    TRY(name_backend(backend_pick(NULL, &m->site), &picked));
     TRY(bind_ranks(m));
-    if (may_share_decoding(&m->site, result->base.backend) && some_rank_decodes_much(m)) {
-        result->base.backend = "collective";
-    }
-    TRY(play_job(m, result->base.backend));
+    const char *backend = backend_for_batch(&m->site, picked, m->shares);
+    result->base.backend = strcmp(backend, "collective") == 0 ? "collective" : picked;
+    TRY(play_job(m, backend));
     summarise(m, result);
     return H5READER_OK;
 }
@@ -236,9 +212,9 @@ h5reader_plan *h5reader_plan_job(const h5reader_job *job) {
     for (size_t i = 0; m.parts != NULL && i < (size_t)m.job.rank_count * m.job.dataset_count; i++) {
         parts_free(&m.parts[i]);
     }
-    work_list_free(&m.run.list);
     free(m.ranks);
-    free(m.meters);
+    free(m.own_reads);
+    free(m.own_transfers);
     free(m.reads);
     free(m.parts);
     return (h5reader_plan *)result;

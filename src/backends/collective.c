@@ -1,132 +1,261 @@
-/* The collective backend: two-phase reading, in which the aggregators read through MPI-IO. */
+/* The collective backend: two-phase reading over MPI, in which the aggregators use MPI-IO. */
 #include "backends/built_in.h"
 #include "backends/tuning.h"
+#include "base/locks.h"
 #include "exchange/two_phase.h"
 #include "mpi/source.h"
 
 #include <stdio.h>
 
+/* How long a start waits to be told which large pieces its rank is to read for itself. */
+#define SECONDS_FOR_OWN_PIECES 2e-3
+
 typedef struct {
     h5reader_file *file;
-    policy rules;
-    h5reader_delegate *alone; /* with collective_transfer=false */
-    rank_group *spread;
-    int node_count;
-    storage *mpi_io; /* opened when this rank first aggregates */
-    two_phase *batch;
-    uint64_t batch_count;
+    storage *mpi_io;
     request_times own_times; /* since the ranks last summed theirs */
     tuning tuning;
-    size_t logged_aggregators;
+    node_capacity capacity;
+    size_t last_aggregators;
 } collective;
 
-/* Only the file itself goes through MPI-IO, and not one that a link or a mapping leads to. */
-static h5reader_status before_request(void *context, storage **source) {
-    collective *self = context;
+/* One batch. */
+typedef struct {
+    pending_task task;
+    rank_group *group; /* numbered node by node */
+    unsigned generation;
+    policy rules;
+    batch_plan plan;
+    placed_read *reads;
+    two_phase *exchange;
+    request_times times;
+} run;
+
+/* What the ranks sum before a batch. All must plan with the same costs, so those come along. */
+typedef struct {
+    request_times times;
+    uint64_t busy_ranks; /* on which an earlier batch is still pending */
+    demand demand;
+} survey;
+
+_Static_assert(sizeof(survey) <= GROUP_PAYLOAD_BYTES, "a survey takes one collective call");
+
+static void merge_surveys(void *value, const void *other, size_t size) {
+    (void)size;
+    survey *own = value;
+    const survey *added = other;
+    for (size_t kind = 0; kind < REQUEST_CLASSES; kind++) {
+        own->times.count[kind] += added->times.count[kind];
+        own->times.bytes[kind] += added->times.bytes[kind];
+        own->times.nanoseconds[kind] += added->times.nanoseconds[kind];
+    }
+    own->busy_ranks += added->busy_ranks;
+    demand_merge(&own->demand, &added->demand);
+}
+
+static h5reader_status prepare(collective *self, const read_batch *b, run *r, survey *s) {
     const h5reader_file *file = self->file;
-    if (!self->batch->is_aggregating) {
-        return H5READER_OK;
+    TRY(allocated(r->reads = allocate(b->count, sizeof *r->reads)));
+    TRY(allocated(r->exchange = two_phase_create()));
+    if (self->mpi_io == NULL && file->site.settings->mpi_io) {
+        TRY(mpi_source_open(file->storage, file->site.settings, &self->mpi_io));
     }
-    TRY(two_phase_poll(self->batch));
-    if (*source == file->storage && file->site.settings->mpi_io) {
-        if (self->mpi_io == NULL) {
-            TRY(mpi_source_open(file->storage, file->site.settings, &self->mpi_io));
-        }
-        *source = self->mpi_io;
+    for (size_t i = 0; i < b->count; i++) {
+        const local_read *read = &bound(b->requests[i])->read;
+        r->reads[i] = (placed_read){read->transfer, .selections = read->selections};
     }
+    place_reads(&r->plan, r->reads, b->count, &s->demand);
+    add_reads(&s->demand, r->reads, b->count);
     return H5READER_OK;
 }
 
-/* All ranks must plan with the same costs. Summing their times is a collective call, so it is made
- * after 1, 2, 4, ... batches, and then after every 64. */
-static h5reader_status share_costs(collective *self) {
-    const option_set *o = self->file->site.settings;
-    uint64_t earlier = self->batch_count++;
-    if (!self->rules.is_shared || ((earlier & (earlier - 1)) != 0 && earlier % 64 != 0)) {
-        return H5READER_OK;
+static void learn_costs(collective *self, run *r, const request_times *recent) {
+    const h5reader_file *file = self->file;
+    const option_set *o = file->site.settings;
+    request_times_add(&self->tuning.times, recent);
+    storage_costs costs = estimate_costs(&self->tuning.times, o);
+    r->rules = make_policy(POLICY_COLLECTIVE, o, &file->site.base, file->cores, &costs);
+    measure_node_capacity(&r->plan.job, recent, self->last_aggregators);
+    self->capacity = r->plan.job.capacity;
+    self->own_times = (request_times){0};
+    if (file->site.base.shared) {
+        log_tuning(file, &self->tuning, &costs, &r->rules);
     }
-    if (earlier > 0) {
-        uint64_t sums[sizeof(request_times) / sizeof(uint64_t)];
-        memcpy(sums, &self->own_times, sizeof sums);
-        TRY(group_reduce(self->spread, REDUCE_SUM, sums, LENGTH_OF(sums)));
-        memcpy(&self->own_times, sums, sizeof sums);
-        request_times_add(&self->tuning.times, &self->own_times);
-        self->own_times = (request_times){0};
-        apply_costs(&self->rules, o, estimate_costs(&self->tuning.times, o));
-    }
-    log_tuning(self->file, &self->tuning, &self->rules.costs, &self->rules);
-    return H5READER_OK;
 }
 
-static void log_aggregators(collective *self, size_t count) {
+static void note_aggregators(collective *self, const batch_plan *plan) {
     const h5reader_file *file = self->file;
     if (file->site.settings->verbose && file->meter.rank == 0 &&
-        count != self->logged_aggregators) {
-        (void)fprintf(stderr, "h5reader: %s: aggregators=%zu for nodes=%d, %s\n", file->path, count,
-                      self->node_count,
+        plan->domains.count != self->last_aggregators) {
+        (void)fprintf(stderr, "h5reader: %s: aggregators=%zu for nodes=%d, %s\n", file->path,
+                      plan->domains.count, plan->nodes->count,
                       file->site.settings->aggregators != OPTION_AUTO
                           ? "as the option says"
                           : "as the grouping finds for this batch and these costs");
     }
-    self->logged_aggregators = count;
+    self->last_aggregators = plan->domains.count;
 }
 
-static h5reader_status read_together(collective *self, h5reader_request *const *requests,
-                                     size_t count) {
-    h5reader_file *file = self->file;
-    TRY(share_costs(self));
-    execution e;
-    h5reader_status status = execution_begin(&e, &file->reader->executor, &file->meter);
-    e.fetcher.before_request = before_request;
-    e.fetcher.context = self;
-    e.fetcher.is_timed = self->rules.is_shared;
-    local_read *reads = list_reads(requests, count);
-    participant own = {.reads = reads, .meter = &file->meter};
-    two_phase batch = {
-        .job = {file->site.settings, &self->rules, group_size(self->spread), self->node_count},
-        .read_count = count,
-        .whole_group = file->reader->group,
-        .group = self->spread,
-        .ranks = &own,
-        .consumer = &e.base};
-    self->batch = &batch;
-    status = two_phase_read(&batch, status == H5READER_OK ? allocated(reads) : status);
-    self->batch = NULL;
-    request_times recent = fetcher_take_times(&e.fetcher);
-    request_times_add(&self->own_times, &recent);
-    log_aggregators(self, batch.domains.count);
-    execution_end(&e, &self->rules);
-    free(reads);
+/* Collective, with one outcome. `*planned` is this rank's own, for what followed the survey. */
+static h5reader_status plan_batch(collective *self, const read_batch *b, run *r,
+                                  h5reader_status *planned, bool *is_queued) {
+    h5reader_status status = allocated(r);
+    rank_group *group = NULL;
+    const node_layout *nodes = NULL;
+    TRY(group_by_node(self->file->reader->group, &group, &nodes));
+    survey s;
+    s.times = self->own_times;
+    s.busy_ranks = b->in_background && group_advance_tasks(group, &(bool){false});
+    if (r != NULL) {
+        r->group = group;
+        r->plan = (batch_plan){.job = {self->file->site.settings, &r->rules, group_size(group),
+                                       nodes->count, self->capacity},
+                               .nodes = nodes,
+                               .is_uneven = b->is_uneven,
+                               .carries_values = true};
+        status = prepare(self, b, r, &s);
+    }
+    if (status != H5READER_OK) {
+        failure_locate(self->file->path, NULL);
+        h5reader_status agreed = group_agree(self->file->reader->group, status, 0);
+        return agreed != H5READER_OK ? agreed : status;
+    }
+    TRY(group_merge(self->file->reader->group, status, 0, &s,
+                    offsetof(survey, demand) + demand_size(&s.demand), merge_surveys));
+    learn_costs(self, r, &s.times);
+    *is_queued = s.busy_ranks > 0;
+    *planned = complete_plan(&r->plan, &s.demand);
+    note_aggregators(self, &r->plan);
+    return H5READER_OK;
+}
+
+static bool advance(pending_task *task, bool *has_moved) {
+    return two_phase_advance(((run *)task)->exchange, has_moved);
+}
+
+static void run_to_the_end(run *r) {
+    bool has_moved = false;
+    for (idleness idle = {0}; !advance(&r->task, &has_moved); has_moved = false) {
+        group_pause(r->group, &idle, has_moved, two_phase_longest_sleep(r->exchange));
+    }
+}
+
+/* The ranks are all here now, and may not poll for a long time. So they exchange their orders at
+ * once, and the reading starts. */
+static void set_going(run *r) {
+    const transport *t = group_transport(r->group);
+    const workload *w = &r->plan.domains.work;
+    idleness idle = {0};
+    while (!task_is_done(&r->task) && two_phase_is_ordering(r->exchange)) {
+        group_pause(r->group, &idle, false, SHORT_SLEEP);
+    }
+    bool may_own_pieces = w->sent_bytes >= w->ranks * (double)r->rules.owner_read_size;
+    double end = t->kind->now(t) + SECONDS_FOR_OWN_PIECES;
+    while (may_own_pieces && !task_is_done(&r->task) && two_phase_is_exchanging(r->exchange) &&
+           t->kind->now(t) < end) {
+        group_pause(r->group, &idle, false, 0);
+    }
+}
+
+static h5reader_status free_run(run *r, h5reader_status status, bool is_alive) {
+    if (r != NULL) {
+        status = two_phase_finish(r->exchange, status, is_alive);
+        domains_free(&r->plan.domains);
+        free(r->reads);
+        free(r);
+    }
     return status;
 }
 
-static h5reader_status read_many(void *state, h5reader_request *const *requests, size_t count) {
+/* Started batches run one after another, which keeps them within one buffer_size. A rank can be one
+ * such batch ahead of another, so they take turns at two sets of tags. A batch that is not in the
+ * background has a third set, and is read at once. */
+static h5reader_status start(void *state, read_batch *b) {
     collective *self = state;
-    for (size_t i = 0; i < count; i++) {
-        bound(requests[i])->was_collective = self->alone == NULL;
+    h5reader_file *file = self->file;
+    run *r = allocate_zeroed(1, sizeof *r);
+    h5reader_status planned = H5READER_OK;
+    bool is_queued = false;
+    size_t outer = meter_enter(&file->meter, STATISTIC(plan_nanoseconds));
+    h5reader_status status = plan_batch(self, b, r, &planned, &is_queued);
+    meter_leave(&file->meter, outer);
+    if (status != H5READER_OK) {
+        return free_run(r, status, false);
     }
-    return self->alone != NULL ? h5reader_delegate_read(self->alone, requests, count)
-                               : read_together(self, requests, count);
+    b->run = r;
+    r->generation = fork_generation();
+    r->task.advance = advance;
+    uint64_t tags = b->in_background ? 1 + group_enqueue(r->group, &r->task) % 2 : 0;
+    bool uses_mpi_io = !b->in_background && r->rules.concurrent_requests == 1;
+    two_phase_setup setup = {.via = group_transport(r->group),
+                             .first_tag = 1 + (int)tags * TWO_PHASE_TAGS,
+                             .plan = &r->plan,
+                             .reads = r->reads,
+                             .read_count = b->count,
+                             .file = &file->hdf5,
+                             .streams = {.queue = file->reader->queue,
+                                         .meter = &file->meter,
+                                         .rules = &r->rules,
+                                         .in_background = b->in_background,
+                                         .own = file->storage,
+                                         .stand_in = uses_mpi_io ? self->mpi_io : NULL,
+                                         .times = file->site.base.shared ? &r->times : NULL}};
+    two_phase_start(r->exchange, &setup, planned);
+    for (size_t i = 0; i < two_phase_barrier_count(r->exchange); i++) {
+        group_count_call(r->group);
+    }
+    for (size_t i = 0; i < b->count; i++) {
+        bound(b->requests[i])->was_collective = true;
+    }
+    outer = meter_enter(&file->meter, STATISTIC(exchange_nanoseconds));
+    if (!b->in_background) {
+        run_to_the_end(r);
+    } else if (!is_queued) {
+        set_going(r);
+    }
+    meter_leave(&file->meter, outer);
+    return H5READER_OK;
 }
 
-static h5reader_status read_selection(void *state, h5reader_request *request) {
-    return read_many(state, &request, 1);
+static h5reader_status check_caller(const run *r) {
+    const transport *t = group_transport(r->group);
+    return r->generation == fork_generation()
+               ? t->kind->check(t)
+               : FAIL(H5READER_ERROR_ARGUMENT,
+                      "the read was started before a fork, so only the parent can complete it");
+}
+
+/* A caller that may not use MPI is sent on to `finish`, which tells it so. */
+static bool progress(void *state, read_batch *b) {
+    (void)state;
+    run *r = b->run;
+    if (!b->in_background || check_caller(r) != H5READER_OK) {
+        return true;
+    }
+    bool has_moved = false;
+    group_advance_tasks(r->group, &has_moved);
+    return task_is_done(&r->task);
+}
+
+static h5reader_status finish(void *state, read_batch *b) {
+    collective *self = state;
+    run *r = b->run;
+    h5reader_status status = b->in_background ? check_caller(r) : H5READER_OK;
+    size_t outer = meter_enter(&self->file->meter, STATISTIC(exchange_nanoseconds));
+    for (idleness idle = {0}; status == H5READER_OK && !task_is_done(&r->task);) {
+        group_pause(r->group, &idle, false, SHORT_SLEEP);
+    }
+    meter_leave(&self->file->meter, outer);
+    task_withdraw(&r->task);
+    request_times_add(&self->own_times, &r->times);
+    return free_run(r, status, r->generation == fork_generation() && mpi_is_running());
 }
 
 static h5reader_status open_file(void *context, h5reader_file *file, void **state) {
     (void)context;
-    collective opened = {.file = file,
-                         .rules =
-                             collective_policy(file->site.settings, &file->site.base, file->cores)};
-    if (file->site.base.collective_transfer) {
-        TRY(group_spread(file->reader->group, &opened.spread, &opened.node_count));
-    } else {
-        opened.alone = h5reader_open_delegate(file, independent_backend(&file->site.base));
-        TRY(opened.alone != NULL ? H5READER_OK : h5reader_last_status());
-    }
-    collective *self = allocate(1, sizeof *self);
+    collective *self = allocate_zeroed(1, sizeof *self);
     TRY(allocated(self));
-    *self = opened;
+    self->file = file;
     *state = self;
     return H5READER_OK;
 }
@@ -155,8 +284,8 @@ const char *why_no_ranks(void *context, const h5reader *reader) {
 
 const h5reader_backend collective_backend = {.struct_size = sizeof(h5reader_backend),
                                              .open_file = open_file,
-                                             .read_selection = read_selection,
-                                             .read_many = read_many,
                                              .close_file = close_file,
                                              .priority = priority,
                                              .unavailable = why_no_ranks};
+
+const batch_slots collective_slots = {.start = start, .progress = progress, .finish = finish};

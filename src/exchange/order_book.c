@@ -1,6 +1,7 @@
 #include "exchange/order_book.h"
 
 #include "exchange/order_format.h"
+#include "hdf5/description.h"
 #include "selection/sort.h"
 
 typedef struct {
@@ -84,27 +85,11 @@ entry_form entry_form_of(const order_entry *entry, uint64_t longest_stride) {
                         (size_t)(end - words) * sizeof *words};
 }
 
-/* Counts the entries of one order by read or, once `entries` exists, files them. */
-static void file_order(order_book *book, size_t sender, const uint64_t *words,
-                       const uint64_t *end) {
-    for (words++; words < end;) {
-        const uint64_t *selection = words + 1 + words[0];
-        for (const uint64_t *read = words + 1; read < selection; read++) {
-            if (book->entries == NULL) {
-                book->first_entries[(uint32_t)*read + 2]++;
-            } else {
-                book->entries[book->first_entries[(uint32_t)*read + 1]++] =
-                    (order_entry){(uint32_t)sender, (uint32_t)(*read >> 32), selection};
-            }
-        }
-        words = skip_axes(selection + 2, selection[1]);
-    }
-}
-
-/* Afterwards `pieces` has one entry for each recipient, in order of rank. */
-static h5reader_status join_pieces(order_book *book, const keyed *by_rank, size_t count,
+/* Puts the pieces of each order together. Afterwards there is one for each recipient. */
+static h5reader_status join_pieces(const order_book *book, const keyed *by_rank, size_t count,
                                    order_book *joined) {
     const order_piece *pieces = book->pieces.data;
+    TRY(allocated(buffer_scratch(&joined->words, book->words.size)));
     for (size_t i = 0, end = 0; i < count; i = end) {
         order_piece whole = {(int)by_rank[i].key, joined->words.size, 0};
         for (; end < count && by_rank[end].key == by_rank[i].key; end++) {
@@ -112,10 +97,7 @@ static h5reader_status join_pieces(order_book *book, const keyed *by_rank, size_
             TRY(buffer_append(&joined->words, (char *)book->words.data + p->offset, p->bytes));
             whole.bytes += p->bytes;
         }
-        recipient c = {whole.rank,
-                       ((uint64_t *)joined->words.data)[whole.offset / sizeof(uint64_t)]};
         TRY(buffer_append(&joined->pieces, &whole, sizeof whole));
-        TRY(buffer_append(&joined->recipients, &c, sizeof c));
     }
     return H5READER_OK;
 }
@@ -139,33 +121,147 @@ static h5reader_status sort_and_join(order_book *book) {
     return status;
 }
 
-static void file_orders(order_book *book) {
-    const order_piece *orders = book->pieces.data;
-    for (size_t i = 0; i < book->pieces.size / sizeof *orders; i++) {
-        const uint64_t *words = (uint64_t *)book->words.data + orders[i].offset / sizeof *words;
-        file_order(book, i, words, words + orders[i].bytes / sizeof *words);
-    }
+static dataset_header header_of(const uint64_t *dataset) {
+    dataset_header header;
+    memcpy(&header, dataset, sizeof header);
+    return header;
 }
 
-h5reader_status order_book_index(order_book *book, size_t read_count) {
-    TRY(sort_and_join(book));
-    book->first_entries = allocate_zeroed(read_count + 2, sizeof(size_t));
-    TRY(allocated(book->first_entries));
-    file_orders(book);
-    for (size_t read = 0; read < read_count; read++) {
-        book->first_entries[read + 2] += book->first_entries[read + 1];
+/* The entries as they come, and for each its key and its place among them. */
+typedef struct {
+    buffer entries, keys;
+} entry_list;
+
+static h5reader_status list_entries(entry_list *list, uint32_t recipient, bool is_uneven,
+                                    const uint64_t *words, const uint64_t *end) {
+    while (words < end) {
+        size_t first = list->entries.size / sizeof(order_entry);
+        size_t users = *words++;
+        for (size_t i = first; i < first + users; i++) {
+            order_user user;
+            memcpy(&user, words, sizeof user);
+            words += sizeof user / sizeof *words;
+            order_entry entry = {recipient,       user.read,     user.part,
+                                 user.used_begin, user.used_end, .dataset = words};
+            TRY(buffer_append(&list->entries, &entry, sizeof entry));
+            TRY(buffer_append(&list->keys, &(keyed){user.key, i}, sizeof(keyed)));
+            if (is_uneven) {
+                dataset_header h = header_of(words);
+                words += divide_up(sizeof h + h.description_bytes + h.name_bytes, sizeof *words);
+            }
+        }
+        for (size_t i = first; i < first + users; i++) {
+            ((order_entry *)list->entries.data)[i].selection = words;
+        }
+        words = skip_axes(words + 2, words[1]);
     }
-    book->entries = allocate(book->first_entries[read_count + 1], sizeof(order_entry));
-    TRY(allocated(book->entries));
-    file_orders(book);
     return H5READER_OK;
 }
 
+static bool describe_the_same(const order_entry *a, const order_entry *b) {
+    size_t bytes = header_of(a->dataset).description_bytes;
+    return bytes == header_of(b->dataset).description_bytes &&
+           memcmp(a->dataset + 1, b->dataset + 1, bytes) == 0;
+}
+
+static bool starts_subject(const order_book *book, const keyed *keys, size_t i, bool is_uneven) {
+    return i == 0 || keys[i].key != keys[i - 1].key ||
+           (is_uneven && !describe_the_same(&book->entries[i], &book->entries[i - 1]));
+}
+
+static h5reader_status sort_entries(order_book *book, bool is_uneven, entry_list *list) {
+    const order_piece *orders = book->pieces.data;
+    size_t order_count = book->pieces.size / sizeof *orders;
+    TRY(allocated(book->estimates = allocate(order_count, sizeof(uint64_t))));
+    for (uint32_t i = 0; i < order_count; i++) {
+        const uint64_t *words = (uint64_t *)book->words.data + orders[i].offset / sizeof *words;
+        book->estimates[i] = words[0];
+        TRY(list_entries(list, i, is_uneven, words + 1, words + orders[i].bytes / sizeof *words));
+    }
+    size_t count = list->entries.size / sizeof(order_entry);
+    TRY(sort_by_key((keyed **)&list->keys.data, count));
+    TRY(allocated(book->entries = allocate(count, sizeof(order_entry))));
+    const keyed *keys = list->keys.data;
+    for (; book->entry_count < count; book->entry_count++) {
+        book->entries[book->entry_count] =
+            ((const order_entry *)list->entries.data)[keys[book->entry_count].value];
+    }
+    return H5READER_OK;
+}
+
+static h5reader_status describe_subject(order_subject *s, stored_dataset *d,
+                                        const hdf5_file *file) {
+    const uint64_t *description = s->entries->dataset + 1;
+    size_t bytes = header_of(s->entries->dataset).description_bytes;
+    *d = (stored_dataset){0};
+    TRY(description_read(d, file, description, bytes));
+    d->info.name = (const char *)description + bytes;
+    s->read.transfer.dataset = d;
+    s->read.place = place_of_dataset(d);
+    return H5READER_OK;
+}
+
+/* Of each element, the subject's read needs what any entry uses. An empty range stands for all. */
+static void add_entry(order_subject *s) {
+    const order_entry *entry = &s->entries[s->entry_count++];
+    h5reader_range *used = &s->read.transfer.used_bytes;
+    if (s->entry_count == 1 || entry->used_end == 0) {
+        *used = (h5reader_range){entry->used_begin, entry->used_end};
+    } else if (used->end > 0) {
+        *used = (h5reader_range){smaller(used->begin, entry->used_begin),
+                                 larger(used->end, entry->used_end)};
+    }
+}
+
+static h5reader_status list_subjects(order_book *book, const keyed *keys, bool is_uneven,
+                                     const placed_read *own, const hdf5_file *file) {
+    size_t count = 0;
+    for (size_t i = 0; i < book->entry_count; i++) {
+        count += starts_subject(book, keys, i, is_uneven);
+    }
+    TRY(allocated(book->subjects = allocate(count, sizeof(order_subject))));
+    TRY(is_uneven ? allocated(book->described = allocate(count, sizeof(stored_dataset)))
+                  : H5READER_OK);
+    for (size_t i = 0; i < book->entry_count; i++) {
+        if (starts_subject(book, keys, i, is_uneven)) {
+            size_t number = book->subject_count++;
+            order_subject *s = &book->subjects[number];
+            *s = (order_subject){.read.key = keys[i].key, .entries = &book->entries[i]};
+            if (is_uneven) {
+                TRY(describe_subject(s, &book->described[number], file));
+            } else {
+                s->read.transfer.dataset = own[keys[i].key].transfer.dataset;
+                s->read.transfer.record_bytes = own[keys[i].key].transfer.record_bytes;
+                s->read.place = own[keys[i].key].place;
+            }
+        }
+        add_entry(&book->subjects[book->subject_count - 1]);
+    }
+    return H5READER_OK;
+}
+
+h5reader_status order_book_index(order_book *book, const batch_plan *plan, const placed_read *own,
+                                 const hdf5_file *file) {
+    TRY(sort_and_join(book));
+    entry_list list = {0};
+    h5reader_status status = sort_entries(book, plan->is_uneven, &list);
+    if (status == H5READER_OK) {
+        status = list_subjects(book, list.keys.data, plan->is_uneven, own, file);
+    }
+    buffer_free(&list.entries);
+    buffer_free(&list.keys);
+    return status;
+}
+
 void order_book_free(order_book *book) {
+    for (size_t i = 0; book->described != NULL && i < book->subject_count; i++) {
+        stored_close(&book->described[i]);
+    }
     buffer_free(&book->words);
     buffer_free(&book->pieces);
-    buffer_free(&book->recipients);
+    free(book->estimates);
     free(book->entries);
-    free(book->first_entries);
+    free(book->subjects);
+    free(book->described);
     *book = (order_book){0};
 }

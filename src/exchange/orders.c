@@ -1,31 +1,28 @@
 #include "exchange/orders.h"
 
 #include "exchange/order_format.h"
+#include "exchange/replies.h"
+#include "hdf5/description.h"
 #include "selection/sort.h"
 
 /* A guess, which only sizes buffers. */
 enum { BYTES_BEHIND_POINTERS = 64 };
 
-/* What lies in one aggregator's domain of one part of a read. */
+/* What lies in one server's share of one part of a read. */
 typedef struct {
+    const placed_read *read;
     const h5reader_selection *selection;
-    uint64_t read_and_part;
-    size_t aggregator;
+    order_user user;
+    size_t share;
     h5reader_range runs; /* of the selection's first axis */
-    uint64_t units, reply_bytes;
-} share;
-
-typedef struct {
-    int aggregator;
-    size_t offset, bytes;
-} order;
+    uint64_t reply_bytes;
+} slice;
 
 /* One part of one read. */
 typedef struct {
     const stored_dataset *dataset;
     const h5reader_selection *selection;
     const footprint *footprint;
-    h5reader_range window;
 } read_part;
 
 /* Exact but for record headers, except where chunks have more than one axis. */
@@ -51,11 +48,11 @@ static uint64_t estimate_reply(const read_part *read, const policy *rules, uint6
     }
     records +=
         2 * smaller(elements, saturating_product(units, g->unit_bytes) / rules->owner_read_size);
-    return saturating_sum(bytes, saturating_product(records, RECORD_OVERHEAD));
+    return saturating_sum(bytes, saturating_product(records, sizeof(record)));
 }
 
 /* `units` are positions among the read's touched units. */
-static share make_share(const read_part *read, const policy *rules, h5reader_range units) {
+static slice make_slice(const read_part *read, const policy *rules, h5reader_range units) {
     const geometry *g = &read->dataset->geometry;
     const region *touched = &read->footprint->units;
     uint64_t units_a_row = g->unit_count / g->grid[0];
@@ -68,7 +65,7 @@ static share make_share(const read_part *read, const policy *rules, h5reader_ran
     uint64_t end_row = (region_index_at(touched, units.end - 1) / units_a_row + 1) * rows_a_unit;
 
     axis rows = selection_bind(read->selection, 0, g->shape[0]);
-    share s = {.runs = {axis_run_from(&rows, first_row), axis_run_from(&rows, end_row)}};
+    slice s = {.runs = {axis_run_from(&rows, first_row), axis_run_from(&rows, end_row)}};
     uint64_t row_count = axis_count_before(&rows, s.runs.end, end_row) -
                          axis_count_before(&rows, s.runs.begin, first_row);
     s.runs.end += s.runs.end < rows.count && axis_start(&rows, s.runs.end) < end_row;
@@ -77,48 +74,55 @@ static share make_share(const read_part *read, const policy *rules, h5reader_ran
     return s;
 }
 
-static h5reader_status list_shares(buffer *shares, const read_part *read, uint64_t read_and_part,
-                                   const domains *d, const policy *rules) {
-    size_t index = (uint32_t)read_and_part;
-    const region *touched = &read->footprint->units;
-    uint64_t last = region_count_before(touched, read->window.end);
-    for (uint64_t done = region_count_before(touched, read->window.begin); done < last;) {
-        size_t aggregator = domain_owner(d, index, region_index_at(touched, done));
-        uint64_t end = region_count_before(touched, domain_of(d, index, aggregator).end);
-        share s = make_share(read, rules, (h5reader_range){done, end});
-        s.selection = read->selection;
-        s.read_and_part = read_and_part;
-        s.aggregator = aggregator;
-        s.units = end - done;
-        TRY(buffer_append(shares, &s, sizeof s));
+static h5reader_status list_slices(const order_list *list, buffer *slices, const placed_read *r,
+                                   order_user user) {
+    const domains *d = &list->plan->domains;
+    const geometry *g = &r->transfer.dataset->geometry;
+    read_part part = {r->transfer.dataset, r->selections[user.part],
+                      &r->transfer.footprints[user.part]};
+    const region *touched = &part.footprint->units;
+    uint64_t last = region_count_before(touched, r->transfer.window.end);
+    for (uint64_t done = region_count_before(touched, r->transfer.window.begin); done < last;) {
+        size_t share = route_share_of(list->route, list->level,
+                                      domain_owner(d, r->place, g, region_index_at(touched, done)));
+        h5reader_range owners = route_share(list->route, list->level, share);
+        uint64_t end = region_count_before(touched, domain_of(d, r->place, g, owners).end);
+        slice s = make_slice(&part, list->plan->job.rules, (h5reader_range){done, end});
+        s.read = r;
+        s.selection = part.selection;
+        s.user = user;
+        s.share = share;
+        /* A relay passes on the aggregators' replies in any order, each under its own header. */
+        s.reply_bytes = saturating_sum(
+            s.reply_bytes, smaller(owners.end - owners.begin - 1, end - done) * sizeof(record));
+        TRY(buffer_append(slices, &s, sizeof s));
         done = end;
     }
     return H5READER_OK;
 }
 
 /* Parts that share a selection come out next to each other. */
-static h5reader_status list_all_shares(buffer *shares, const local_read *reads, size_t read_count,
-                                       const domains *d, const policy *rules) {
+static h5reader_status list_all_slices(const order_list *list, buffer *slices,
+                                       const placed_read *reads, size_t read_count) {
     size_t count = 0;
     for (size_t i = 0; i < read_count; i++) {
-        count += reads[i].transfer.client_count;
+        count += reads[i].is_local ? 0 : reads[i].transfer.client_count;
     }
     keyed *by_selection = allocate(count, sizeof *by_selection);
     TRY(allocated(by_selection));
     for (size_t i = 0, next = 0; i < read_count; i++) {
-        for (uint64_t part = 0; part < reads[i].transfer.client_count; part++) {
+        for (uint64_t part = 0; !reads[i].is_local && part < reads[i].transfer.client_count;
+             part++) {
             by_selection[next++] = (keyed){(uintptr_t)reads[i].selections[part], part << 32 | i};
         }
     }
     h5reader_status status = sort_by_key(&by_selection, count);
     for (size_t i = 0; i < count && status == H5READER_OK; i++) {
-        const local_read *read = &reads[(uint32_t)by_selection[i].value];
-        size_t index = by_selection[i].value >> 32;
-        read_part part = {read->transfer.dataset, read->selections[index],
-                          &read->transfer.footprints[index], read->transfer.window};
-        if (needs_aggregators(&read->transfer)) {
-            status = list_shares(shares, &part, by_selection[i].value, d, rules);
-        }
+        uint32_t read = (uint32_t)by_selection[i].value;
+        h5reader_range used = reads[read].transfer.used_bytes;
+        order_user user = {read, (uint32_t)(by_selection[i].value >> 32), reads[read].key,
+                           (uint32_t)used.begin, (uint32_t)used.end};
+        status = list_slices(list, slices, &reads[read], user);
     }
     free(by_selection);
     return status;
@@ -167,108 +171,97 @@ static h5reader_status write_selection(buffer *words, const h5reader_selection *
     return H5READER_OK;
 }
 
-/* `sorted` picks one aggregator's shares. */
-static h5reader_status write_order(order_list *list, const share *shares, const keyed *sorted,
-                                   size_t count) {
-    buffer *words = &list->words;
-    order o = {.aggregator = (int)sorted[0].key, .offset = words->size};
-    uint64_t reply_bytes = 0;
+static h5reader_status write_dataset(buffer *words, const stored_dataset *d) {
+    const char *name = d->blamed != NULL ? d->blamed->name : d->info.name;
+    size_t start = words->size + sizeof(dataset_header);
+    TRY(allocated(buffer_extend(words, sizeof(dataset_header))));
+    TRY(description_write(d, words));
+    dataset_header header = {(uint32_t)(words->size - start), (uint32_t)strlen(name) + 1};
+    memcpy((char *)words->data + start - sizeof header, &header, sizeof header);
+    TRY(buffer_append(words, name, header.name_bytes));
+    return buffer_append(words, &(uint64_t){0}, -words->size % sizeof(uint64_t));
+}
+
+/* `sorted` picks one server's slices. */
+static h5reader_status write_order(order_list *list, buffer *words, const slice *slices,
+                                   const keyed *sorted, size_t count) {
+    uint64_t reply_bytes = sizeof(reply_mark);
     for (size_t i = 0; i < count; i++) {
-        reply_bytes = saturating_sum(reply_bytes, shares[sorted[i].value].reply_bytes);
+        reply_bytes = saturating_sum(reply_bytes, slices[sorted[i].value].reply_bytes);
     }
     list->largest_reply = larger(list->largest_reply, reply_bytes);
     TRY(write_word(words, reply_bytes));
     for (size_t i = 0, end = 0; i < count; i = end) {
-        const h5reader_selection *selection = shares[sorted[i].value].selection;
-        while (end < count && shares[sorted[end].value].selection == selection) {
+        const h5reader_selection *selection = slices[sorted[i].value].selection;
+        while (end < count && slices[sorted[end].value].selection == selection) {
             end++;
         }
         h5reader_range runs = {UINT64_MAX, 0};
         TRY(write_word(words, end - i));
         for (size_t j = i; j < end; j++) {
-            const share *s = &shares[sorted[j].value];
+            const slice *s = &slices[sorted[j].value];
             runs =
                 (h5reader_range){smaller(runs.begin, s->runs.begin), larger(runs.end, s->runs.end)};
-            TRY(write_word(words, s->read_and_part));
+            TRY(buffer_append(words, &s->user, sizeof s->user));
+            TRY(list->plan->is_uneven ? write_dataset(words, s->read->transfer.dataset)
+                                      : H5READER_OK);
         }
         TRY(write_selection(words, selection, runs));
     }
-    o.bytes = words->size - o.offset;
-    return buffer_append(&list->orders, &o, sizeof o);
+    return H5READER_OK;
 }
 
-static h5reader_status write_orders(order_list *list, const share *shares, size_t count) {
-    keyed *sorted = allocate(count, sizeof *sorted);
-    TRY(allocated(sorted));
-    for (size_t i = 0; i < count; i++) {
-        sorted[i] = (keyed){shares[i].aggregator, i};
-    }
-    h5reader_status status = sort_by_key(&sorted, count);
-    for (size_t i = 0, end = 0; i < count && status == H5READER_OK; i = end) {
-        while (end < count && sorted[end].key == sorted[i].key) {
-            end++;
-        }
-        status = write_order(list, shares, sorted + i, end - i);
-    }
-    free(sorted);
-    return status;
-}
-
-h5reader_status orders_write(order_list *list, const local_read *reads, size_t count,
-                             const domains *d, size_t merged, const policy *rules) {
-    buffer shares = {0};
-    h5reader_status status = list_all_shares(&shares, reads, count, d, rules);
-    for (size_t i = 0; i < shares.size / sizeof(share); i++) {
-        share *s = (share *)shares.data + i;
-        s->reply_bytes =
-            saturating_sum(s->reply_bytes, smaller(merged - 1, s->units) * RECORD_OVERHEAD);
-    }
-    if (status == H5READER_OK) {
-        status = write_orders(list, shares.data, shares.size / sizeof(share));
-    }
-    buffer_free(&shares);
-    return status;
-}
-
-h5reader_status orders_measure(const local_read *reads, size_t count, const domains *d,
-                               const policy *rules, uint64_t *orders, uint64_t *reply_bytes) {
-    buffer shares = {0};
-    bool *is_asked = allocate_zeroed(d->count, sizeof *is_asked);
-    TRY(allocated(is_asked));
-    h5reader_status status = list_all_shares(&shares, reads, count, d, rules);
-    for (size_t i = 0; i < shares.size / sizeof(share); i++) {
-        const share *s = (const share *)shares.data + i;
-        *orders += !is_asked[s->aggregator];
-        *reply_bytes = saturating_sum(*reply_bytes, s->reply_bytes);
-        is_asked[s->aggregator] = true;
-    }
-    free(is_asked);
-    buffer_free(&shares);
-    return status;
-}
-
-h5reader_status orders_send(const order_list *list, const sender *from, const int *owners) {
-    int rank = from->rank;
-    meter *m = from->meter;
-    const order *orders = list->orders.data;
-    size_t count = list->orders.size / sizeof *orders;
-    for (size_t i = 0; i < count; i++) {
-        /* Ranks start at different aggregators, so that they do not all queue at the first. */
-        const order *o = &orders[(i + (size_t)rank) % count];
-        int owner = owners != NULL ? owners[o->aggregator] : o->aggregator;
-        for (size_t done = 0; done < o->bytes; done += ORDER_PIECE_BYTES) {
-            size_t bytes = smaller(o->bytes - done, ORDER_PIECE_BYTES);
-            uint64_t ticket = 0;
-            TRY(from->send(from, owner, (char *)list->words.data + o->offset + done, bytes,
-                           &ticket));
-            meter_add(m, STATISTIC(messages_sent), owner != rank);
-            meter_add(m, STATISTIC(selection_bytes_sent), owner != rank ? bytes : 0);
+static h5reader_status queue_order(order_list *list, const buffer *words, size_t share) {
+    list->server = route_server(list->route, list->level, share);
+    list->count++;
+    for (size_t done = 0; done <= words->size; done += ORDER_PIECE_BYTES) {
+        size_t bytes = smaller(words->size - done, ORDER_PIECE_BYTES);
+        message *m = send_queue_new(list->queue, list->server, bytes, bytes + 1);
+        TRY(allocated(m));
+        memcpy(m->contents.data, (const char *)words->data + done, m->contents.size = bytes);
+        send_queue_add(list->queue, m);
+        if (list->server != list->queue->via->rank) {
+            meter_add(list->meter, STATISTIC(messages_sent), 1);
+            meter_add(list->meter, STATISTIC(selection_bytes_sent), bytes);
         }
     }
     return H5READER_OK;
 }
 
-void order_list_free(order_list *list) {
-    buffer_free(&list->words);
-    buffer_free(&list->orders);
+static h5reader_status write_orders(order_list *list, const slice *slices, size_t count) {
+    size_t servers = list->route->levels[list->level].servers;
+    keyed *sorted = allocate(count, sizeof *sorted);
+    TRY(allocated(sorted));
+    /* Ranks start at different servers, so that they do not all queue at the first. */
+    for (size_t i = 0; i < count; i++) {
+        sorted[i] = (keyed){(slices[i].share + (size_t)list->queue->via->rank) % servers, i};
+    }
+    buffer words = {0};
+    h5reader_status status = sort_by_key(&sorted, count);
+    for (size_t i = 0, end = 0; i < count && status == H5READER_OK; i = end) {
+        while (end < count && sorted[end].key == sorted[i].key) {
+            end++;
+        }
+        words.size = 0;
+        status = write_order(list, &words, slices, sorted + i, end - i);
+        if (status == H5READER_OK) {
+            status = queue_order(list, &words, slices[sorted[i].value].share);
+        }
+    }
+    buffer_free(&words);
+    free(sorted);
+    return status;
+}
+
+h5reader_status orders_write(order_list *list, const placed_read *reads, size_t count) {
+    if (count > UINT32_MAX) {
+        return FAIL(H5READER_ERROR_LIMIT, "a batch has fewer than 2^32 reads");
+    }
+    buffer slices = {0};
+    h5reader_status status = count > 0 ? list_all_slices(list, &slices, reads, count) : H5READER_OK;
+    if (status == H5READER_OK && slices.size > 0) {
+        status = write_orders(list, slices.data, slices.size / sizeof(slice));
+    }
+    buffer_free(&slices);
+    return status;
 }

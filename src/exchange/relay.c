@@ -8,7 +8,7 @@ enum { LONGEST_LISTED_STRIDE = 1024 };
 
 /* One rank's slice of a joined selection. */
 typedef struct {
-    size_t entry; /* among those of the read */
+    size_t entry; /* among those of the subject */
     axis rows;
     uint64_t first_position;
 } member;
@@ -25,29 +25,27 @@ struct joined_selection {
 
 struct forwarding_sink {
     sink base;
-    relay *relay;
+    outbox *out;
     const joined_selection *joined;
-    size_t read;
+    const order_subject *subject;
 };
 
 static h5reader_status forward_to(const forwarding_sink *s, const member *m, h5reader_range rows,
                                   h5reader_range positions, const unsigned char *elements) {
-    relay *r = s->relay;
     const axis *all = &s->joined->axes[0].runs;
-    const value_type *type = r->reads[s->read].transfer.dataset->type;
+    const value_type *type = s->subject->read.transfer.dataset->type;
     uint64_t width = s->joined->row_elements;
+    size_t value_bytes = carried_bytes(s->out->plan, type);
     for (uint64_t run = axis_run_from(&m->rows, rows.begin);
          run < m->rows.count && axis_start(&m->rows, run) < rows.end; run++) {
         uint64_t row = axis_start(&m->rows, run);
         uint64_t start = width * axis_count_before(all, axis_run_from(all, row), row);
         uint64_t begin = larger(start, positions.begin);
         uint64_t end = smaller(start + width * (axis_end(&m->rows, run) - row), positions.end);
-        reply_sink reply = reply_sink_for(
-            &r->out, &r->book.entries[r->book.first_entries[s->read] + m->entry], s->read, type);
+        reply_sink reply = reply_sink_for(s->out, &s->subject->entries[m->entry], type);
         reply.first_position = m->first_position + width * axis_position(&m->rows, run);
         TRY(reply.base.put(&reply.base, begin - start, end - begin,
-                           elements != NULL ? elements + (begin - positions.begin) * type->bytes
-                                            : NULL));
+                           elements + (begin - positions.begin) * value_bytes));
     }
     return H5READER_OK;
 }
@@ -61,7 +59,7 @@ static h5reader_status forward(sink *self, uint64_t position, uint64_t count,
                            axis_index_at(all, (position + count - 1) / j->row_elements) + 1};
     for (size_t i = 0; i < j->member_count; i++) {
         TRY(forward_to(s, &j->members[i], rows, (h5reader_range){position, position + count},
-                       s->relay->out.memory != NULL ? elements : NULL));
+                       elements));
     }
     return H5READER_OK;
 }
@@ -166,28 +164,26 @@ static h5reader_status join_all(relay *r, const geometry *g, const order_entry *
 }
 
 /* Columns that share their selections share the joined ones too, and so one order. */
-static bool repeats_last_read(const order_book *book, const local_read *own, size_t read) {
-    if (read == 0) {
-        return false;
+static bool has_same_entries(const order_subject *a, const order_subject *b) {
+    bool is_same =
+        a->entry_count == b->entry_count &&
+        have_one_shape(&a->read.transfer.dataset->geometry, &b->read.transfer.dataset->geometry);
+    for (size_t i = 0; is_same && i < a->entry_count; i++) {
+        is_same = a->entries[i].selection == b->entries[i].selection;
     }
-    const size_t *first = book->first_entries + read;
-    const geometry *g = &own[read].transfer.dataset->geometry;
-    const geometry *last = &own[read - 1].transfer.dataset->geometry;
-    bool repeats = first[1] - first[0] == first[0] - first[-1] && have_one_shape(g, last);
-    for (size_t i = 0; repeats && i < first[1] - first[0]; i++) {
-        repeats = book->entries[first[0] + i].selection == book->entries[first[-1] + i].selection;
-    }
-    return repeats;
+    return is_same;
 }
 
-static h5reader_status add_parts(relay *r, size_t read, size_t first_joined) {
-    transfer *t = &r->reads[read].transfer;
+static h5reader_status add_parts(relay *r, placed_read *read, forwarding_sink forwarder,
+                                 size_t first_joined) {
+    transfer *t = &read->transfer;
     t->footprints = r->footprints + r->part_count;
     t->sinks = r->sinks + r->part_count;
-    r->reads[read].selections = r->selections + r->part_count;
+    read->selections = r->selections + r->part_count;
     for (size_t i = first_joined; i < r->joined_count; i++, t->client_count++) {
         size_t part = r->part_count++;
-        r->forwarders[part] = (forwarding_sink){{.put = forward}, r, &r->joined[i], read};
+        r->forwarders[part] = forwarder;
+        r->forwarders[part].joined = &r->joined[i];
         r->sinks[part] = &r->forwarders[part].base;
         r->selections[part] = r->joined[i].selection;
         TRY(footprint_of_selection(&r->footprints[part], &t->dataset->geometry,
@@ -196,12 +192,10 @@ static h5reader_status add_parts(relay *r, size_t read, size_t first_joined) {
     return H5READER_OK;
 }
 
-h5reader_status relay_open(relay *r, const local_read *own, size_t read_count,
-                           const domains *shares, size_t number, reply_limits limits) {
-    order_book *book = &r->book;
-    TRY(order_book_index(book, read_count));
-    size_t most = book->first_entries[read_count];
-    r->reads = allocate(read_count, sizeof(local_read));
+h5reader_status relay_open(relay *r, const order_book *book, outbox *out,
+                           h5reader_range aggregators) {
+    size_t most = book->entry_count;
+    r->reads = allocate(book->subject_count, sizeof(placed_read));
     r->joined = allocate(most, sizeof(joined_selection));
     r->forwarders = allocate(most, sizeof(forwarding_sink));
     r->sinks = allocate(most, sizeof(sink *));
@@ -211,28 +205,23 @@ h5reader_status relay_open(relay *r, const local_read *own, size_t read_count,
         r->footprints == NULL || r->selections == NULL) {
         return H5READER_ERROR_MEMORY;
     }
-    for (size_t read = 0, first_joined = 0; read < read_count; read++) {
-        stored_dataset *d = own[read].transfer.dataset;
-        const size_t *first = book->first_entries + read;
-        r->reads[read] =
-            (local_read){.transfer = {.dataset = d, .window = domain_of(shares, read, number)}};
-        if (!repeats_last_read(book, own, read)) {
+    for (size_t i = 0, first_joined = 0; i < book->subject_count; i++) {
+        const order_subject *s = &book->subjects[i];
+        const geometry *g = &s->read.transfer.dataset->geometry;
+        r->reads[i] = s->read;
+        r->reads[i].transfer.window = domain_of(&out->plan->domains, s->read.place, g, aggregators);
+        if (i == 0 || !has_same_entries(s, s - 1)) {
             first_joined = r->joined_count;
-            TRY(join_all(r, &d->geometry, book->entries + first[0], first[1] - first[0]));
+            TRY(join_all(r, g, s->entries, s->entry_count));
         }
-        TRY(add_parts(r, read, first_joined));
+        TRY(add_parts(r, &r->reads[i], (forwarding_sink){{.put = forward}, out, NULL, s},
+                      first_joined));
     }
-    TRY(send_buffers_open(&r->out, book->recipients.data, book->recipients.size / sizeof(recipient),
-                          limits));
-    r->held_bytes += r->out.memory_bytes + book->words.capacity + most * sizeof(order_entry) +
-                     r->part_count * (sizeof(forwarding_sink) + sizeof(footprint));
+    r->held_bytes += r->part_count * (sizeof(forwarding_sink) + sizeof(footprint));
     return H5READER_OK;
 }
 
-h5reader_status relay_close(relay *r, h5reader_status status) {
-    if (r->out.buffers != NULL) {
-        status = send_buffers_close(&r->out, status);
-    }
+void relay_free(relay *r) {
     for (size_t i = 0; i < r->part_count; i++) {
         footprint_free(&r->footprints[i]);
     }
@@ -248,8 +237,4 @@ h5reader_status relay_close(relay *r, h5reader_status status) {
     free((void *)r->sinks);
     free(r->footprints);
     free((void *)r->selections);
-    buffer_free(&r->memory);
-    order_book_free(&r->book);
-    *r = (relay){0};
-    return status;
 }

@@ -12,13 +12,15 @@ typedef struct {
     buffer bytes;
 } unfinished_element;
 
-reply_limits reply_limits_for(const local_read *reads, size_t count, uint64_t buffer_size) {
-    uint64_t contents = SMALLEST_CONTENTS;
-    for (size_t i = 0; i < count; i++) {
-        contents = larger(contents, reads[i].transfer.dataset->geometry.element_bytes);
-    }
-    uint64_t least = sizeof(record) + contents;
-    return (reply_limits){least, clamped(buffer_size / 4, least, GIB), buffer_size / 2};
+/* A quarter of buffer_size holds requests, three eighths the replies being sent, and an eighth the
+ * one being received. The last quarter is for the delivery that takes the replies over their limit.
+ * A relay's delivery is one message, which it may pass on to every rank that it serves. */
+reply_limits reply_limits_for(const batch_plan *plan, const exchange_route *way, size_t level) {
+    uint64_t eighth = plan->job.rules->buffer_size / way->level_count / 8;
+    uint64_t least =
+        sizeof(reply_mark) + sizeof(record) + larger(plan->largest_element, SMALLEST_CONTENTS);
+    uint64_t most = level > 0 ? 2 * eighth / larger(way->levels[level - 1].fan, 2) : eighth;
+    return (reply_limits){least, clamped(most, least, GIB), 3 * eighth};
 }
 
 static h5reader_status take_element(const inbox *in, const record *r, unsigned char *flattened) {
@@ -56,6 +58,7 @@ static h5reader_status take_fragment(inbox *in, int source, const record *r,
 /* Values that wait to go into one member of the caller's records. */
 typedef struct {
     const stored_dataset *dataset;
+    size_t value_bytes;
     sink *sink;
     uint64_t position, end;
     const unsigned char *values;
@@ -82,7 +85,7 @@ static h5reader_status fill_records(member_list *list) {
                 TRY(stored_blame(m->dataset, sink_put(m->sink, m->position, count, m->values)));
             }
             m->position += count;
-            m->values += count * m->dataset->geometry.element_bytes;
+            m->values += count * m->value_bytes;
             if (m->position == m->end) {
                 *m = list->members[--list->count];
             }
@@ -101,33 +104,35 @@ static h5reader_status take_values(member_list *waiting, member values) {
     return waiting->count == MOST_MEMBERS ? fill_records(waiting) : H5READER_OK;
 }
 
-static h5reader_status take_records(inbox *in, int source, unsigned char *message, size_t bytes) {
+static h5reader_status take_records(inbox *in, int source, unsigned char *reply, size_t bytes) {
     member_list waiting;
     waiting.count = 0;
-    for (const unsigned char *end = message + bytes; message < end;) {
+    for (const unsigned char *end = reply + bytes; reply < end;) {
         record r;
-        memcpy(&r, message, sizeof r);
-        message += sizeof r;
+        memcpy(&r, reply, sizeof r);
+        reply += sizeof r;
         const transfer *read = &in->reads[r.read].transfer;
         h5reader_range span = {r.position, r.position + r.count};
         if (r.kind == RECORD_VALUES) {
-            TRY(take_values(&waiting, (member){read->dataset, read->sinks[r.part], span.begin,
-                                               span.end, message}));
-            message += r.count * read->dataset->geometry.element_bytes;
+            size_t value_bytes = carried_bytes(in->plan, read->dataset->type);
+            TRY(take_values(&waiting, (member){read->dataset, value_bytes, read->sinks[r.part],
+                                               span.begin, span.end, reply}));
+            reply += r.count * value_bytes;
         } else if (r.kind == RECORD_YOURS) {
             own_span own = {(uint64_t)r.read << 32 | r.part, span};
             TRY(buffer_append(&in->own_spans, &own, sizeof own));
         } else {
-            TRY(stored_blame(read->dataset, take_fragment(in, source, &r, message)));
-            message += r.count;
+            TRY(stored_blame(read->dataset, take_fragment(in, source, &r, reply)));
+            reply += r.count;
         }
     }
     return fill_records(&waiting);
 }
 
-h5reader_status inbox_take(inbox *in, int source, unsigned char *message, size_t bytes) {
+h5reader_status inbox_take(inbox *in, int source, unsigned char *reply, size_t bytes) {
     size_t outer = meter_enter(in->meter, STATISTIC(decode_nanoseconds));
-    h5reader_status status = take_records(in, source, message, bytes);
+    h5reader_status status =
+        take_records(in, source, reply + sizeof(reply_mark), bytes - sizeof(reply_mark));
     meter_leave(in->meter, outer);
     return status;
 }
@@ -141,7 +146,7 @@ static int compare_spans(const void *first, const void *second) {
     return (a->units.begin > b->units.begin) - (a->units.begin < b->units.begin);
 }
 
-static h5reader_status list_own_transfers(inbox *in, size_t read_count, buffer *transfers) {
+h5reader_status inbox_list_own(inbox *in, size_t read_count, buffer *transfers) {
     own_span *spans = in->own_spans.data;
     size_t count = in->own_spans.size / sizeof *spans;
     if (count > 0) {
@@ -155,27 +160,21 @@ static h5reader_status list_own_transfers(inbox *in, size_t read_count, buffer *
              i++) {
             own.units.end = spans[i].units.end;
         }
-        const transfer *whole = &in->reads[own.read_and_part >> 32].transfer;
+        transfer t = in->reads[own.read_and_part >> 32].transfer;
         size_t part = (uint32_t)own.read_and_part;
-        transfer t = {whole->dataset, own.units, whole->footprints + part, whole->sinks + part, 1};
+        t.window = own.units;
+        t.footprints += part;
+        t.sinks += part;
+        t.client_count = 1;
+        t.record_bytes = 0;
         TRY(buffer_append(transfers, &t, sizeof t));
     }
     for (size_t i = 0; i < read_count; i++) {
-        if (!needs_aggregators(&in->reads[i].transfer)) {
+        if (in->reads[i].is_local) {
             TRY(buffer_append(transfers, &in->reads[i].transfer, sizeof(transfer)));
         }
     }
     return H5READER_OK;
-}
-
-h5reader_status inbox_read_own(inbox *in, size_t read_count, consumer *c, const policy *rules) {
-    buffer transfers = {0};
-    h5reader_status status = list_own_transfers(in, read_count, &transfers);
-    if (status == H5READER_OK && transfers.size > 0) {
-        status = stream_transfers(c, rules, transfers.data, transfers.size / sizeof(transfer));
-    }
-    buffer_free(&transfers);
-    return status;
 }
 
 void inbox_free(inbox *in) {

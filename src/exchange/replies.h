@@ -3,12 +3,12 @@
 #ifndef H5READER_EXCHANGE_REPLIES_H
 #define H5READER_EXCHANGE_REPLIES_H
 
-#include "transfer/stream.h"
+#include "exchange/batch_plan.h"
+#include "exchange/route.h"
 
-/* A dataset that was never written needs no file, so it is no business of the aggregators. */
-static inline bool needs_aggregators(const transfer *t) {
-    return t->dataset->route != ROUTE_FILL;
-}
+/* The first word of each message. Records follow it. */
+typedef uint64_t reply_mark;
+enum { REPLY_GOES_ON, REPLY_ENDS, REPLY_HAS_FAILED };
 
 typedef enum {
     RECORD_VALUES,        /* `count` elements from `position` on */
@@ -24,33 +24,32 @@ typedef struct {
     uint64_t position, count;
 } record;
 
-#define RECORD_OVERHEAD sizeof(record)
-
-/* Message sizes, on which a batch's senders and receivers agree. Half of buffer_size holds an
- * aggregator's replies, and a quarter the message being received. */
+/* Message sizes at one level, on which its senders and receivers agree. */
 typedef struct {
-    uint64_t least, most, all;
+    uint64_t least, most;
+    uint64_t all; /* of one server's replies */
 } reply_limits;
 
-reply_limits reply_limits_for(const local_read *reads, size_t count, uint64_t buffer_size);
+reply_limits reply_limits_for(const batch_plan *plan, const exchange_route *way, size_t level);
 
 /* The largest message that a reply of this estimate comes in. */
 static inline uint64_t reply_message_bytes(reply_limits limits, uint64_t estimate) {
     return clamped(estimate, limits.least, limits.most);
 }
 
-/* A rank's side of the replies. Set the first two members, and zero the rest. */
+/* A rank's side of the replies. Set the first three members, and zero the rest. */
 typedef struct {
-    const local_read *reads;
+    const batch_plan *plan;
+    const placed_read *reads;
     meter *meter;
     buffer unfinished; /* elements of which some fragments have come, at most one a sender */
     buffer own_spans;
 } inbox;
 
-h5reader_status inbox_take(inbox *in, int source, unsigned char *message, size_t bytes);
+h5reader_status inbox_take(inbox *in, int source, unsigned char *reply, size_t bytes);
 
-/* Reads what was left to this rank, and what needs no aggregator. */
-h5reader_status inbox_read_own(inbox *in, size_t read_count, consumer *c, const policy *rules);
+/* Lists the transfers for what was left to this rank, and for what needs no aggregator. */
+h5reader_status inbox_list_own(inbox *in, size_t read_count, buffer *transfers);
 void inbox_free(inbox *in);
 
 #endif

@@ -1,397 +1,460 @@
-/* Every rank goes through every step whatever has failed on it, and reports its failure only at the
- * end, so no rank is ever left waiting. */
 #include "exchange/two_phase.h"
 
-#include <limits.h>
+#include "exchange/aggregator.h"
+#include "exchange/order_format.h"
+#include "exchange/orders.h"
+#include "exchange/relay.h"
+#include "ranks/sweep.h"
+#include "ranks/waiting.h"
 
-/* Bytes that a rank wants. */
-#define TINY_READ (4 * KIB)
+/* While an aggregator has room for its replies, it looks at its messages only this often. */
+#define SECONDS_BETWEEN_POLLS 1e-4
 
-typedef h5reader_status (*step)(two_phase *, participant *);
+/* No piece of an order has this size, since orders are made of words. */
+enum { END_OF_ORDERS = 1 };
 
-static size_t played_count(const two_phase *b) {
-    return b->group != NULL ? 1 : (size_t)b->job.rank_count;
+typedef struct {
+    message_ticket ticket;
+    bool is_posted;
+} receipt;
+
+/* This rank at one level of the route. */
+typedef struct {
+    /* As one that orders: for itself at the first level, and above that as a relay. */
+    inbox inbox;
+    void *room;
+    size_t room_bytes;
+    size_t awaited; /* replies that have not ended */
+    int sender;     /* of all of them, or ANY_RANK */
+    receipt reply;
+
+    /* As a server. */
+    order_book book;
+    outbox out;
+    relay relay;
+} hop;
+
+struct two_phase {
+    two_phase_setup setup;
+    exchange_route route;
+    enum { ORDERING, REPLYING, READING_OWN, DONE } stage;
+    failure first;
+    bool is_cut_off; /* the transport has failed */
+    bool has_moved;
+    double last_poll;
+    uint64_t held_bytes, request_bytes;
+
+    /* Ordering, at one level. */
+    size_t level;
+    enum { WRITING, SENDING, IN_BARRIER, DRAINING } step;
+    send_queue orders;
+    sweep barrier;
+    bool any_failed, child_failed;
+    message end_of_orders;
+    bool takes_orders;
+    receipt order;
+
+    aggregator aggregator;
+    pthread_mutex_t outbox_lock;
+    buffer own_transfers;
+    stream *own_stream;
+
+    /* These are set when they are needed, so that unused pages stay untouched. */
+    hop hops[MOST_LEVELS];
+    unsigned char piece[ORDER_PIECE_BYTES];
+};
+
+static bool is_sound(const two_phase *t) {
+    return t->first.status == H5READER_OK;
 }
 
-/* NULL if another process plays that rank. */
-static participant *played_here(const two_phase *b, int rank) {
-    if (b->group == NULL) {
-        return b->by_rank[rank];
+static void note(two_phase *t, h5reader_status status) {
+    failure_keep_first(&t->first, status);
+}
+
+static void fail_in_consequence(two_phase *t) {
+    h5reader_status status = FAIL(H5READER_ERROR_MPI, "another rank has failed");
+    last_failure()->is_consequence = true;
+    note(t, status);
+}
+
+static meter *meter_of(const two_phase *t) {
+    return t->setup.streams.meter;
+}
+
+static size_t top_level(const two_phase *t) {
+    return t->route.level_count - 1;
+}
+
+static int orders_tag(const two_phase *t, size_t level) {
+    return t->setup.first_tag + 1 + 2 * (int)level;
+}
+
+/* Keeps one receive posted. `*has_come` tells whether a message lies in `room`. */
+static h5reader_status try_receive(two_phase *t, receipt *r, envelope *from, void *room,
+                                   bool *has_come) {
+    const transport *via = t->setup.via;
+    if (!r->is_posted) {
+        TRY(via->kind->receive(via, *from, room, &r->ticket));
     }
-    return rank == b->ranks->rank ? b->ranks : NULL;
-}
-
-static bool is_sound(const two_phase *b) {
-    return b->first.status == H5READER_OK;
-}
-
-static void for_each_rank(two_phase *b, step run) {
-    for (size_t i = 0; i < played_count(b) && is_sound(b); i++) {
-        b->consumer->meter = b->ranks[i].meter;
-        b->consumer->held_bytes = 0;
-        failure_keep_first(&b->first, run(b, &b->ranks[i]));
-    }
-}
-
-/* ---- What all ranks work out alike ---- */
-
-static h5reader_status model_ranks(two_phase *b) {
-    size_t count = played_count(b);
-    b->by_rank = allocate(count, sizeof(participant *));
-    b->team_members = allocate(2 * count, sizeof(int));
-    rank_team *teams = allocate(count, sizeof *teams);
-    h5reader_status status = H5READER_ERROR_MEMORY;
-    if (b->by_rank != NULL && b->team_members != NULL && teams != NULL) {
-        int *ranks = b->team_members + count;
-        status = model_teams(&b->job, ranks, teams, b->team_members);
-        for (size_t i = 0; i < count && status == H5READER_OK; i++) {
-            b->ranks[i].rank = ranks[i];
-            b->ranks[i].team = teams[i];
-            b->by_rank[ranks[i]] = &b->ranks[i];
-        }
-    }
-    free(teams);
-    return status;
-}
-
-static void add_to_demand(two_phase *b, void (*add)(demand *, size_t, const footprint *)) {
-    for (const participant *p = b->ranks; p < b->ranks + played_count(b); p++) {
-        for (size_t read = 0; read < b->read_count; read++) {
-            const transfer *t = &p->reads[read].transfer;
-            for (size_t part = 0; needs_aggregators(t) && part < t->client_count; part++) {
-                add(&b->demand, read, &t->footprints[part]);
-            }
-        }
-    }
-}
-
-static uint64_t most_bytes_of_a_rank(const two_phase *b) {
-    uint64_t most = 0;
-    for (const participant *p = b->ranks; p < b->ranks + played_count(b); p++) {
-        uint64_t bytes = 0;
-        for (const local_read *r = p->reads; r < p->reads + b->read_count; r++) {
-            for (size_t part = 0; part < r->transfer.client_count; part++) {
-                bytes = saturating_sum(
-                    bytes, saturating_product(r->transfer.footprints[part].size,
-                                              r->transfer.dataset->geometry.element_bytes));
-            }
-        }
-        most = larger(most, bytes);
-    }
-    return smaller(most, INT64_MAX);
-}
-
-/* A small read takes as long as its collective calls, so one reduction tells whether any rank has
- * failed and carries the first bounds. It is on the stack, which a rank without memory has too. */
-static h5reader_status agree_on_bounds(two_phase *b, h5reader_status status) {
-    enum { FAILED, MOST_BYTES, BOUNDS, MOST_BOUNDS = 128 };
-    uint64_t values[BOUNDS + MOST_BOUNDS] = {status != H5READER_OK};
-    size_t count = smaller(2 * b->read_count, MOST_BOUNDS);
-    if (status == H5READER_OK) {
-        add_to_demand(b, demand_widen);
-        memcpy(values + BOUNDS, b->demand.bounds, count * sizeof *values);
-        values[MOST_BYTES] = most_bytes_of_a_rank(b);
-    }
-    TRY(group_reduce(b->group, REDUCE_MAX, values, BOUNDS + count));
-    if (values[FAILED] != 0 || status != H5READER_OK) {
-        TRY(group_agree(b->whole_group, status, 0));
-        return H5READER_ERROR_MPI;
-    }
-    b->most_bytes_of_a_rank = values[MOST_BYTES];
-    memcpy(b->demand.bounds, values + BOUNDS, count * sizeof *values);
-    return group_reduce(b->group, REDUCE_MAX, b->demand.bounds + count,
-                        b->demand.bounds_length - count);
-}
-
-/* The only step whose outcome is the same on all ranks. */
-static h5reader_status sum_demand(two_phase *b, h5reader_status status) {
-    if (status == H5READER_OK) {
-        status = b->read_count > UINT32_MAX
-                     ? FAIL(H5READER_ERROR_LIMIT, "a batch has fewer than 2^32 reads")
-                     : demand_create(&b->demand, b->read_count);
-    }
-    TRY(agree_on_bounds(b, status));
-    b->ranks->rank = group_rank(b->group);
-    TRY(b->group != NULL ? group_team(b->whole_group, &b->ranks->team) : model_ranks(b));
-    add_to_demand(b, demand_count);
-    return group_reduce(b->group, REDUCE_SUM, b->demand.counts, b->demand.counts_length);
-}
-
-static h5reader_status cut_domains(two_phase *b) {
-    const geometry **datasets = allocate(b->read_count, sizeof(geometry *));
-    TRY(allocated((void *)datasets));
-    for (size_t i = 0; i < b->read_count; i++) {
-        datasets[i] = &b->ranks->reads[i].transfer.dataset->geometry;
-    }
-    h5reader_status status = domains_create(&b->domains, &b->demand, datasets, &b->job);
-    free((void *)datasets);
-    return status;
-}
-
-static h5reader_status add_traffic(two_phase *b, participant *p) {
-    uint64_t bytes = 0;
-    TRY(orders_measure(p->reads, b->read_count, &b->domains, b->job.rules, &b->direct.orders,
-                       &bytes));
-    b->direct.reply_bytes += smaller(bytes, INT64_MAX / (uint64_t)b->job.rank_count);
+    TRY(via->kind->test(via, r->ticket, has_come, from));
+    r->is_posted = !*has_come;
+    t->has_moved |= *has_come;
     return H5READER_OK;
 }
 
-static bool choose_to_relay(two_phase *b) {
-    int teams = b->ranks->team.team_count;
-    if (b->job.settings->relay != RELAY_AUTO || teams == 1 || teams == b->job.rank_count) {
-        return b->job.settings->relay == RELAY_ALWAYS;
-    }
-    /* For a tiny read, counting the orders would cost more than a wrong guess. */
-    if (b->most_bytes_of_a_rank <= TINY_READ) {
-        uint64_t runs = b->demand.counts[b->demand.counts_length - 1] / larger(b->read_count, 1);
-        traffic guess = {.orders = smaller(runs, (uint64_t)b->job.rank_count)};
-        return relaying_pays(&guess, 0, 1, teams);
-    }
-    for_each_rank(b, add_traffic);
-    uint64_t sums[] = {b->direct.orders, b->direct.reply_bytes, !is_sound(b)};
-    failure_keep_first(&b->first, group_reduce(b->group, REDUCE_SUM, sums, LENGTH_OF(sums)));
-    uint64_t spanned = 0;
-    for (size_t read = 0; read < b->read_count && is_sound(b); read++) {
-        uint64_t units = domain_of(&b->domains, read, b->domains.count - 1).end -
-                         domain_of(&b->domains, read, 0).begin;
-        spanned = saturating_sum(
-            spanned,
-            saturating_product(units, b->ranks->reads[read].transfer.dataset->geometry.unit_bytes));
-    }
-    return relaying_pays(&(traffic){sums[0], sums[1], sums[2]}, spanned, b->domains.occupied,
-                         teams);
-}
+/* ---- Orders ---- */
 
-/* ---- Messages ---- */
-
-static h5reader_status take_message(channel *c, participant *p, int source, void *message,
-                                    size_t bytes) {
-    switch (c->mailbox.tag) {
-    case ORDERS_TO_RELAYS:
-        return order_book_add(&p->relay.book, source, message, bytes);
-    case ORDERS:
-        return order_book_add(&p->book, source, message, bytes);
-    case REPLIES:
-        return inbox_take(c->batch->is_relayed ? &p->relayed : &p->inbox, source, message, bytes);
-    default:
-        return message != NULL ? inbox_take(&p->inbox, source, message, bytes) : H5READER_OK;
-    }
-}
-
-static void deliver(channel *c, participant *p, int source, void *message, size_t bytes) {
-    p->messages_received += source != p->rank;
-    if (is_sound(c->batch)) {
-        failure_keep_first(&c->batch->first, take_message(c, p, source, message, bytes));
-    }
-}
-
-static void receive(void *context, int source, void *message, size_t bytes) {
-    channel *c = context;
-    deliver(c, c->batch->ranks, source, message, bytes);
-}
-
-static h5reader_status send_message(const sender *from, int rank, void *bytes, size_t size,
-                                    uint64_t *ticket) {
-    channel *c = from->context;
-    participant *here = played_here(c->batch, rank);
-    if (here == NULL) {
-        return mailbox_send(&c->mailbox, rank, bytes, size, ticket);
-    }
-    deliver(c, here, from->rank, bytes, size);
+static h5reader_status open_server(two_phase *t, hop *h) {
+    TRY(order_book_index(&h->book, t->setup.plan, t->setup.reads, t->setup.file));
+    outbox_open(&h->out, &h->book);
+    t->held_bytes +=
+        h->out.planned_bytes + h->book.words.capacity + h->book.entry_count * sizeof(order_entry);
     return H5READER_OK;
 }
 
-static h5reader_status wait_for_message(void *context, uint64_t ticket) {
-    return ticket == 0 ? H5READER_OK : mailbox_wait(&((channel *)context)->mailbox, ticket);
+/* A rank orders only if it has room for the replies, and takes orders only if it can answer. */
+static h5reader_status write_orders(two_phase *t) {
+    const batch_plan *plan = t->setup.plan;
+    const route_level *level = &t->route.levels[t->level];
+    hop *h = &t->hops[t->level];
+    hop *below = t->level > 0 ? h - 1 : NULL;
+    if (level->share != NO_SHARE) {
+        TRY(outbox_reserve(&h->out, smaller(level->fan, (size_t)plan->domains.work.ranks)));
+    }
+    if (below != NULL && below->out.count > 0) {
+        TRY(open_server(t, below));
+        TRY(relay_open(&below->relay, &below->book, &below->out,
+                       route_share(&t->route, t->level - 1, level[-1].share)));
+        t->held_bytes += below->relay.held_bytes;
+    }
+    h->inbox = (inbox){.plan = plan,
+                       .reads = below != NULL ? below->relay.reads : t->setup.reads,
+                       .meter = meter_of(t)};
+    order_list list = {plan, &t->route, t->level, &t->orders, .meter = meter_of(t)};
+    TRY(orders_write(&list, h->inbox.reads,
+                     below != NULL ? below->book.subject_count : t->setup.read_count));
+    h->awaited = list.count;
+    h->sender = list.count == 1 ? list.server : ANY_RANK;
+    h->room_bytes = list.count > 0 ? reply_message_bytes(h->out.limits, list.largest_reply) : 0;
+    t->held_bytes += h->room_bytes + t->orders.held_bytes;
+    return list.count > 0 ? allocated(h->room = allocate(h->room_bytes, 1)) : H5READER_OK;
 }
 
-static sender sender_of(two_phase *b, const participant *p, int tag) {
-    return (sender){send_message, wait_for_message, &b->channels[tag], p->rank, p->meter};
+static h5reader_status take_orders(two_phase *t) {
+    hop *h = &t->hops[t->level];
+    for (bool has_come = true; t->takes_orders;) {
+        envelope from = {ANY_RANK, orders_tag(t, t->level), sizeof t->piece};
+        TRY(try_receive(t, &t->order, &from, t->piece, &has_come));
+        if (!has_come) {
+            break;
+        }
+        t->takes_orders = from.bytes != END_OF_ORDERS;
+        if (t->takes_orders && is_sound(t)) {
+            note(t, order_book_add(&h->book, from.rank, t->piece, from.bytes));
+        }
+        if (t->takes_orders && from.bytes < sizeof t->piece) {
+            outbox_add_recipient(&h->out, from.rank);
+        }
+    }
+    return H5READER_OK;
 }
 
-static void open_channel(two_phase *b, int tag, void *room, size_t room_bytes) {
-    channel *c = &b->channels[tag];
-    c->batch = b;
-    c->mailbox = (mailbox){.group = b->group,
-                           .tag = tag,
-                           .inbox = room,
-                           .inbox_bytes = room_bytes,
-                           .receive = receive,
-                           .context = c};
+static void merge_failures(sweep *s, size_t incoming_bytes) {
+    (void)incoming_bytes;
+    *(bool *)s->value |= *(const bool *)s->incoming;
 }
 
-/* Takes what comes until all ranks' messages have arrived. */
-static void finish_channel(two_phase *b, int tag) {
-    bool stays_in_team = tag == ORDERS_TO_RELAYS || tag == FORWARDED;
-    if (b->group != NULL) {
-        failure_keep_first(&b->first,
-                           mailbox_finish(&b->channels[tag].mailbox,
-                                          stays_in_team ? b->ranks->team.group : b->group));
+static void enter_barrier(two_phase *t) {
+    const route_level *level = &t->route.levels[t->level];
+    t->any_failed = !is_sound(t);
+    t->barrier = (sweep){.via = t->setup.via,
+                         .tag = t->setup.first_tag,
+                         .first = level->first_rank,
+                         .count = level->rank_count,
+                         .radix = WIDE_TREE,
+                         .value = &t->any_failed,
+                         .size = sizeof(bool),
+                         .room = sizeof(bool),
+                         .merge = merge_failures,
+                         .incoming = &t->child_failed};
+}
+
+/* All orders have been matched by now, so a server's own message is the last that it takes. That
+ * ends its posted receive, which not every transport can cancel. */
+static void leave_barrier(two_phase *t) {
+    if (t->any_failed) {
+        fail_in_consequence(t);
+    }
+    if (t->takes_orders) {
+        t->end_of_orders =
+            (message){.rank = t->setup.via->rank, .contents = {&t->any_failed, END_OF_ORDERS, 0}};
+        send_queue_add(&t->orders, &t->end_of_orders);
     }
 }
 
-/* ---- Each rank's steps ---- */
-
-static reply_limits limits_of(const two_phase *b) {
-    /* A rank may be an aggregator and a relay at once, and then needs two sets of buffers. */
-    return reply_limits_for(b->ranks->reads, b->read_count,
-                            b->job.rules->buffer_size / (b->is_relayed ? 2 : 1));
+static h5reader_status order_at_level(two_phase *t, bool *is_done) {
+    if (t->step == WRITING) {
+        t->orders.tag = orders_tag(t, t->level);
+        t->takes_orders = t->route.levels[t->level].share != NO_SHARE;
+        note(t, is_sound(t) ? write_orders(t) : H5READER_OK);
+        t->step = SENDING;
+    }
+    TRY(send_queue_advance(&t->orders, &t->has_moved));
+    TRY(take_orders(t));
+    if (t->step == SENDING && send_queue_is_empty(&t->orders)) {
+        enter_barrier(t);
+        t->step = IN_BARRIER;
+    }
+    TRY(t->step == IN_BARRIER ? sweep_advance(&t->barrier, &t->has_moved) : H5READER_OK);
+    if (t->step == IN_BARRIER && t->barrier.is_done) {
+        leave_barrier(t);
+        t->step = DRAINING;
+    }
+    *is_done = t->step == DRAINING && !t->takes_orders && send_queue_is_empty(&t->orders);
+    return H5READER_OK;
 }
 
-/* Orders `reads` from the owners of `from`, which are `owners` or else the aggregators. A rank
- * orders only once it has room for the replies. */
-static h5reader_status order(two_phase *b, participant *p, const local_read *reads,
-                             const domains *from, const int *owners) {
-    buffer *room = owners != NULL ? &b->forwarded_message : &b->reply_message;
-    order_list_free(&b->orders);
-    TRY(orders_write(&b->orders, reads, b->read_count, from,
-                     divide_up(b->domains.count, from->count), b->job.rules));
-    uint64_t largest = reply_message_bytes(limits_of(b), b->orders.largest_reply);
-    if (largest > INT_MAX) {
-        return FAIL(H5READER_ERROR_LIMIT, "an element of 2 GiB or more cannot be sent");
+/* ---- Replies ---- */
+
+/* A relay takes a reply only while it has room to pass it on. The first level always takes them, so
+ * every level drains in the end. */
+static h5reader_status take_replies(two_phase *t, size_t level) {
+    hop *h = &t->hops[level];
+    while (h->awaited > 0 && (level == 0 || h->reply.is_posted || outbox_has_room(&h[-1].out))) {
+        bool has_come = false;
+        envelope from = {h->sender, h->out.queue.tag, h->room_bytes};
+        TRY(try_receive(t, &h->reply, &from, h->room, &has_come));
+        if (!has_come) {
+            break;
+        }
+        reply_mark mark = *(const reply_mark *)h->room;
+        h->awaited -= mark != REPLY_GOES_ON;
+        if (mark == REPLY_HAS_FAILED) {
+            fail_in_consequence(t);
+        } else if (is_sound(t)) {
+            note(t, inbox_take(&h->inbox, from.rank, h->room, from.bytes));
+        }
+        TRY(level > 0 && h->awaited > 0 ? outbox_advance(&h[-1].out, &t->has_moved) : H5READER_OK);
     }
-    p->held_bytes +=
-        largest + b->orders.words.capacity + b->read_count * (from->count + 1) * sizeof(uint64_t);
-    TRY(allocated(buffer_scratch(room, largest)));
-    room->size = largest;
-    sender through = sender_of(b, p, owners != NULL ? ORDERS_TO_RELAYS : ORDERS);
-    return orders_send(&b->orders, &through, owners);
+    if (level > 0 && (h->awaited == 0 || !is_sound(t))) {
+        outbox_close(&h[-1].out, !is_sound(t));
+    }
+    return H5READER_OK;
 }
 
-static h5reader_status order_own_reads(two_phase *b, participant *p) {
-    meter_raise(p->meter, STATISTIC(aggregators), b->domains.occupied);
-    p->inbox = (inbox){.reads = p->reads, .meter = p->meter};
-    p->held_bytes = (b->demand.bounds_length + b->demand.counts_length) * sizeof(uint64_t);
-    if (!b->is_relayed) {
-        return order(b, p, p->reads, &b->domains, NULL);
+static h5reader_status move_replies(two_phase *t) {
+    h5reader_status status = H5READER_OK;
+    size_t outer = meter_enter(meter_of(t), STATISTIC(exchange_nanoseconds));
+    for (size_t level = t->route.level_count; level-- > 0 && status == H5READER_OK;) {
+        status = outbox_advance(&t->hops[level].out, &t->has_moved);
+        status = status == H5READER_OK ? take_replies(t, level) : status;
     }
-    relay_list relays = {0};
-    h5reader_status status = list_relays(&relays, &p->team, &b->domains, b->read_count);
-    if (status == H5READER_OK) {
-        status = order(b, p, p->reads, &relays.shares, relays.ranks);
-    }
-    domains_free(&relays.shares);
+    meter_leave(meter_of(t), outer);
+    t->is_cut_off |= status != H5READER_OK;
     return status;
 }
 
-static h5reader_status order_for_team(two_phase *b, participant *p) {
-    if (p->relay.book.pieces.size == 0) {
-        return H5READER_OK;
+/* Other aggregators may be waiting for this one to take their replies. Without `overlap`, messages
+ * move only while the stream stands still. */
+static h5reader_status between_deliveries(void *context, bool *may_deliver) {
+    two_phase *t = context;
+    const outbox *out = &t->hops[top_level(t)].out;
+    double now = t->setup.via->kind->now(t->setup.via);
+    bool is_due = now - t->last_poll > SECONDS_BETWEEN_POLLS || !outbox_has_room(out) ||
+                  (out->lock == NULL && out->queue.unsent != NULL);
+    if (is_due && t->setup.plan->job.settings->overlap) {
+        t->last_poll = now;
+        TRY(move_replies(t));
     }
-    p->forwarder = sender_of(b, p, FORWARDED);
-    p->relay.out =
-        (send_buffers){.sender = &p->forwarder,
-                       .memory = b->group != NULL || b->moves_values ? &p->relay.memory : NULL,
-                       .overlap = b->job.settings->overlap};
-    relay_list relays = {0};
-    h5reader_status status = list_relays(&relays, &p->team, &b->domains, b->read_count);
-    size_t number = 0;
-    while (relays.ranks[number] != p->rank) {
-        number++;
-    }
-    if (status == H5READER_OK) {
-        status =
-            relay_open(&p->relay, p->reads, b->read_count, &relays.shares, number, limits_of(b));
-    }
-    domains_free(&relays.shares);
-    TRY(status);
-    p->held_bytes += p->relay.held_bytes;
-    p->relayed = (inbox){.reads = p->relay.reads, .meter = p->meter};
-    return order(b, p, p->relay.reads, &b->domains, NULL);
+    *may_deliver = outbox_has_room(out);
+    return failure_raise(&t->first);
 }
 
-static h5reader_status send_replies(two_phase *b, participant *p) {
-    sender from = sender_of(b, p, REPLIES);
-    aggregation a = {.reads = p->reads,
-                     .read_count = b->read_count,
-                     .domains = &b->domains,
-                     .job = &b->job,
-                     .sender = &from,
-                     .consumer = b->consumer,
-                     .send_memory = &b->send_memory,
-                     .limits = limits_of(b),
-                     .serves_relays = b->is_relayed};
-    uint64_t held_bytes = 0;
-    b->is_aggregating = true;
-    h5reader_status status = aggregator_serve(&a, &p->book, &held_bytes);
-    b->is_aggregating = false;
-    order_book_free(&p->book);
-    p->held_bytes += held_bytes + b->consumer->held_bytes;
-    return status;
+static void pass_request_on(void *context, uint64_t offset, uint64_t bytes) {
+    const stream_setup *streams = &((two_phase *)context)->setup.streams;
+    streams->on_request(streams->context, offset, bytes);
 }
 
-static h5reader_status read_own_parts(two_phase *b, participant *p) {
-    h5reader_status status = inbox_read_own(&p->inbox, b->read_count, b->consumer, b->job.rules);
-    p->held_bytes += b->consumer->held_bytes;
-    return status;
+static h5reader_status start_aggregator(two_phase *t) {
+    hop *h = &t->hops[top_level(t)];
+    TRY(open_server(t, h));
+    t->aggregator =
+        (aggregator){&h->book, &h->out, t->setup.streams, t->route.levels[top_level(t)].share,
+                     .leaves_pieces = top_level(t) == 0};
+    t->aggregator.setup.progress = between_deliveries;
+    t->aggregator.setup.on_request = t->setup.streams.on_request != NULL ? pass_request_on : NULL;
+    t->aggregator.setup.context = t;
+    /* Replies that surely fit need nobody to hold the threads back, so those can deliver them. */
+    bool fit = h->out.longest_split_reply == 0;
+    for (size_t i = 0; i < h->book.subject_count; i++) {
+        fit &= !h->book.subjects[i].read.transfer.dataset->type->info.holds_pointers;
+    }
+    h->out.lock = t->setup.streams.in_background && fit ? &t->outbox_lock : NULL;
+    return H5READER_OK;
+}
+
+static void aggregate(two_phase *t) {
+    outbox *out = &t->hops[top_level(t)].out;
+    bool is_done = out->count == 0;
+    if (!out->is_closed && !is_done && is_sound(t)) {
+        note(t, aggregator_advance(&t->aggregator, &is_done));
+    }
+    if (!out->is_closed && (is_done || !is_sound(t))) {
+        aggregator_stop(&t->aggregator, t->first.status);
+        outbox_close(out, !is_sound(t));
+    }
+}
+
+static bool replies_are_done(const two_phase *t) {
+    bool are_done = true;
+    for (size_t level = 0; level < t->route.level_count; level++) {
+        are_done &= t->hops[level].awaited == 0 && outbox_is_done(&t->hops[level].out);
+    }
+    return are_done;
 }
 
 /* ---- The sequence ---- */
 
-static void exchange_orders(two_phase *b, int tag, step send) {
-    uint64_t piece[ORDER_PIECE_BYTES / sizeof(uint64_t)];
-    open_channel(b, tag, piece, sizeof piece);
-    for_each_rank(b, send);
-    finish_channel(b, tag);
-    b->channels[tag].mailbox.inbox = NULL;
-    order_list_free(&b->orders);
+static void free_hops(two_phase *t) {
+    for (hop *h = t->hops; h < t->hops + t->route.level_count; h++) {
+        inbox_free(&h->inbox);
+        free(h->room);
+        relay_free(&h->relay);
+        outbox_free(&h->out);
+        order_book_free(&h->book);
+        *h = (hop){0};
+    }
 }
 
-/* A relay that passes a reply on may have to wait for its team. That cannot deadlock, because every
- * rank takes forwarded messages in every wait, and taking one never waits. */
-static void exchange_replies(two_phase *b) {
-    open_channel(b, REPLIES, b->reply_message.data, b->reply_message.size);
-    if (b->is_relayed) {
-        open_channel(b, FORWARDED, b->forwarded_message.data, b->forwarded_message.size);
-        b->channels[REPLIES].mailbox.also = &b->channels[FORWARDED].mailbox;
-    }
-    for_each_rank(b, send_replies);
-    finish_channel(b, REPLIES);
-    if (b->is_relayed) {
-        for (size_t i = 0; i < played_count(b); i++) {
-            failure_keep_first(&b->first, relay_close(&b->ranks[i].relay, b->first.status));
+static h5reader_status start_own_reads(two_phase *t) {
+    TRY(inbox_list_own(&t->hops[0].inbox, t->setup.read_count, &t->own_transfers));
+    free_hops(t);
+    stream_setup setup = t->setup.streams;
+    setup.stand_in = NULL;
+    size_t count = t->own_transfers.size / sizeof(transfer);
+    return count > 0 ? stream_start(&setup, t->own_transfers.data, count, &t->own_stream)
+                     : H5READER_OK;
+}
+
+/* The last barrier is over all ranks. If it tells of a failure, all stop there. */
+static h5reader_status advance_orders(two_phase *t) {
+    for (bool is_done = true; t->level < t->route.level_count; t->level++, t->step = WRITING) {
+        TRY(order_at_level(t, &is_done));
+        if (!is_done) {
+            return H5READER_OK;
         }
-        finish_channel(b, FORWARDED);
     }
-    buffer_free(&b->reply_message);
-    buffer_free(&b->forwarded_message);
-    buffer_free(&b->send_memory);
+    send_queue_free(&t->orders);
+    t->stage = t->any_failed ? DONE : REPLYING;
+    if (is_sound(t) && t->hops[top_level(t)].out.count > 0) {
+        note(t, start_aggregator(t));
+    }
+    return H5READER_OK;
 }
 
-h5reader_status two_phase_poll(two_phase *batch) {
-    meter *m = batch->ranks->meter;
-    size_t outer = meter_enter(m, STATISTIC(exchange_nanoseconds));
-    h5reader_status status = mailbox_poll(&batch->channels[REPLIES].mailbox);
-    meter_leave(m, outer);
-    return status;
+static h5reader_status advance(two_phase *t) {
+    TRY(t->stage == ORDERING ? advance_orders(t) : H5READER_OK);
+    if (t->stage == REPLYING) {
+        aggregate(t);
+        TRY(t->is_cut_off ? t->first.status : move_replies(t));
+    }
+    if (t->stage == REPLYING && replies_are_done(t)) {
+        note(t, is_sound(t) ? start_own_reads(t) : H5READER_OK);
+        t->stage = READING_OWN;
+    }
+    if (t->stage == READING_OWN && (t->own_stream == NULL || stream_progress(t->own_stream))) {
+        note(t, stream_finish(t->own_stream, t->first.status));
+        t->own_stream = NULL;
+        t->stage = DONE;
+    }
+    return H5READER_OK;
 }
 
-static h5reader_status run_steps(two_phase *b, h5reader_status status) {
-    TRY(sum_demand(b, status));
-    failure_keep_first(&b->first, cut_domains(b));
-    b->is_relayed = choose_to_relay(b);
-    meter_enter(b->ranks->meter, STATISTIC(exchange_nanoseconds));
-    if (b->is_relayed) {
-        exchange_orders(b, ORDERS_TO_RELAYS, order_own_reads);
-    }
-    exchange_orders(b, ORDERS, b->is_relayed ? order_for_team : order_own_reads);
-    exchange_replies(b);
-    for_each_rank(b, read_own_parts);
-    return failure_raise(&b->first);
+bool two_phase_advance(two_phase *t, bool *has_moved) {
+    size_t outer = meter_enter(meter_of(t), STATISTIC(exchange_nanoseconds));
+    h5reader_status status = t->is_cut_off ? H5READER_OK : advance(t);
+    meter_leave(meter_of(t), outer);
+    note(t, status);
+    t->is_cut_off |= status != H5READER_OK;
+    *has_moved |= t->has_moved;
+    t->has_moved = false;
+    return t->stage == DONE || t->is_cut_off;
 }
 
-h5reader_status two_phase_read(two_phase *batch, h5reader_status status) {
-    size_t outer = meter_enter(batch->ranks->meter, STATISTIC(plan_nanoseconds));
-    status = run_steps(batch, status);
-    meter_leave(batch->ranks->meter, outer);
-    for (size_t i = 0; i < played_count(batch); i++) {
-        order_book_free(&batch->ranks[i].book);
-        inbox_free(&batch->ranks[i].inbox);
-        inbox_free(&batch->ranks[i].relayed);
+two_phase *two_phase_create(void) {
+    two_phase *t = allocate(1, sizeof *t);
+    if (t != NULL) {
+        memset(t, 0, offsetof(two_phase, hops));
+        pthread_mutex_init(&t->outbox_lock, NULL);
+        t->stage = DONE;
     }
-    free((void *)batch->by_rank);
-    free(batch->team_members);
-    domains_free(&batch->domains);
-    demand_free(&batch->demand);
+    return t;
+}
+
+void two_phase_start(two_phase *t, const two_phase_setup *setup, h5reader_status status) {
+    const batch_plan *plan = setup->plan;
+    t->setup = *setup;
+    t->setup.streams.held_bytes = &t->request_bytes;
+    t->orders.via = setup->via;
+    t->stage = ORDERING;
+    note(t, status);
+    route_choose(&t->route, plan->nodes, &plan->domains, plan->job.settings, setup->via->rank);
+    bool is_large = plan->domains.work.wanted_bytes > (double)plan->job.rules->buffer_size;
+    for (size_t level = 0; level < t->route.level_count; level++) {
+        t->hops[level] = (hop){.out = {.queue = {setup->via, orders_tag(t, level) + 1},
+                                       .plan = plan,
+                                       .limits = reply_limits_for(plan, &t->route, level),
+                                       .sends_early = is_large || t->route.spreads,
+                                       .meter = meter_of(t)}};
+    }
+    meter_raise(meter_of(t), STATISTIC(aggregators), plan->domains.occupied);
+}
+
+bool two_phase_is_ordering(const two_phase *t) {
+    return t->stage == ORDERING;
+}
+
+bool two_phase_is_exchanging(const two_phase *t) {
+    return t->stage <= REPLYING;
+}
+
+/* Only a rank that nobody is waiting for sleeps long. */
+double two_phase_longest_sleep(const two_phase *t) {
+    if (t->stage == ORDERING) {
+        double in_barrier = t->step == IN_BARRIER ? sweep_longest_sleep(&t->barrier) : LONG_SLEEP;
+        return t->takes_orders && in_barrier > SHORT_SLEEP ? SHORT_SLEEP : in_barrier;
+    }
+    bool is_needed = t->stage != REPLYING || t->aggregator.stream != NULL;
+    for (size_t level = 0; level < t->route.level_count && !is_needed; level++) {
+        is_needed = !send_queue_is_empty(&t->hops[level].out.queue);
+    }
+    return is_needed ? SHORT_SLEEP : LONG_SLEEP;
+}
+
+size_t two_phase_barrier_count(const two_phase *t) {
+    return t->route.level_count;
+}
+
+uint64_t two_phase_held_bytes(const two_phase *t) {
+    return t->held_bytes + t->aggregator.held_bytes + t->request_bytes;
+}
+
+h5reader_status two_phase_finish(two_phase *t, h5reader_status status, bool is_alive) {
+    if (t == NULL) {
+        return status;
+    }
+    note(t, status);
+    /* Whatever is still being read is abandoned. */
+    aggregator_stop(&t->aggregator, H5READER_ERROR_INTERRUPTED);
+    (void)stream_finish(t->own_stream, H5READER_ERROR_INTERRUPTED);
+    buffer_free(&t->own_transfers);
+    status = failure_raise(&t->first);
+    if (!two_phase_is_exchanging(t) || !is_alive) {
+        send_queue_free(&t->orders);
+        free_hops(t);
+        pthread_mutex_destroy(&t->outbox_lock);
+        free(t);
+    }
     return status;
 }

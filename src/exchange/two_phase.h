@@ -1,70 +1,58 @@
-/* Two-phase reading, for the ranks that this process plays. In a real job that is its own rank, and
- * the others are reached through MPI. A plan plays all the ranks, in the very same steps. */
+/* One rank's part in a two-phase read, as a state machine over a transport. It never waits.
+ *
+ * Orders climb the route level by level. Nobody is told beforehand who will order from it: sends
+ * are synchronous, so a barrier after them ends each level (Hoefler, Siebert and Lumsdaine's NBX).
+ * Replies then flow down all levels at once, and each ends with a mark. Last, the rank reads what
+ * was left to it.
+ *
+ * A rank that has failed still takes every step, and needs no memory for that. So it leaves nobody
+ * waiting. Its failure is its own, and the ranks must agree on the outcome afterwards. */
 #ifndef H5READER_EXCHANGE_TWO_PHASE_H
 #define H5READER_EXCHANGE_TWO_PHASE_H
 
-#include "exchange/aggregator.h"
-#include "exchange/orders.h"
-#include "exchange/relay.h"
-#include "exchange/teams.h"
-#include "mpi/mailbox.h"
+#include "exchange/batch_plan.h"
+#include "exchange/route.h"
+#include "transfer/stream.h"
 
-/* One rank's part in a batch. Set the first two members, and zero the rest. */
+/* The tags that one exchange uses. */
+enum { TWO_PHASE_TAGS = 1 + 2 * MOST_LEVELS };
+
+/* What it points to must last until two_phase_finish. */
 typedef struct {
-    const local_read *reads;
-    meter *meter;
-    uint64_t messages_received; /* from other ranks */
-    uint64_t held_bytes;        /* buffers and plans, at the most */
-    int rank;                   /* in the aggregators' order */
-    rank_team team;
-    inbox inbox;
-    order_book book; /* as an aggregator */
-    relay relay;
-    inbox relayed;
-    sender forwarder;
-} participant;
+    const transport *via; /* with its ranks numbered as in the plan's nodes */
+    int first_tag;
+    const batch_plan *plan;
+    const placed_read *reads;
+    size_t read_count;
+    const hdf5_file *file;
+    /* For what it reads. `stand_in` serves only what it reads for others, and `progress` is set. */
+    stream_setup streams;
+} two_phase_setup;
 
 typedef struct two_phase two_phase;
 
-/* The kinds of message, in the order in which they travel. Relays add the first and the last. */
-enum { ORDERS_TO_RELAYS, ORDERS, REPLIES, FORWARDED, CHANNEL_COUNT };
+/* NULL if out of memory. It comes first, since all ranks must know that all have one. */
+two_phase *two_phase_create(void);
 
-typedef struct {
-    two_phase *batch;
-    mailbox mailbox;
-} channel;
+/* `status` is that of this rank's preparations since then. */
+void two_phase_start(two_phase *t, const two_phase_setup *setup, h5reader_status status);
 
-/* Set the members before `demand`, and zero the rest. */
-struct two_phase {
-    job_shape job;
-    size_t read_count;
-    /* The reader's ranks, and the same in the aggregators' order. Both are NULL if this process
-     * plays all the ranks. */
-    rank_group *whole_group, *group;
-    participant *ranks;
-    consumer *consumer;
-    bool moves_values; /* without a group: whether the consumer reads, or only counts */
+/* Does what can be done now, and returns whether it is done. */
+bool two_phase_advance(two_phase *t, bool *has_moved);
 
-    demand demand;
-    domains domains;
-    uint64_t most_bytes_of_a_rank;
-    traffic direct;
-    bool is_relayed;
-    bool is_aggregating; /* the consumer is working for other ranks */
-    order_list orders;
-    buffer reply_message, forwarded_message, send_memory;
-    channel channels[CHANNEL_COUNT];
-    failure first;
-    participant **by_rank; /* these two only without a group */
-    int *team_members;
-};
+/* Whether it is still ordering; and whether it awaits or owes replies, or is ordering. */
+bool two_phase_is_ordering(const two_phase *t);
+bool two_phase_is_exchanging(const two_phase *t);
 
-/* Collective. `status` is that of the caller's preparations. The result may be this rank's alone,
- * so agree on it. */
-h5reader_status two_phase_read(two_phase *batch, h5reader_status status);
+/* How long the rank may sleep before the next advance. */
+double two_phase_longest_sleep(const two_phase *t);
 
-/* For an aggregator between two requests: other aggregators may be waiting for this rank to take
- * their replies. */
-h5reader_status two_phase_poll(two_phase *batch);
+/* The barriers that it takes part in, and the most memory that it has needed for its buffers. */
+size_t two_phase_barrier_count(const two_phase *t);
+uint64_t two_phase_held_bytes(const two_phase *t);
+
+/* Frees it, and returns this rank's outcome. If it is not done, `status` should say why. If
+ * the transport `is_alive`, the memory of messages that are still travelling is then lost. */
+h5reader_status two_phase_finish(two_phase *t, h5reader_status status, bool is_alive);
 
 #endif

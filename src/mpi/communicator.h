@@ -3,17 +3,12 @@
 #define H5READER_MPI_COMMUNICATOR_H
 
 #include "mpi/group.h"
-#include "mpi/machine.h"
 
-transport transport_on(MPI_Comm comm);
 MPI_Comm transport_comm(const transport *t);
 
 /* It returns errors instead of aborting. */
 static inline MPI_Comm group_comm(const rank_group *group) {
     return transport_comm(group_transport(group));
 }
-
-/* Collective the first time. Where this rank sits; it belongs to `group`. */
-h5reader_status group_locate(rank_group *group, const machine_place **place);
 
 #endif

@@ -1,4 +1,4 @@
-/* Where this rank sits in the machine. Aggregator placement and the public map both start here. */
+/* Where this rank sits in the machine. The public map starts here. */
 #ifndef H5READER_MPI_MACHINE_H
 #define H5READER_MPI_MACHINE_H
 

@@ -1,13 +1,16 @@
 #include "mpi/map.h"
 
 #include "mpi/communicator.h"
+#include "mpi/machine.h"
 
 h5reader_status map_gather(rank_group *group, h5reader_place *places, const char **domain_kind) {
-    const machine_place *here = NULL;
-    TRY(group_locate(group, &here));
-    *domain_kind = here->domain_kind;
-    int count = sizeof here->own / sizeof(int);
-    int code = MPI_Allgather(&here->own, count, MPI_INT, places, count, MPI_INT, group_comm(group));
+    rank_group *node = NULL;
+    machine_place here = {0};
+    TRY(group_node(group, &node));
+    TRY(group_agree(group, machine_locate(group_comm(group), group_comm(node), &here), 0));
+    *domain_kind = here.domain_kind;
+    int count = sizeof here.own / sizeof(int);
+    int code = MPI_Allgather(&here.own, count, MPI_INT, places, count, MPI_INT, group_comm(group));
     return group_agree(group, mpi_status(code, "MPI_Allgather"), 0);
 }
 

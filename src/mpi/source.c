@@ -134,10 +134,6 @@ static h5reader_status read_extents(void *context, const h5reader_extent *extent
     return H5READER_OK;
 }
 
-static h5reader_status tell_size(void *context, uint64_t *bytes) {
-    return storage_size_now(((mpi_source *)context)->file, bytes);
-}
-
 static void close_source(void *context) {
     mpi_source *self = context;
     pthread_mutex_lock(&open_files.mutex);
@@ -160,7 +156,6 @@ static void close_source(void *context) {
 
 h5reader_status mpi_source_open(storage *file, const option_set *o, storage **through) {
     static const h5reader_source table = {.struct_size = sizeof table,
-                                          .size = tell_size,
                                           .read = read_extents,
                                           .close = close_source,
                                           .thread_safe = true};
@@ -177,13 +172,7 @@ h5reader_status mpi_source_open(storage *file, const option_set *o, storage **th
                              .opener = pthread_self(),
                              .in_use = PTHREAD_MUTEX_INITIALIZER,
                              .handle = MPI_FILE_NULL};
-        pthread_mutex_lock(&self->in_use);
-        bool is_usable = ensure_open(self);
-        pthread_mutex_unlock(&self->in_use);
-        if (is_usable) {
-            return storage_from_source(&table, self, through);
-        }
-        close_source(self);
+        return storage_stand_in(&table, self, file, through);
     }
     *through = storage_retain(file);
     return H5READER_OK;

@@ -7,8 +7,8 @@
 #include "storage/storage.h"
 
 /* Local. `*through` has the bytes of `file`, and is for storage_release, also after MPI_Finalize.
- * It is `file` itself where MPI-IO cannot open that or is not safe on it. Any thread may read it;
- * one that MPI's thread level does not allow reads `file` instead. */
+ * Its first read opens the file. It reads `file` itself where MPI-IO cannot open that or is not
+ * safe on it, and on a thread that MPI's thread level does not allow. */
 h5reader_status mpi_source_open(storage *file, const option_set *o, storage **through);
 
 #endif

@@ -77,6 +77,8 @@ static void close_transport(transport *t) {
     mpi_count_communicator(-1);
 }
 
+static transport transport_on(MPI_Comm comm);
+
 static h5reader_status split(const transport *t, split_kind how, int key, transport *part) {
     MPI_Comm comm = MPI_COMM_NULL;
     int code = how == SPLIT_BY_NODE ? MPI_Comm_split_type(transport_comm(t), MPI_COMM_TYPE_SHARED,
@@ -87,7 +89,7 @@ static h5reader_status split(const transport *t, split_kind how, int key, transp
     return H5READER_OK;
 }
 
-transport transport_on(MPI_Comm comm) {
+static transport transport_on(MPI_Comm comm) {
     static const transport_kind kind = {.check = check,
                                         .send = start_send,
                                         .receive = start_receive,

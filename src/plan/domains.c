@@ -1,37 +1,11 @@
 #include "plan/domains.h"
 
 #include "base/memory.h"
-#include "plan/aggregator_count.h"
 
-enum {
-    MOST_BINS = 1024,
-    FEWEST_BINS = 16,
-    BINS_A_BATCH = 1900,
-    /* Every rank holds every domain's edges, so their number must not follow the ranks for ever. */
-    MOST_AUTOMATIC_AGGREGATORS = 4096
-};
+#include <math.h>
 
-/* One read's part of the demand. */
-typedef struct {
-    h5reader_range bounds;
-    uint64_t width; /* of a bin, in units */
-    size_t bins;
-    uint64_t *counts;
-} histogram;
-
-static histogram histogram_of(const demand *d, size_t read) {
-    histogram h = {.width = 1, .counts = d->counts + read * d->bin_count};
-    if (d->bounds[2 * read + 1] > 0) {
-        h.bounds = (h5reader_range){INT64_MAX - d->bounds[2 * read], d->bounds[2 * read + 1]};
-        h.width = divide_up(h.bounds.end - h.bounds.begin, d->bin_count);
-        h.bins = divide_up(h.bounds.end - h.bounds.begin, h.width);
-    }
-    return h;
-}
-
-static uint64_t bin_begin(const histogram *h, size_t bin) {
-    return smaller(h->bounds.begin + bin * h->width, h->bounds.end);
-}
+/* Every rank holds each track's edges, so their number must not follow the ranks for ever. */
+enum { MOST_AUTOMATIC_AGGREGATORS = 4096 };
 
 static double histogram_total(const histogram *h) {
     double total = 0;
@@ -53,96 +27,55 @@ static size_t count_stretches(const histogram *h) {
     return stretches;
 }
 
-h5reader_status demand_create(demand *d, size_t read_count) {
-    size_t bins = clamped(BINS_A_BATCH / larger(read_count, 1), FEWEST_BINS, MOST_BINS);
-    *d = (demand){.read_count = read_count,
-                  .bin_count = bins,
-                  .bounds_length = 2 * read_count,
-                  .counts_length = read_count * bins + 1};
-    d->bounds = allocate_zeroed(d->bounds_length + d->counts_length, sizeof(uint64_t));
-    TRY(allocated(d->bounds));
-    d->counts = d->bounds + d->bounds_length;
-    return H5READER_OK;
+static workload summarise_track(const demand *d, size_t track, const policy *rules) {
+    const track_demand *t = &d->tracks[track];
+    histogram h = histogram_of(d, track);
+    if (h.bins == 0) {
+        return (workload){0};
+    }
+    double touched = 0;
+    for (size_t bin = 0; bin < h.bins; bin++) {
+        touched += h.counts[bin] > 0 ? (double)(bin_begin(&h, bin + 1) - bin_begin(&h, bin)) : 0;
+    }
+    touched *= (double)t->bytes_a_position;
+    double alike = d->least_digest == d->most_digest ? (double)d->ranks : 1;
+    double units = histogram_total(&h); /* ranks that share a unit each counted all of it */
+    double distinct = fmin(units / alike, touched);
+    double runs = (double)t->runs * distinct / units;
+    double with_holes = distinct + runs * (double)rules->max_gap;
+    double sent = (double)t->element_bytes;
+    return (workload){.datasets = (double)t->datasets,
+                      .runs = (double)t->runs / (double)t->datasets,
+                      .spans = (double)t->spans / (double)(h.bounds.end - h.bounds.begin),
+                      .copies = fmax(alike, sent / distinct),
+                      .sent_bytes = sent,
+                      .wanted_bytes = fmax(sent, distinct),
+                      .read_bytes = fmin(with_holes, touched),
+                      .requests = with_holes < touched ? runs : 0,
+                      .decoded_bytes = (double)t->filtered_bytes * distinct / units};
 }
 
-void demand_free(demand *d) {
-    free(d->bounds);
-}
-
-void demand_widen(demand *d, size_t read, const footprint *f) {
-    if (f->size > 0) {
-        uint64_t *bounds = d->bounds + 2 * read;
-        bounds[0] = larger(bounds[0], INT64_MAX - region_index_at(&f->units, 0));
-        bounds[1] = larger(bounds[1], region_index_at(&f->units, region_size(&f->units) - 1) + 1);
+static workload summarise(const demand *d, const policy *rules) {
+    workload all = {.ranks = (double)d->ranks};
+    double distinct = 0;
+    for (size_t track = 0; track < d->track_count; track++) {
+        workload w = summarise_track(d, track, rules);
+        all.datasets += w.datasets;
+        all.runs = fmax(all.runs, w.runs);
+        all.spans = fmax(all.spans, w.spans);
+        all.sent_bytes += w.sent_bytes;
+        all.wanted_bytes += w.wanted_bytes;
+        all.read_bytes += w.read_bytes;
+        all.requests += w.requests;
+        all.decoded_bytes += w.decoded_bytes;
+        distinct += w.sent_bytes / fmax(w.copies, 1);
     }
-}
-
-static void count_by_run(const histogram *h, const axis *a) {
-    for (uint64_t run = 0; run < a->count; run++) {
-        uint64_t begin = axis_start(a, run);
-        uint64_t end = axis_end(a, run);
-        for (size_t bin = (begin - h->bounds.begin) / h->width; begin < end; bin++) {
-            uint64_t stop = smaller(end, bin_begin(h, bin + 1));
-            h->counts[bin] += stop - begin;
-            begin = stop;
-        }
-    }
-}
-
-static void count_by_bin(const histogram *h, const region *units) {
-    for (uint64_t counted = 0, size = region_size(units); counted < size;) {
-        size_t bin = (region_index_at(units, counted) - h->bounds.begin) / h->width;
-        uint64_t through_bin = region_count_before(units, bin_begin(h, bin + 1));
-        h->counts[bin] += through_bin - counted;
-        counted = through_bin;
-    }
-}
-
-void demand_count(demand *d, size_t read, const footprint *f) {
-    if (f->size == 0) {
-        return;
-    }
-    histogram h = histogram_of(d, read);
-    const region *units = &f->units;
-    /* A bin costs two searches, and a run one division. */
-    if (units->axis_count == 1 && units->axes[0].count <= 8 * h.bins) {
-        count_by_run(&h, units->axes);
-    } else {
-        count_by_bin(&h, units);
-    }
-    region outer = {.axis_count = units->axis_count - 1, .axes = units->axes};
-    d->counts[d->counts_length - 1] += region_size(&outer) * units->axes[outer.axis_count].count;
-}
-
-static workload summarise(const demand *d, const geometry *const *datasets, const policy *rules) {
-    workload w = {0};
-    double touched_bytes = 0;
-    for (size_t read = 0; read < d->read_count; read++) {
-        histogram h = histogram_of(d, read);
-        double unit_bytes = (double)datasets[read]->unit_bytes;
-        double wanted = histogram_total(&h) * unit_bytes;
-        double touched = 0;
-        for (size_t bin = 0; bin < h.bins; bin++) {
-            touched += h.counts[bin] > 0 ? (double)h.width * unit_bytes : 0;
-        }
-        if (datasets[read]->chunked && wanted > touched) {
-            wanted = touched; /* ranks that share a chunk each counted all of it */
-        }
-        w.reads += h.bins > 0;
-        w.wanted_bytes += wanted;
-        w.decoded_bytes += datasets[read]->filtered ? wanted : 0;
-        touched_bytes += touched;
-    }
-    double runs = (double)d->counts[d->counts_length - 1];
-    double with_holes = w.wanted_bytes + runs * (double)rules->max_gap;
-    w.read_bytes = with_holes < touched_bytes ? with_holes : touched_bytes;
-    w.requests = with_holes < touched_bytes ? runs : 0;
-    w.runs = w.reads > 0 ? runs / w.reads : 0;
-    return w;
+    all.copies = distinct > 0 ? all.sent_bytes / distinct : 1;
+    return all;
 }
 
 /* Also gives the part of the wanted bytes that each domain but the last should hold. */
-static size_t choose_count(const demand *d, const workload *w, const job_shape *job, double *part) {
+static size_t choose_count(const demand *d, const workload *w, const job_model *job, double *part) {
     const option_set *o = job->settings;
     size_t most =
         clamped((uint64_t)job->rank_count / o->ranks_per_aggregator, 1, MOST_AUTOMATIC_AGGREGATORS);
@@ -153,8 +86,8 @@ static size_t choose_count(const demand *d, const workload *w, const job_shape *
     } else if (o->grouping == GROUPING_COST) {
         count = cheapest_aggregator_count(w, job, most);
     } else if (o->grouping == GROUPING_UNREFINED) {
-        for (size_t read = 0; read < d->read_count; read++) {
-            histogram h = histogram_of(d, read);
+        for (size_t track = 0; track < d->track_count; track++) {
+            histogram h = histogram_of(d, track);
             count = clamped(count_stretches(&h), count, most);
         }
     } else {
@@ -212,57 +145,111 @@ static void cut_by_stretch(const histogram *h, size_t count, uint64_t *edges) {
     }
 }
 
-static void align_edges(const histogram *h, const geometry *g, uint64_t block_bytes, size_t count,
-                        uint64_t *edges) {
+/* Columns that are cut alike share their orders, so each is cut among all the aggregators unless
+ * its pieces would be too short to pay for their requests. */
+static track_domains deal_track(const domains *d, const demand *wanted, size_t track,
+                                const job_model *job) {
+    workload w = summarise_track(wanted, track, job->rules);
+    h5reader_range bounds = wanted->tracks[track].bounds;
+    bool is_modelled =
+        job->settings->grouping == GROUPING_COST && job->settings->aggregators == OPTION_AUTO;
+    double worthwhile = (double)(bounds.end - bounds.begin);
+    if (is_modelled) {
+        double least_bytes = 4 * (double)break_even_bytes(&job->rules->costs) + 1;
+        double fair = ceil((double)d->count * w.wanted_bytes / d->work.wanted_bytes / w.datasets);
+        worthwhile = fmin(fmax(fair, w.read_bytes / w.datasets / least_bytes), worthwhile);
+    }
+    track_domains t = {.pieces = (size_t)fmax(fmin(worthwhile, (double)d->count), 1),
+                       .datasets = wanted->tracks[track].datasets};
+    t.groups = smaller(d->count / t.pieces, t.datasets);
+    t.pieces = t.groups == d->count / t.pieces ? d->count / t.groups : t.pieces;
+    return t;
+}
+
+static h5reader_status cut_track(track_domains *t, const histogram *h, uint64_t grouping,
+                                 double part) {
+    uint64_t *edges = t->edges = allocate(t->pieces + 1, sizeof *edges);
+    TRY(allocated(edges));
+    if (grouping == GROUPING_UNREFINED) {
+        cut_by_stretch(h, t->pieces, edges);
+    } else {
+        bool at_holes = grouping == GROUPING_CONTIGUOUS || grouping == GROUPING_HYBRID;
+        cut_by_weight(h, part, at_holes, t->pieces, edges);
+    }
     edges[0] = h->bounds.begin;
-    edges[count] = h->bounds.end;
-    for (size_t i = 1; i < count; i++) {
-        uint64_t edge = smaller(edges[i], h->bounds.end);
-        uint64_t down = geometry_align_down(g, edge, block_bytes);
-        uint64_t up = geometry_align_up(g, edge, block_bytes);
-        uint64_t nearest = edge < h->bounds.end && edge - down <= up - edge ? down : up;
-        edges[i] = clamped(nearest, edges[i - 1], h->bounds.end);
+    edges[t->pieces] = h->bounds.end;
+    for (size_t i = 1; i < t->pieces; i++) {
+        edges[i] = clamped(edges[i], edges[i - 1], h->bounds.end);
     }
+    return H5READER_OK;
 }
 
-static size_t count_occupied(const domains *d, size_t read_count) {
-    size_t occupied = 0;
-    for (size_t aggregator = 0; aggregator < d->count; aggregator++) {
-        bool has_work = false;
-        for (size_t read = 0; read < read_count && !has_work; read++) {
-            h5reader_range domain = domain_of(d, read, aggregator);
-            has_work = domain.begin < domain.end;
-        }
-        occupied += has_work;
-    }
-    return occupied;
-}
-
-h5reader_status domains_create(domains *out, const demand *d, const geometry *const *datasets,
-                               const job_shape *job) {
-    workload w = summarise(d, datasets, job->rules);
+h5reader_status domains_create(domains *out, const demand *d, const job_model *job) {
+    *out = (domains){.work = summarise(d, job->rules), .block_bytes = job->rules->block_bytes};
     double part = 1;
-    size_t count = choose_count(d, &w, job, &part);
-    *out = (domains){.count = count,
-                     .fit_one_buffer = w.wanted_bytes <= (double)job->rules->buffer_size,
-                     .edges = allocate(d->read_count * (count + 1), sizeof(uint64_t))};
-    TRY(allocated(out->edges));
-    uint64_t grouping = job->settings->grouping;
-    for (size_t read = 0; read < d->read_count; read++) {
-        histogram h = histogram_of(d, read);
-        uint64_t *edges = out->edges + read * (count + 1);
-        if (grouping == GROUPING_UNREFINED) {
-            cut_by_stretch(&h, count, edges);
-        } else {
-            bool at_holes = grouping == GROUPING_CONTIGUOUS || grouping == GROUPING_HYBRID;
-            cut_by_weight(&h, part, at_holes, count, edges);
+    out->count = choose_count(d, &out->work, job, &part);
+    for (size_t track = 0, next = 0; track < d->track_count; track++) {
+        histogram h = histogram_of(d, track);
+        if (h.bins == 0) {
+            continue;
         }
-        align_edges(&h, datasets[read], job->rules->block_bytes, count, edges);
+        track_domains *t = &out->tracks[track];
+        *t = deal_track(out, d, track, job);
+        t->first = next + t->groups * t->pieces <= out->count ? next : 0;
+        next = t->first + t->groups * t->pieces;
+        TRY(cut_track(t, &h, job->settings->grouping,
+                      part * (double)out->count / (double)t->pieces));
+        for (size_t i = 0; i < t->pieces; i++) {
+            out->occupied += t->edges[i] < t->edges[i + 1] ? t->groups : 0;
+        }
     }
-    out->occupied = count_occupied(out, d->read_count);
+    out->occupied = smaller(out->occupied, out->count);
     return H5READER_OK;
 }
 
 void domains_free(domains *d) {
-    free(d->edges);
+    for (size_t track = 0; track < MOST_TRACKS; track++) {
+        free(d->tracks[track].edges);
+    }
+}
+
+static size_t first_aggregator(const track_domains *t, track_place place) {
+    return t->first + place.turn * t->groups / t->datasets * t->pieces;
+}
+
+static uint64_t unit_from(track_place place, const geometry *g, uint64_t position) {
+    return smaller(divide_up(position - smaller(place.origin, position), place.spacing),
+                   g->unit_count);
+}
+
+/* Where piece `i` of a dataset begins. Inner edges move to the nearest start of a block. */
+static uint64_t edge_in(const domains *d, track_place place, const geometry *g, size_t i) {
+    const track_domains *t = &d->tracks[place.track];
+    uint64_t unit = unit_from(place, g, t->edges[i]);
+    if (t->edges[i] == t->edges[0] || t->edges[i] == t->edges[t->pieces]) {
+        return unit;
+    }
+    uint64_t down = geometry_align_down(g, unit, d->block_bytes);
+    uint64_t up = geometry_align_up(g, unit, d->block_bytes);
+    return clamped(unit - down <= up - unit ? down : up, unit_from(place, g, t->edges[0]),
+                   unit_from(place, g, t->edges[t->pieces]));
+}
+
+h5reader_range domain_of(const domains *d, track_place place, const geometry *g,
+                         h5reader_range aggregators) {
+    const track_domains *t = &d->tracks[place.track];
+    size_t first = first_aggregator(t, place);
+    return (h5reader_range){
+        edge_in(d, place, g, clamped(aggregators.begin, first, first + t->pieces) - first),
+        edge_in(d, place, g, clamped(aggregators.end, first, first + t->pieces) - first)};
+}
+
+size_t domain_owner(const domains *d, track_place place, const geometry *g, uint64_t unit) {
+    const track_domains *t = &d->tracks[place.track];
+    size_t low = 0;
+    for (size_t high = t->pieces; high - low > 1;) {
+        size_t middle = low + (high - low) / 2;
+        *(edge_in(d, place, g, middle) <= unit ? &low : &high) = middle;
+    }
+    return first_aggregator(t, place) + low;
 }

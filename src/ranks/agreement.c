@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "ranks/group.h"
 #include "ranks/sweep.h"
-#include "ranks/waiting.h"
 
 #include <limits.h>
 
@@ -18,11 +17,7 @@ static h5reader_status run_sweep(rank_group *group, sweep *s) {
         if (s->is_done) {
             return H5READER_OK;
         }
-        double longest_sleep = sweep_longest_sleep(s);
-        if (tasks_advance(group, &has_moved) && longest_sleep > SHORT_SLEEP) {
-            longest_sleep = SHORT_SLEEP;
-        }
-        back_off(s->via, &idle, has_moved, longest_sleep);
+        group_pause(group, &idle, has_moved, sweep_longest_sleep(s));
     }
 }
 

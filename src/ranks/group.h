@@ -3,7 +3,7 @@
 #ifndef H5READER_RANKS_GROUP_H
 #define H5READER_RANKS_GROUP_H
 
-#include "ranks/transport.h"
+#include "ranks/waiting.h"
 
 typedef struct rank_group rank_group;
 
@@ -23,6 +23,12 @@ uint64_t group_call_count(const rank_group *group);
  * group's own messages have the tag 0. */
 void group_count_call(rank_group *group);
 const transport *group_transport(const rank_group *group);
+
+/* Pending reads, and every wait for the group's ranks. A pause first advances the pending reads of
+ * the group and of this thread. `has_moved` and `longest_sleep` are as for back_off. */
+uint64_t group_enqueue(rank_group *group, pending_task *task); /* returns how many came before */
+bool group_advance_tasks(const rank_group *group, bool *has_moved);
+void group_pause(const rank_group *group, idleness *idle, bool has_moved, double longest_sleep);
 
 /* The rest are collective. */
 
@@ -70,26 +76,17 @@ h5reader_status group_reduce(rank_group *group, reduction how, uint64_t *values,
  * first call communicates. */
 h5reader_status group_node(rank_group *group, rank_group **node);
 
-/* The same ranks, numbered so that any first few are spread over the nodes and their sockets.
- * Aggregator i is rank i of it, so nobody holds a table of them. It belongs to `group`. */
-h5reader_status group_spread(rank_group *group, rank_group **spread, int *node_count);
-
-/* Ranks that combine their orders: those of one node. A huge node is split, and in a huge job
- * neighbouring nodes are joined, so that no rank hears from many more than MOST_TEAMS others. */
-enum { MOST_TEAMS = 1000, MOST_TEAM_RANKS_IN_NODE = 512 };
-
-static inline int team_number(int node, int node_count, int rank_in_node) {
-    return node_count > MOST_TEAMS ? node / ((node_count - 1) / MOST_TEAMS + 1)
-                                   : node + node_count * (rank_in_node / MOST_TEAM_RANKS_IN_NODE);
-}
-
+/* The nodes of a job whose ranks are numbered node by node. */
 typedef struct {
-    const int *ranks; /* ascending, as group_spread numbers them */
-    int size, team_count;
-    rank_group *group;
-} rank_team;
+    int count;
+    int most_ranks; /* on one */
+    int *starts;    /* each one's first rank, and then the number of ranks */
+} node_layout;
 
-/* This rank's team. It belongs to `group`. Only the first call communicates. */
-h5reader_status group_team(rank_group *group, rank_team *team);
+int node_of(const node_layout *nodes, int rank);
+
+/* The same ranks, numbered node by node, which they usually are already. Both results belong to
+ * `group`. Only the first call communicates. */
+h5reader_status group_by_node(rank_group *group, rank_group **arranged, const node_layout **nodes);
 
 #endif

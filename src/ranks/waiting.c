@@ -1,8 +1,6 @@
 #include "ranks/waiting.h"
 
 #include <math.h>
-#include <pthread.h>
-#include <stdatomic.h>
 
 enum { POLLS_BEFORE_YIELDING = 16 };
 #define SECONDS_BEFORE_SLEEPING 1e-3
@@ -18,22 +16,16 @@ void back_off(const transport *t, idleness *idle, bool has_moved, double longest
     }
 }
 
-/* The tasks of all readers, oldest first. The mutex is not held while one advances. */
-static struct {
-    pthread_mutex_t mutex;
-    pending_task *first;
-    atomic_size_t count;
-    _Atomic uint64_t threads;
-} tasks = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+task_list pending_tasks = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
 /* Unlike a pthread_t, it is never reused. */
 static uint64_t thread_number(void) {
     static _Thread_local uint64_t number;
-    return number != 0 ? number : (number = ++tasks.threads);
+    return number != 0 ? number : (number = ++pending_tasks.threads);
 }
 
 static pending_task **link_to(const pending_task *task) {
-    pending_task **link = &tasks.first;
+    pending_task **link = &pending_tasks.first;
     while (*link != task) {
         link = &(*link)->next;
     }
@@ -43,38 +35,38 @@ static pending_task **link_to(const pending_task *task) {
 static void unlist(pending_task *task) {
     *link_to(task) = task->next;
     task->is_listed = false;
-    tasks.count--;
+    pending_tasks.count--;
 }
 
 void task_enqueue(pending_task *task) {
-    pthread_mutex_lock(&tasks.mutex);
+    pthread_mutex_lock(&pending_tasks.mutex);
     task->thread = thread_number();
     task->is_listed = true;
     *link_to(NULL) = task;
-    tasks.count++;
-    pthread_mutex_unlock(&tasks.mutex);
+    pending_tasks.count++;
+    pthread_mutex_unlock(&pending_tasks.mutex);
 }
 
 bool task_is_done(const pending_task *task) {
-    pthread_mutex_lock(&tasks.mutex);
+    pthread_mutex_lock(&pending_tasks.mutex);
     bool is_done = !task->is_listed;
-    pthread_mutex_unlock(&tasks.mutex);
+    pthread_mutex_unlock(&pending_tasks.mutex);
     return is_done;
 }
 
 void task_withdraw(pending_task *task) {
     for (bool is_listed = true; is_listed;) {
-        pthread_mutex_lock(&tasks.mutex);
+        pthread_mutex_lock(&pending_tasks.mutex);
         if (task->is_listed && !task->is_busy) {
             unlist(task);
         }
         is_listed = task->is_listed;
-        pthread_mutex_unlock(&tasks.mutex);
+        pthread_mutex_unlock(&pending_tasks.mutex);
     }
 }
 
 static bool leads_its_line(const pending_task *task) {
-    const pending_task *earlier = tasks.first;
+    const pending_task *earlier = pending_tasks.first;
     while (earlier->line != task->line) {
         earlier = earlier->next;
     }
@@ -82,22 +74,22 @@ static bool leads_its_line(const pending_task *task) {
 }
 
 bool tasks_advance(const void *line, bool *has_moved) {
-    if (tasks.count == 0) {
+    if (pending_tasks.count == 0) {
         return false;
     }
     failure kept = *last_failure();
     bool are_left = false;
-    pthread_mutex_lock(&tasks.mutex);
-    for (pending_task *task = tasks.first; task != NULL; task = task->next) {
+    pthread_mutex_lock(&pending_tasks.mutex);
+    for (pending_task *task = pending_tasks.first; task != NULL; task = task->next) {
         if ((task->line != line && task->thread != thread_number()) || !leads_its_line(task)) {
             continue;
         }
         bool is_done = false;
         if (!task->is_busy) {
             task->is_busy = true;
-            pthread_mutex_unlock(&tasks.mutex);
+            pthread_mutex_unlock(&pending_tasks.mutex);
             is_done = task->advance(task, has_moved);
-            pthread_mutex_lock(&tasks.mutex);
+            pthread_mutex_lock(&pending_tasks.mutex);
             task->is_busy = false;
         }
         if (is_done) {
@@ -105,7 +97,7 @@ bool tasks_advance(const void *line, bool *has_moved) {
         }
         are_left |= !is_done;
     }
-    pthread_mutex_unlock(&tasks.mutex);
+    pthread_mutex_unlock(&pending_tasks.mutex);
     *last_failure() = kept;
     return are_left;
 }

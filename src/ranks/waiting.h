@@ -5,6 +5,9 @@
 
 #include "ranks/transport.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
+
 /* In seconds. The short one is for a rank that others wait for, as they do while it moves a large
  * message. */
 #define LONG_SLEEP 1e-3
@@ -23,7 +26,7 @@ void back_off(const transport *t, idleness *idle, bool has_moved, double longest
 
 /* Work that other ranks depend on, and that goes on after the call that started it. Every wait
  * advances it, since the rank that is waited for may in turn be polling for it. The tasks of one
- * `line` run one after another. Set the first two members, and zero the rest. */
+ * `line` run one after another. Set the first member, and zero the rest. */
 typedef struct pending_task {
     bool (*advance)(struct pending_task *self, bool *has_moved); /* returns whether it is done */
     const void *line;
@@ -31,6 +34,17 @@ typedef struct pending_task {
     bool is_listed, is_busy;
     struct pending_task *next;
 } pending_task;
+
+/* The tasks of all readers, oldest first. The mutex is not held while one advances. */
+typedef struct {
+    pthread_mutex_t mutex;
+    pending_task *first;
+    atomic_size_t count;
+    _Atomic uint64_t threads;
+} task_list;
+
+/* That of this process. A simulation of many ranks gives each its own. */
+extern task_list pending_tasks;
 
 void task_enqueue(pending_task *task);
 bool task_is_done(const pending_task *task);

@@ -61,7 +61,7 @@ static void nodes_send_one_order_and_get_one_reply_for_a_small_read(void **state
 static void nodes_receive_once_what_all_their_ranks_want(void **state) {
     (void)state;
     traffic t = traffic_of("aggregators=1,buffer_size=1MiB", 0, WIDE_SIZE);
-    assert_between(t.bytes, t.other_nodes * WIDE_BYTES, t.other_nodes * (WIDE_BYTES + 4 * KIB));
+    assert_between(t.bytes, t.other_nodes * WIDE_BYTES, t.other_nodes * (WIDE_BYTES + 16 * KIB));
 }
 
 static void nodes_leave_large_separate_replies_to_travel_directly(void **state) {
@@ -111,7 +111,7 @@ static uint64_t count_within(MPI_Comm part, bool is_aggregator, uint64_t *part_c
     return (uint64_t)count;
 }
 
-/* With as many aggregators as parts each has one; with twice as many, two if it has the ranks. */
+/* With as many aggregators as parts each has one; with twice as many, two if they are of a size. */
 static void check_spread(int split_type) {
     MPI_Comm part;
     int size = 0;
@@ -120,15 +120,11 @@ static void check_spread(int split_type) {
     MPI_Comm_size(part, &size);
     count_within(part, false, &parts);
     assert_true(parts > 1);
-    for (uint64_t each = 1; each <= 2; each++) {
-        uint64_t expected = each < (uint64_t)size ? each : (uint64_t)size;
-        int rank = 0;
-        MPI_Comm_rank(part, &rank);
+    bool are_equal = test_max((uint64_t)size) * parts == (uint64_t)test_rank_count();
+    for (uint64_t each = 1; each <= (are_equal ? 2 : 1); each++) {
         char options[64];
-        snprintf(options, sizeof options, "aggregators=%d",
-                 (int)test_sum(rank == 0 ? expected : 0));
-        assert_int_equal(count_within(part, cost_of_dense(options).own.requests > 0, &parts),
-                         expected);
+        snprintf(options, sizeof options, "aggregators=%d", (int)(each * parts));
+        assert_int_equal(count_within(part, cost_of_dense(options).own.requests > 0, &parts), each);
     }
     MPI_Comm_free(&part);
 }

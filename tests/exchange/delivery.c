@@ -4,12 +4,12 @@
 #include "sample.h"
 
 #include "backends/built_in.h"
-#include "exchange/two_phase.h"
+#include "exchange/played_job.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { MOST_RANKS = 12, READS = 5, MOST_CLIENTS = 2, MOST_RANGES = 20 };
+enum { MOST_RANKS = 40, READS = 5, MOST_CLIENTS = 2, MOST_RANGES = 20 };
 static const char *const names[READS] = {"contiguous", "gzip", "strings", "chunked", "matrix"};
 
 typedef struct {
@@ -75,14 +75,16 @@ static h5reader_selection *random_cells(test_random *random) {
 }
 
 typedef struct {
-    meter meter;
     part_list parts[READS];
-    local_read reads[READS];
+    placed_read reads[READS];
     checking_sink sinks[READS][MOST_CLIENTS];
-} played_rank;
+} rank_reads;
 
-static void choose_reads(test_random *random, h5reader_dataset **datasets, played_rank *rank) {
-    h5reader_selection *rows = random_axis(random, SAMPLE_SIZE);
+static void choose_reads(test_random *random, h5reader_dataset **datasets, bool wants_much,
+                         rank_reads *rank) {
+    h5reader_selection *rows =
+        wants_much ? h5reader_select_strided(random_below(random, 100), SAMPLE_SIZE, 1)
+                   : random_axis(random, SAMPLE_SIZE);
     h5reader_selection *cells = random_cells(random);
     for (size_t i = 0; i < READS; i++) {
         stored_dataset *d = &datasets[i]->stored;
@@ -95,13 +97,14 @@ static void choose_reads(test_random *random, h5reader_dataset **datasets, playe
                                                 0};
             parts->sinks[k] = &rank->sinks[i][k].base;
         }
-        rank->reads[i] = read_of_parts(parts, d);
+        local_read read = read_of_parts(parts, d);
+        rank->reads[i] = (placed_read){read.transfer, .selections = read.selections};
     }
     h5reader_selection_free(rows);
     h5reader_selection_free(cells);
 }
 
-static void check_complete_and_free(played_rank *rank) {
+static void check_complete_and_free(rank_reads *rank) {
     for (size_t i = 0; i < READS; i++) {
         for (size_t k = 0; k < rank->parts[i].count; k++) {
             const checking_sink *s = &rank->sinks[i][k];
@@ -113,50 +116,61 @@ static void check_complete_and_free(played_rank *rank) {
     }
 }
 
+/* Only the reads that a rank names in an uneven batch have to be complete. */
+static played_rank name_reads(test_random *random, rank_reads *rank, bool is_uneven) {
+    size_t first = is_uneven ? random_below(random, READS) : 0;
+    size_t count = is_uneven ? random_below(random, READS - first + 1) : READS;
+    for (size_t i = 0; i < READS; i++) {
+        if (i < first || i >= first + count) {
+            parts_free(&rank->parts[i]);
+            rank->parts[i] = (part_list){0};
+        }
+    }
+    return (played_rank){.reads = rank->reads + first, .read_count = count};
+}
+
 static void play_job(h5reader_file *file, h5reader_dataset **datasets, uint64_t seed) {
     test_random random = {seed};
+    int count = (int)random_between(&random, 1, random_one_in(&random, 4) ? MOST_RANKS : 12);
     option_set settings = file->reader->settings;
     settings.relay = seed % 3;
-    settings.aggregators = random_between(&random, 1, MOST_RANKS);
+    settings.aggregators = random_one_in(&random, 4) ? OPTION_AUTO : random_between(&random, 1, 12);
     settings.buffer_size = random_one_in(&random, 2) ? 4 * KIB : MIB;
     settings.owner_read_size = random_one_in(&random, 2) ? 256 : MIB;
     settings.overlap = random_one_in(&random, 2);
-    policy rules = collective_policy(&settings, &file->site.base, 1);
-    int count = (int)random_between(&random, 1, MOST_RANKS);
-    played_rank *played = test_allocate(MOST_RANKS, sizeof *played);
-    participant *ranks = test_allocate(MOST_RANKS, sizeof *ranks);
-    for (int i = 0; i < count; i++) {
-        choose_reads(&random, datasets, &played[i]);
-        ranks[i] = (participant){.reads = played[i].reads, .meter = &played[i].meter};
-    }
-    execution e;
-    assert_ok(execution_begin(&e, &file->reader->executor, &file->meter));
-    two_phase batch = {
+    policy rules = make_policy(POLICY_COLLECTIVE, &settings, &file->site.base, 1, NULL);
+    batch_plan plan = {
         .job = {.settings = &settings,
                 .rules = &rules,
                 .rank_count = count,
                 .node_count = (int)random_between(&random, 1, (uint64_t)(count + 2) / 3)},
-        .read_count = READS,
-        .ranks = ranks,
-        .consumer = &e.base,
-        .moves_values = true};
-    assert_ok(two_phase_read(&batch, H5READER_OK));
-    execution_end(&e, &rules);
+        .is_uneven = random_one_in(&random, 3),
+        .carries_values = true};
+    bool want_much = random_one_in(&random, 4);
+    rank_reads *reads = test_allocate(MOST_RANKS, sizeof *reads);
+    played_rank *ranks = test_allocate(MOST_RANKS, sizeof *ranks);
     for (int i = 0; i < count; i++) {
-        check_complete_and_free(&played[i]);
+        choose_reads(&random, datasets, want_much, &reads[i]);
+        ranks[i] = name_reads(&random, &reads[i], plan.is_uneven);
+    }
+    stream_setup streams = {
+        .queue = file->reader->queue, .rules = &rules, .in_background = random_one_in(&random, 3)};
+    assert_ok(play_two_phase(plan, ranks, &file->hdf5, streams));
+    for (int i = 0; i < count; i++) {
+        check_complete_and_free(&reads[i]);
     }
     free(ranks);
-    free(played);
+    free(reads);
 }
 
 static void each_rank_gets_what_it_wants(void **state) {
     (void)state;
     enum { CAPACITY = 8 << 20 };
     char *image = test_allocate(CAPACITY, 1);
-    FILE *stream = fopen(sample_path(), "rb");
-    assert_that(stream != NULL, "no sample");
-    size_t bytes = fread(image, 1, CAPACITY, stream);
-    fclose(stream);
+    FILE *sample = fopen(sample_path(), "rb");
+    assert_that(sample != NULL, "no sample");
+    size_t bytes = fread(image, 1, CAPACITY, sample);
+    fclose(sample);
     h5reader *reader = make_default_reader();
     h5reader_file *file = h5reader_open_memory(reader, "sample", image, bytes);
     h5reader_dataset *datasets[READS];

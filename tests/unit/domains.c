@@ -3,7 +3,7 @@
 #include "selection/selection.h"
 #include "support.h"
 
-enum { SIZE = 1024, RANKS = 8 };
+enum { SIZE = 1024, RANKS = 16 };
 
 /* Three stretches, of 300, 50 and 50 bytes. */
 static const h5reader_range stretches[] = {{0, 300}, {500, 550}, {974, SIZE}};
@@ -18,22 +18,29 @@ static void assert_edges(const char *text, uint64_t block_bytes, size_t count,
     h5reader_selection *selection = h5reader_select_ranges(stretches, COUNT_OF(stretches));
     axis bound = selection_bind(selection, 0, SIZE);
     footprint f;
-    demand wanted;
     assert_ok(footprint_create(&f, &g, &bound));
-    assert_ok(demand_create(&wanted, 1));
-    demand_widen(&wanted, 0, &f);
-    demand_count(&wanted, 0, &f);
+    demand wanted;
+    rank_demand own = {0};
+    demand_clear(&wanted);
+    track_place place = demand_place_by_shape(&wanted, &g);
+    demand_size_bins(&wanted, RANKS);
+    demand_add(&wanted, &own, place, &g, &f);
+    demand_end_rank(&wanted, &own);
 
-    policy rules = collective_policy(&o, &(h5reader_site){.block_bytes = block_bytes}, 1);
+    policy rules =
+        make_policy(POLICY_COLLECTIVE, &o, &(h5reader_site){.block_bytes = block_bytes}, 1, NULL);
     domains d;
-    assert_ok(
-        domains_create(&d, &wanted, (const geometry *[]){&g}, &(job_shape){&o, &rules, RANKS, 1}));
+    assert_ok(domains_create(&d, &wanted,
+                             &(job_model){&o, &rules, .rank_count = RANKS, .node_count = 1}));
     assert_int_equal(d.count, count);
-    for (size_t i = 0; i <= count; i++) {
-        assert_int_equal(d.edges[i], edges[i]);
+    for (size_t i = 0; i < count; i++) {
+        h5reader_range units = domain_of(&d, place, &g, (h5reader_range){i, i + 1});
+        assert_int_equal(units.begin, edges[i]);
+        assert_int_equal(units.end, edges[i + 1]);
+        assert_int_equal(domain_owner(&d, place, &g, units.begin), i);
+        assert_int_equal(domain_owner(&d, place, &g, units.end - 1), i);
     }
     domains_free(&d);
-    demand_free(&wanted);
     footprint_free(&f);
     h5reader_selection_free(selection);
 }
@@ -62,7 +69,7 @@ static void each_grouping_cuts_in_its_own_way(void **state) {
 
 static void the_ratio_limits_the_aggregators(void **state) {
     (void)state;
-    assert_edges("grouping=volume,bytes_per_aggregator=1,ranks_per_aggregator=4", 1, 2,
+    assert_edges("grouping=volume,bytes_per_aggregator=1,ranks_per_aggregator=8", 1, 2,
                  (uint64_t[]){0, 200, SIZE});
 }
 
