@@ -95,6 +95,29 @@ def days():
 
 
 @functools.cache
+def steps():
+    path = scratch() / "steps.h5"
+    with h5py.File(path, "w") as f:
+        for step in 0, 5, 10:
+            group = f.create_group(f"Step#{step}")
+            group.attrs.update(time=step / 2, label=f"step {step}")
+            group["origin"] = [step, 1, 2]
+            group.create_dataset("x", data=VECTOR + step).attrs["unit"] = "m"
+    return path
+
+
+def padded_block(values, block, periods, wall):
+    """What a block's padded array should hold, with `wall` where it has no values."""
+    for axis, (width, wraps) in enumerate(np.broadcast(block.halo, periods)):
+        widths = [(width * (k == axis),) * 2 for k in range(values.ndim)]
+        values = np.pad(values, widths, "wrap") if wraps else np.pad(values, widths,
+                                                                     constant_values=wall)
+    part = values[tuple(slice(own.start, own.stop + 2 * width)
+                        for own, width in zip(block.owned, block.halo))]
+    return part if values[block.owned].size else np.full_like(part, wall)
+
+
+@functools.cache
 def manual_folder():
     """Holds an edges.h5 with the names that make_circuit gives."""
     folder = scratch() / "manual"

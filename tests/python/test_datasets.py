@@ -125,10 +125,8 @@ class Reading(unittest.TestCase):
                                         (0, 5, "Zürich", 6)])
 
     def test_a_wrong_output_is_refused(self):
-        for out in (np.zeros(5), np.zeros(4, ">i4"), np.zeros(4)[::-1], [0] * 4,
-                    np.broadcast_to(np.zeros(1), 4)):
+        for out in (np.zeros(5), np.zeros(4, ">i4"), [0] * 4, np.broadcast_to(np.zeros(1), 4)):
             self.assertRaises(h5reader.Error, self.file["vector"].read, slice(4), out=out)
-        self.assertRaises(ValueError, self.file["group/cube"].read, 0, out=np.zeros((6, 5)).T)
 
     def test_description(self):
         cube = self.file["group/cube"]

@@ -1,6 +1,7 @@
 """What a fresh interpreter sees when it imports the module."""
 
 import ast
+import functools
 import graphlib
 import os
 import subprocess
@@ -23,6 +24,7 @@ def run(code, **environment):
                           env={**os.environ, **environment}, timeout=60, cwd=manual_folder())
 
 
+@functools.cache
 def endless_chunks():
     """A small file that takes seconds to decode."""
     path = scratch() / "endless.h5"

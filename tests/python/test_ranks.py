@@ -12,11 +12,13 @@ from numpy.testing import assert_array_equal
 import h5reader
 from h5reader import sonata
 from h5reader._library import lib
-from samples import CUBE, DELAYS, TARGETS, VECTOR, WORDS, circuit, links, sample
+from samples import (CUBE, DELAYS, TARGETS, VECTOR, WORDS, circuit, links, padded_block, sample,
+                     steps)
 
 WORLD = MPI.COMM_WORLD
 RANK = WORLD.rank
-SAMPLE, CIRCUIT, LINKS = WORLD.bcast((sample(), circuit(), links()) if RANK == 0 else None)
+SAMPLE, CIRCUIT, LINKS, STEPS = WORLD.bcast(
+    (sample(), circuit(), links(), steps()) if RANK == 0 else None)
 CLOSERS = "destroy", "close_file", "close_dataset", "close_population"
 
 
@@ -71,6 +73,10 @@ def collective_calls(file):
         (vector.attrs.__contains__, {"name": "unit"}),
         (references.read_paths, {"key": [0]}),
         (references.attrs.read_paths, {"known": "first"}),
+        (lambda name: file.view(name), {"known": "group"}),
+        (vector.read_shared, {"key": [0]}),
+        (lambda path: h5reader.Series(path, reader=reader), {"name": STEPS}),
+        (lambda name: file["records"].fields(["id", name]), {"known": "x"}),
         (file["records"].field, {"known": "x"})]
 
 
@@ -78,6 +84,8 @@ def collective_reads(file):
     words = file["words"]
     return [
         (words.__getitem__, {"key": 0}),
+        (lambda key: words.start_read(key).wait(), {"key": 0}),
+        (lambda key: words.read_direct(np.zeros(1, "O"), key), {"key": [0]}),
         (words.read_points, {"key": [[0]]}),
         (words.read_boxes, {"key": [0]}),
         (words.__array__, {"dtype": None}),
@@ -106,6 +114,53 @@ class Ranks(unittest.TestCase):
                                  ["/", "/links"][:RANK])
                 self.assertEqual(file["words"][RANK], WORDS[RANK])
                 self.assertEqual(file.attribute("vector", "unit"), "mV")
+
+    def test_on_a_view_each_rank_does_as_it_likes(self):
+        with h5reader.Reader(comm=WORLD, backend="collective") as reader:
+            file = reader.open(SAMPLE)
+            self.assertRaises(KeyError, file.view, "absent")
+            for group in None, "/":
+                with file.view(group) as view:
+                    for _ in range(RANK):
+                        self.assertEqual(view["vector"].attrs["unit"], "mV")
+                        assert_array_equal(view["group"]["cube"][RANK], CUBE[RANK])
+                        self.assertRaises(KeyError, view.__getitem__, "absent")
+            view = reader.open(LINKS).view()  # dropped on one rank, and closed by the others
+            if RANK == 1:
+                self.assertEqual(len(view[view["links"][1]]), 2)
+                del view
+
+    def test_started_reads_have_one_outcome_and_end_when_their_file_closes(self):
+        with h5reader.Reader(comm=WORLD, backend="collective") as reader:
+            vector = reader.open(SAMPLE)["vector"]
+            good = vector.start_read(slice(RANK, None, 3))
+            bad = vector.start_read([9 * (RANK != 1)], dtype="u2")
+            held = [vector.start_read()]
+            if RANK == 1:
+                good.done()
+                held.clear()
+                gc.collect()
+            self.assertRaisesRegex(h5reader.ConversionError, "rank 1", bad.wait)
+        assert_array_equal(good.wait(), VECTOR[RANK::3])
+
+    def test_a_grid_s_blocks_a_series_and_a_shared_table(self):
+        with h5reader.Reader(comm=WORLD) as reader:
+            cube = reader.open(SAMPLE)["group/cube"]
+            grid = h5reader.Grid(cube.shape, WORLD, periods=(0, 1, 0))
+            self.assertEqual(grid.comm.Get_topo(), ([3, 1, 1], [0, 1, 0], list(grid.coords)))
+            grid.comm.Free()
+            block = grid.block(2)
+            assert_array_equal(cube[block], padded_block(CUBE, block, grid.periods, 0))
+            self.assertRaises(h5reader.Error, h5reader.Grid, [5, -1 if RANK == 1 else 5], WORLD)
+            series = h5reader.Series(STEPS, reader=reader)
+            self.assertEqual(series.value(5 * RANK, ".", "label"), f"step {5 * RANK}")
+            self.assertEqual(series.dataset(5, "x")[RANK], VECTOR[RANK] + 5)
+            tables = [cube.read_shared()]
+            self.assertIsNone(cube.private_reason)
+            self.assertRaises(h5reader.MismatchError, cube.read_shared, RANK)
+            del tables[:RANK]
+        for table in tables:
+            assert_array_equal(table, CUBE)
 
     def test_reads_are_collective_on_a_split_communicator(self):
         comm = WORLD.Split(RANK // 2)

@@ -1,7 +1,6 @@
 """What is accepted as a selection, and selections as sets."""
 
 import unittest
-import warnings
 from types import SimpleNamespace
 
 import numpy as np
@@ -17,18 +16,15 @@ class Selections(unittest.TestCase):
         self.file = h5reader.File(sample())
         self.addCleanup(self.file.close)
 
-    def test_pairs_are_still_ids_but_with_a_warning(self):
-        for pairs in [(0, 2), (3, 5)], [[0, 2], [3, 5]], np.array([[0, 2], [3, 5]]):
-            with self.assertWarnsRegex(UserWarning, "from_ranges") as caught:
-                self.assertEqual(list(Selection(pairs)), [0, 2, 3, 5])
-            self.assertEqual(caught.filename, __file__)
+    def test_pairs_are_refused_since_they_could_be_ranges(self):
+        for pairs in ([(0, 2), (3, 5)], [[0, 2]], np.array([[0, 2], [3, 5]]), [range(2), (3, 5)],
+                      [[(0, 2)], [(3, 5)]]):
+            self.assertRaisesRegex(h5reader.ArgumentError, "from_ranges", Selection, pairs)
 
-    def test_what_cannot_be_meant_as_ranges_gets_no_warning(self):
-        with warnings.catch_warnings():
-            warnings.simplefilter("error")
-            self.assertEqual(list(Selection((0, 2))), [0, 2])
-            self.assertEqual(list(Selection([range(2), range(3, 5)])), [0, 1, 3, 4])
-            assert_array_equal(self.file["vector"][[(0, 2), (3, 5)]], VECTOR[[[0, 2], [3, 5]], ])
+    def test_what_cannot_be_meant_as_ranges_is_taken(self):
+        self.assertEqual(list(Selection((0, 2))), [0, 2])
+        self.assertEqual(list(Selection([range(2), range(3, 5)])), [0, 1, 3, 4])
+        assert_array_equal(self.file["vector"][[(0, 2), (3, 5)]], VECTOR[[[0, 2], [3, 5]], ])
 
     def test_anything_with_ranges_selects_them_in_their_order(self):
         pairs = [[4, 6], [0, 1]]

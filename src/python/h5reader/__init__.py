@@ -6,19 +6,24 @@
 
 from . import sonata
 from ._attributes import Attributes
-from ._errors import (ArgumentError, BoundsError, ConversionError, Error, MismatchError,
-                      NotFoundError, OutOfMemoryError, ReadError, Status, UnsupportedError,
-                      WrongTypeError)
+from ._batch import Pending
+from ._errors import (ArgumentError, BoundsError, ChangedError, ConversionError, Error,
+                      MismatchError, NotFoundError, OutOfMemoryError, ReadError, Status,
+                      UnsupportedError, WrongTypeError)
+from ._fields import Fields
 from ._file import Dataset, File, Group, Reader
+from ._grid import Block, Grid, decompose
 from ._reader import (BuildInfo, build_info, make_aggregating_reader, make_collective_reader,
                       make_default_reader)
 from ._selection import Selection
+from ._series import Series, StepValue
 
 __version__ = build_info().version
 
 __all__ = [
-    "ArgumentError", "Attributes", "BoundsError", "BuildInfo", "ConversionError", "Dataset",
-    "Error", "File", "Group", "MismatchError", "NotFoundError", "OutOfMemoryError", "ReadError",
-    "Reader", "Selection", "Status", "UnsupportedError", "WrongTypeError", "build_info",
+    "ArgumentError", "Attributes", "Block", "BoundsError", "BuildInfo", "ChangedError",
+    "ConversionError", "Dataset", "Error", "Fields", "File", "Grid", "Group", "MismatchError",
+    "NotFoundError", "OutOfMemoryError", "Pending", "ReadError", "Reader", "Selection", "Series",
+    "Status", "StepValue", "UnsupportedError", "WrongTypeError", "build_info", "decompose",
     "make_aggregating_reader", "make_collective_reader", "make_default_reader", "sonata",
 ]

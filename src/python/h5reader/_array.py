@@ -1,22 +1,22 @@
-"""The values of a dataset or an attribute, and batches of reads from them."""
+"""The values of a dataset or an attribute."""
 
 from __future__ import annotations
 
-import ctypes
 import math
-from contextlib import nullcontext
-from typing import Any, Iterable, Iterator, NamedTuple, Sequence
+from typing import Any, Iterable, Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from ._batch import Batch, Description, Pending, Request
 from ._casts import cast_exactly
 from ._errors import Status, failure
 from ._handle import Handle
-from ._library import Read, buffer_of, check, decode, decode_optional, lib
+from ._library import buffer_of, decode, decode_optional, lib
 from ._references import holds_references, with_paths
-from ._selection import Index, index_dataset, index_points, index_union, select_ids
-from ._types import NUMBERS, STRING, Target, choose_form, enum_members, natural_form
+from ._selection import Index, index_points, index_union
+from ._shared import read_shared
+from ._types import NUMBERS, STRING, Origin, choose_form, enum_members
 
 _BLOCK_BYTES = 8 << 20
 _LARGEST_BLOCK_BYTES = 256 << 20
@@ -25,22 +25,27 @@ _LARGEST_BLOCK_BYTES = 256 << 20
 class Array:
     """Indexes like a NumPy array, except that each axis is selected on its own."""
 
-    def __init__(self, handle: Handle, name: str):
-        info = lib.h5reader_describe(handle.pointer).contents
+    private_reason: str | None = None  # why the last read_shared gave this rank its own copy
+
+    def __init__(self, file: Handle, handle: Handle, name: str, origin: Origin):
+        info = lib.h5reader_describe(handle.pointer)[0]
+        element = info.element[0]
+        self._file = file
         self._handle = handle
-        self._form = natural_form(info.element.contents)
-        self._null = info.axis_count == 0 and info.size == 0
+        self._origin = origin
+        self._description = Description(info, name, origin)
+        self._form = self._description.form
         self.name = name
-        self.shape: tuple[int, ...] = (0,) if self._null else tuple(info.shape[:info.axis_count])
+        self.shape = self._description.shape
         self.ndim = len(self.shape)
         self.size: int = info.size
         self.dtype = self._form.dtype
-        self.stored_type = decode(info.element.contents.name)
-        self.enum = enum_members(info.element.contents)
+        self.stored_type = decode(element.name)
+        self.enum = enum_members(element)
         self.layout = decode(info.layout)
         self.chunks: tuple[int, ...] | None = (
             tuple(info.chunk_shape[:info.axis_count]) if info.chunk_shape else None)
-        self.filters = tuple(name for name in decode(info.filters).split(",") if name)
+        self.filters = tuple(decode(info.filters).split(",")) if info.filters else ()
         self.slow_path_reason = decode_optional(info.slow_path_reason)
         self._row_shape = self.shape[1:]
         self._reads_rows_directly = (info.axis_count > 0 and not handle.reads_together
@@ -55,14 +60,54 @@ class Array:
         """
         with self._handle.preparing_read():
             request = self._request(self._index(key), dtype, out)
-        return read_batch(self._handle, [request])[0]
+        return Batch(self._file, [request]).read()[0]
+
+    def start_read(self, key: Any = ..., *, dtype: DTypeLike = None,
+                   out: NDArray[Any] | None = None) -> Pending[NDArray[Any]]:
+        """Collective. Starts the same read, and returns while it goes on."""
+        with self._handle.preparing_read():
+            request = self._request(self._index(key), dtype, out)
+        return Pending(Batch(self._file, [request]), [self._handle], lambda values: values[0])
+
+    def read_shared(self, key: Any = ..., *, dtype: DTypeLike = None) -> NDArray[Any]:
+        """Collective, with one key for all. The values, read-only and held once a node."""
+        with self._handle.preparing_call():
+            index = self._index(key)
+            form = choose_form(self._form, dtype, None)
+            if form.dtype.hasobject or form.kind == STRING:
+                raise failure(Status.TYPE, f"{self.name}: strings and sequences cannot be shared "
+                                           "between processes; use read()")
+            if index.inside:
+                raise failure(Status.TYPE, f"{self.name}: a block is one rank's own; use read()")
+        values, self.private_reason = read_shared(self._handle, index, form)
+        return values
+
+    def read_direct(self, dest: NDArray[Any], source_sel: Any = None, dest_sel: Any = None) -> None:
+        """Collective. As in h5py: dest[dest_sel] = self[source_sel], in place where it can be."""
+        with self._handle.preparing_read():
+            if not isinstance(dest, np.ndarray):
+                raise failure(Status.TYPE, f"{self.name}: dest must be a NumPy array")
+            index = self._index(... if source_sel is None else source_sel)
+            place = ... if dest_sel is None else dest_sel
+            view = dest[place]
+            converts = dest.dtype in NUMBERS and self.dtype in NUMBERS
+            in_place = (isinstance(view, np.ndarray) and np.may_share_memory(view, dest)
+                        and (converts or dest.dtype == self.dtype.base)
+                        and view.shape == (index.padded_shape or index.shape) + self.dtype.shape)
+            request = self._request(index, dest.dtype if converts else None,
+                                    view if in_place else None)
+        values = Batch(self._file, [request]).read()[0]
+        with self._handle.preparing_read():
+            if not in_place:
+                dest[place] = cast_exactly(values, dest.dtype, self.name)
 
     def read_points(self, coordinates: ArrayLike, *, dtype: DTypeLike = None,
                     out: NDArray[Any] | None = None) -> NDArray[Any]:
         """Collective. One value for each row of `coordinates`, an array of [count, axes]."""
         with self._handle.preparing_read():
-            request = self._request(index_points(coordinates, self.shape, self.name), dtype, out)
-        return read_batch(self._handle, [request])[0]
+            index = index_points(coordinates, self.shape, self.name)
+            request = self._request(Description.checked(index, self._handle.pointer), dtype, out)
+        return Batch(self._file, [request]).read()[0]
 
     def read_boxes(self, keys: Iterable[Any], *, dtype: DTypeLike = None) -> list[NDArray[Any]]:
         """Collective. The values at each key, in one read that decodes each chunk once.
@@ -74,8 +119,10 @@ class Array:
                 raise failure(Status.TYPE, f"{self.name}: expected a list of keys, not a "
                                            f"{type(keys).__name__}")
             boxes = [self._index(key) for key in keys]
+            if any(box.inside for box in boxes):
+                raise failure(Status.TYPE, f"{self.name}: read a block with read()")
             request = self._request(index_union(boxes), dtype, None)
-        values = read_batch(self._handle, [request])[0]
+        values = Batch(self._file, [request]).read()[0]
         results = []
         for box in boxes:
             size = math.prod(box.shape)
@@ -101,6 +148,8 @@ class Array:
         if type(key) is int or isinstance(key, np.integer):
             begin = int(key) if key >= 0 else int(key) + length
             end = begin + 1
+        elif key is Ellipsis:
+            begin, end, shape = 0, length, self.shape
         elif type(key) is slice and key.step is None:
             begin, end, _ = key.indices(length)
             shape = (end - begin,) + shape
@@ -149,42 +198,7 @@ class Array:
             yield from self.read(slice(start, start + rows))
 
     def _index(self, key: Any) -> Index:
-        index = index_dataset(key, self.shape, self.name)
-        if self._null and 0 in index.shape:
-            return Index(select_ids(None), index.shape)
-        return index
+        return self._description.index(key, self._handle.pointer)
 
     def _request(self, index: Index, dtype: DTypeLike, out: NDArray[Any] | None) -> Request:
-        # Checks the bounds before an output is allocated for a selection that is far too large.
-        check(lib.h5reader_read_size(self._handle.pointer, index.selection._pointer,
-                                     ctypes.c_uint64()))
-        form = choose_form(self._form, dtype, out)
-        return Request(self._handle.pointer, index,
-                       Target(form, index.shape, len(index.shape), self.name, out),
-                       self._form.kind == STRING)
-
-
-class Request(NamedTuple):
-    dataset: int
-    selected: Index
-    target: Target
-    holds_strings: bool
-
-
-def read_batch(handle: Handle, requests: Sequence[Request]) -> list[NDArray[Any]]:
-    """Reads from datasets of one file. `handle` is that file's, or one of the datasets'."""
-    if not requests:
-        return []
-    reads = (Read * len(requests))(*(
-        Read(dataset, index.selection._pointer, target.form.code, target.address, target.nbytes,
-             target.stride) for dataset, index, target, _ in requests))
-    file = lib.h5reader_dataset_file(requests[0].dataset)
-    handle.check(lib.h5reader_read_many(file, reads, len(reads)), read=True)
-    try:
-        # One rank alone may find a string that is too long for its dtype.
-        may_fail = any(request.holds_strings for request in requests)
-        with handle.preparing_read() if may_fail else nullcontext():
-            return [request.target.values() for request in requests]
-    finally:
-        for request in requests:
-            request.target.free(request.dataset)
+        return self._description.request(self._handle.pointer, index, dtype, out)

@@ -22,6 +22,13 @@ def listing(file: Handle, function: Callable[[int, bytes], Any],
         lib.h5reader_listing_free(pointer)
 
 
+def open_attribute(file: Handle, path: str, name: str) -> Handle:
+    with file.preparing_call():
+        encoded = encode(name)
+    pointer = lib.h5reader_open_attribute(file.pointer, encode(path), encoded)
+    return Handle(file.created(pointer), lib.h5reader_close_dataset, name, parent=file)
+
+
 class Attributes(Mapping[str, Any]):
     """A read-only mapping, like h5py's `attrs`. Every use of it is collective."""
 
@@ -40,13 +47,9 @@ class Attributes(Mapping[str, Any]):
         return self._take(name, Array.read_paths)
 
     def _take(self, name: str, read: Callable[[Array], NDArray[Any]]) -> Any:
-        with self._file.preparing_call():
-            encoded = encode(name)
-        pointer = lib.h5reader_open_attribute(self._file.pointer, encode(self._path), encoded)
-        handle = Handle(self._file.created(pointer), lib.h5reader_close_dataset, name,
-                        parent=self._file)
+        handle = open_attribute(self._file, self._path, name)
         try:
-            values = read(Array(handle, f"{self._path}@{name}"))
+            values = read(Array(self._file, handle, f"{self._path}@{name}", (self._path, name)))
         finally:
             handle.close()
         return values if values.ndim else values[()]

@@ -24,6 +24,7 @@ class Status(enum.IntEnum):
     MISMATCH = 13
     LIMIT = 14
     INTERRUPTED = 15
+    CHANGED = 16
 
 
 class Error(Exception):
@@ -45,6 +46,10 @@ class NotFoundError(Error, KeyError, FileNotFoundError):
 
 class ReadError(Error, OSError):
     """The file is not HDF5, is damaged or cut short, or the file system failed."""
+
+
+class ChangedError(ReadError):
+    """The file is no longer the version that was opened. Open it again."""
 
 
 class BoundsError(Error, IndexError):
@@ -84,6 +89,7 @@ _CLASSES: dict[Status, type[Error]] = {
     Status.UNSUPPORTED: UnsupportedError,
     Status.MEMORY: OutOfMemoryError,
     Status.MISMATCH: MismatchError,
+    Status.CHANGED: ChangedError,
 }
 
 

@@ -4,31 +4,29 @@ from __future__ import annotations
 
 import ctypes
 import posixpath
-from typing import Any, Callable, ItemsView, Iterable, Iterator, Mapping, ValuesView
+import sys
+from typing import Any, Callable, ItemsView, Iterable, Iterator, Mapping, Sequence, ValuesView
 
-from numpy.typing import DTypeLike, NDArray
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ._array import Array, read_batch
-from ._attributes import Attributes, listing
+from ._array import Array
+from ._attributes import Attributes, listing, open_attribute
+from ._batch import Pending
 from ._errors import Status, WrongTypeError, failure
+from ._fields import Fields
 from ._handle import Closable, Handle
 from ._joined import joined_parts, open_joined
 from ._library import KINDS, Statistics, check, decode, decode_optional, encode, lib
+from ._many import name_list, open_all, prepared
 from ._options import create_reader
-from ._selection import Index
+from ._references import origin_of, path_of_reference
 from ._source import source_of
-from ._types import member
+from ._types import Origin
 
 
 def _as_dict(statistics: Statistics) -> dict[str, int]:
     return {entry[0]: getattr(statistics, entry[0]) for entry in statistics._fields_}
-
-
-def name_list(names: Iterable[str]) -> list[str]:
-    # A set's order differs from rank to rank.
-    if isinstance(names, (str, bytes, set, frozenset)) or not isinstance(names, Iterable):
-        raise failure(Status.TYPE, f"expected a list of names, not a {type(names).__name__}")
-    return list(dict.fromkeys(names))
 
 
 def require_file(file: object) -> File:
@@ -37,6 +35,13 @@ def require_file(file: object) -> File:
         raise failure(Status.TYPE, f"expected an h5reader.File, not {file!r}; pass "
                                    "reader.open(path) or h5reader.File(path)")
     return file
+
+
+def require_reader(reader: object) -> Reader:
+    """None stands for a new one with the default options."""
+    if not isinstance(reader, (Reader, type(None))):
+        raise failure(Status.TYPE, f"reader must be an h5reader.Reader, not {reader!r}")
+    return reader or Reader()
 
 
 class Reader(Closable):
@@ -56,17 +61,24 @@ class Reader(Closable):
         return File(path, reader=self)
 
     def open_joined(self, paths: Any, name: str, *, axis: int = 0, new_axis: bool = False,
-                    skip_absent: bool = False) -> Dataset:
+                    skip_absent: bool = False, origins: ArrayLike | None = None,
+                    shape: Sequence[int] | None = None) -> Dataset:
         """Collective. The dataset `name` of each file, joined along `axis` into one.
 
         `paths` is a list of paths or shell patterns, or one. With `new_axis` each part becomes one
-        index of that axis. The result's `file` is the first part's; close that to close it.
+        index of that axis. With `origins`, each part's first element goes to its row of those, in
+        an array of `shape` or else just large enough. The result's `file` is the first part's;
+        close that to close it.
         """
-        pointer = open_joined(self._handle, paths, name, axis, new_axis, skip_absent)
-        first = lib.h5reader_retain_file(lib.h5reader_dataset_file(pointer))
-        file = File._owning(self, first, decode(lib.h5reader_file_path(first)))
+        pointer = open_joined(self._handle, paths, name, axis, new_axis, skip_absent, origins,
+                              shape)
         # A key that no dataset of the first file itself can have.
-        return Dataset(file, pointer, (name, "\0joined"))
+        return Dataset(self._file_of(pointer), pointer, (name, "\0joined"), None)
+
+    def _file_of(self, dataset: int) -> File:
+        """For a dataset whose file the library has opened."""
+        pointer = lib.h5reader_retain_file(lib.h5reader_dataset_file(dataset))
+        return File._owning(self, pointer, decode(lib.h5reader_file_path(pointer)))
 
     def __repr__(self) -> str:
         return f"<h5reader.Reader: rank {self.rank} of {self.rank_count}>"
@@ -75,13 +87,15 @@ class Reader(Closable):
 class Dataset(Array):
     """Indexes like a NumPy array, except that each axis is selected on its own.
 
-    A string names a field. The dataset stays open for as long as its file does.
+    Strings in a key name fields. The dataset stays open for as long as its file does.
     """
 
-    def __init__(self, file: File, pointer: int, path: tuple[str, ...]):
-        super().__init__(file._handle.adopt(pointer, lib.h5reader_close_dataset, file.path, path),
-                         path[0])
-        self._path = path  # the dataset's name, then any fields
+    _reference: np.void | None = None  # that it was opened by
+
+    def __init__(self, file: File, pointer: int, path: tuple[Any, ...], origin: Origin):
+        handle = file._handle.adopt(pointer, lib.h5reader_close_dataset, file.path, path)
+        super().__init__(file._handle, handle, path[0], origin)
+        self._path = path  # the dataset's name, then what else tells it from others
         self.file = file
 
     def field(self, name: str) -> Dataset:
@@ -89,11 +103,23 @@ class Dataset(Array):
         with self._handle.preparing_call():
             encoded = encode(name)
         pointer = lib.h5reader_open_field(self._handle.pointer, encoded)
-        return Dataset(self.file, pointer, self._path + (name,))
+        return Dataset(self.file, pointer, self._path + (name,), self._origin)
+
+    def fields(self, names: str | Iterable[str]) -> Dataset | Fields:
+        """Collective. As in h5py: one field, or with a list those fields, to be indexed."""
+        with self._handle.preparing_call():
+            listed = [names] if isinstance(names, str) else name_list(names)
+            if not listed:
+                raise failure(Status.ARGUMENT, f"{self.name}: the list of fields is empty")
+        parts = {name: self.field(name) for name in listed}
+        return parts[names] if isinstance(names, str) else Fields(self, parts)
 
     @property
     def attrs(self) -> Attributes:
-        return Attributes(self.file._handle, self.name)
+        path = self.name
+        if self._reference is not None:
+            path = path_of_reference(self._handle, self._reference)
+        return Attributes(self.file._handle, path)
 
     @property
     def parts(self) -> list[tuple[str, range]]:
@@ -108,7 +134,13 @@ class Dataset(Array):
         return f"<h5reader.Dataset {self.name!r}: shape {self.shape}, {self.stored_type}>"
 
     def _item(self, key: Any) -> Any:
-        return self.field(key)[...] if isinstance(key, str) else super()._item(key)
+        items = key if isinstance(key, tuple) else (key,)
+        names = [item for item in items if isinstance(item, str)]
+        if not names:
+            return super()._item(key)
+        rest = tuple(item for item in items if not isinstance(item, str))
+        chosen = self.fields(names if len(names) > 1 else names[0])
+        return chosen[rest[0] if len(rest) == 1 else rest]
 
 
 class Group(Mapping[str, Any]):
@@ -132,12 +164,14 @@ class Group(Mapping[str, Any]):
     def attrs(self) -> Attributes:
         return Attributes(self._handle, self.name)
 
-    def __getitem__(self, name: str) -> Any:
-        """The Dataset or Group at a path."""
+    def __getitem__(self, name: str | np.void) -> Any:
+        """The Dataset or Group at a path, or that an object reference names."""
+        if isinstance(name, np.void):
+            return self.file._follow(name)
         path = self._agreed_path(name)
         try:
             return Dataset(self.file, lib.h5reader_open_dataset(self._handle.pointer, encode(path)),
-                           (path,))
+                           (path,), (path, None))
         except WrongTypeError:
             if self.kind(name) != "group":
                 raise
@@ -147,32 +181,31 @@ class Group(Mapping[str, Any]):
         """Opens them all for the communication of one."""
         with self._handle.preparing_call():
             paths = {name: self._path_of(name) for name in name_list(names)}
-        encoded = (ctypes.c_char_p * len(paths))(*map(encode, paths.values()))
-        pointers = (ctypes.c_void_p * len(paths))()
-        self._handle.check(
-            lib.h5reader_open_datasets(self._handle.pointer, encoded, len(paths), pointers))
-        return {name: Dataset(self.file, pointer, (path,))
+        pointers = open_all(self._handle, paths.values())
+        return {name: Dataset(self.file, pointer, (path,), (path, None))
                 for (name, path), pointer in zip(paths.items(), pointers)}
 
-    def read_many(self, names: Iterable[str] | Mapping[str, Any], key: Any = ..., *,
-                  dtype: DTypeLike = None, out: Any = None) -> dict[str, NDArray[Any]]:
+    def read_many(self, names: Iterable[Any] | Mapping[Any, Any], key: Any = ..., *,
+                  dtype: DTypeLike = None, out: Any = None) -> dict[Any, NDArray[Any]]:
         """Reads datasets in one batch, all at `key` or each at its key in a mapping.
 
-        `out` maps the names to arrays, or is a structured array with a field for each.
+        `out` maps the names to arrays, or is a structured array with a field for each. An open
+        Dataset may stand for a name. Those of the file's views may differ from rank to rank.
         """
+        with self._prepared(names, key, dtype, out) as (listed, batch, _):
+            return dict(zip(listed, batch.read()))
+
+    def start_read_many(self, names: Iterable[Any] | Mapping[Any, Any], key: Any = ..., *,
+                        dtype: DTypeLike = None,
+                        out: Any = None) -> Pending[dict[Any, NDArray[Any]]]:
+        """Starts the same batch, and returns while it is read."""
+        with self._prepared(names, key, dtype, out) as (listed, batch, datasets):
+            return Pending(batch, datasets, lambda values: dict(zip(listed, values)))
+
+    def _prepared(self, names: Any, key: Any, dtype: DTypeLike, out: Any) -> Any:
         keys = names if isinstance(names, Mapping) and not isinstance(names, Group) else {}
-        datasets = self.open_datasets(names)
-        # One selection for all that it fits, so that ranks exchange it once.
-        indexes: dict[tuple[int, tuple[int, ...]], Index] = {}
-        requests = []
-        with self._handle.preparing_read():
-            keys = {name: keys.get(name, key) for name in datasets}
-            for name, dataset in datasets.items():
-                same = (id(keys[name]), dataset.shape)
-                if same not in indexes:
-                    indexes[same] = dataset._index(keys[name])
-                requests.append(dataset._request(indexes[same], dtype, member(out, name)))
-        return dict(zip(datasets, read_batch(self._handle, requests)))
+        return prepared(self._handle, self._path_of, names, lambda name: keys.get(name, key),
+                        dtype, out)
 
     def kind(self, path: str) -> str | None:
         """One of "group", "dataset" and "other"; None if there is no such object."""
@@ -269,9 +302,7 @@ class File(Group, Closable):
     path: str
 
     def __init__(self, path: Any, mode: str = "r", *, reader: Reader | None = None):
-        if not isinstance(reader, (Reader, type(None))):
-            raise failure(Status.TYPE, f"reader must be an h5reader.Reader, not {reader!r}")
-        reader = reader or Reader()
+        reader = require_reader(reader)
         with reader._handle.preparing_call():
             if mode != "r":
                 raise failure(Status.ARGUMENT, f"h5reader only reads; use mode 'r', not {mode!r}")
@@ -280,15 +311,18 @@ class File(Group, Closable):
         self._handle.kept = source
 
     @classmethod
-    def _owning(cls, reader: Reader, pointer: int, path: str) -> File:
+    def _owning(cls, reader: Reader, pointer: int, path: str,
+                viewed: Handle | None = None) -> File:
         """For a file that the library has opened."""
         file = cls.__new__(cls)
-        file._attach(reader, pointer, path)
+        file._attach(reader, pointer, path, viewed)
         return file
 
-    def _attach(self, reader: Reader, pointer: int, path: str) -> None:
+    def _attach(self, reader: Reader, pointer: int, path: str,
+                viewed: Handle | None = None) -> None:
         self._handle = Handle(reader._handle.created(pointer), lib.h5reader_close_file, path,
-                              parent=reader._handle)
+                              parent=viewed or reader._handle, collective=False if viewed else None)
+        self._holders: dict[Origin, Handle] = {}  # of the references that have been followed
         self.name = "/"
         self.reader = reader
         self.path = self.filename = path
@@ -298,6 +332,32 @@ class File(Group, Closable):
     @property
     def file(self) -> File:
         return self  # as a member, it would keep the file open until the next garbage collection
+
+    def view(self, group: str | None = None) -> File:
+        """Collective. The same file, on which every call is local, closing too.
+
+        The metadata below `group` is read once for the job. The view closes with this file.
+        """
+        with self._handle.preparing_call():
+            arguments = self._handle.pointer, None if group is None else encode(group)
+        pointer = self._handle.created(lib.h5reader_open_view(*arguments))
+        return File._owning(self.reader, pointer, self.path, self._handle)
+
+    def _follow(self, reference: np.void) -> Dataset | Group:
+        with self._handle.preparing_call():
+            origin = path, attribute = origin_of(reference)
+        if origin not in self._holders:
+            self._holders[origin] = (self[path]._handle if attribute is None
+                                     else open_attribute(self._handle, path, attribute))
+        holder = self._holders[origin]
+        number = int.from_bytes(reference.tobytes(), sys.byteorder)
+        try:
+            dataset = Dataset(self, lib.h5reader_open_reference(holder.pointer, number),
+                              (f"reference {number}", origin), origin)
+        except WrongTypeError:
+            return Group(self, path_of_reference(holder, reference))
+        dataset._reference = reference.copy()
+        return dataset
 
     def statistics(self) -> dict[str, int]:
         """Local. This rank's work on the file, with the names of h5reader_statistics."""

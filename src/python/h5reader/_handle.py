@@ -11,8 +11,7 @@ import warnings
 import weakref
 from contextlib import contextmanager, nullcontext
 from types import TracebackType
-from typing import (Any, Callable, ContextManager, Hashable, Iterator, MutableMapping, NoReturn,
-                    TypeVar)
+from typing import Any, Callable, ContextManager, Hashable, Iterator, NoReturn, TypeVar
 
 from ._callbacks import take_interruption
 from ._errors import Status, failure, status_of
@@ -22,27 +21,44 @@ _ALONE = nullcontext()
 
 
 class Handle:
-    """A pointer of the library's, and its place in the tree of reader, files and datasets."""
+    """A pointer of the library's, and its place in the tree of reader, files and datasets.
+
+    It is collective if its parent is, unless `collective` says otherwise.
+    """
+
+    __slots__ = ("_pointer", "_release", "_what", "_parent", "_key", "_children", "_holds",
+                 "_is_closing", "kept", "collective", "reads_together", "shared_errors",
+                 "__weakref__")
 
     def __init__(self, pointer: int, release: Callable[[int], None], what: str, *,
-                 parent: Handle | None = None, collective: bool = False, key: Hashable = None):
+                 parent: Handle | None = None, collective: bool | None = None,
+                 key: Hashable = None):
         self._pointer = pointer
         self._release = release
         self._what = what
         self._parent = parent
-        self.kept: object = None  # what the library uses until this is closed
         self._key = object() if key is None else key
-        self.collective: bool = parent.collective if parent else collective
-        self.reads_together: bool = (parent.reads_together if parent
-                                     else lib.h5reader_reads_are_collective(pointer))
-        # The reader's errors that are known to have been raised on every rank.
-        self.shared_errors: weakref.WeakSet[BaseException] = (
-            parent.shared_errors if parent else weakref.WeakSet())
-        self._children: MutableMapping[Hashable, Handle] = {}
-        if not self.collective:
-            self._children = weakref.WeakValueDictionary()
-        if parent:
-            parent._children[self._key] = self
+        self._children: dict[Hashable, Callable[[], Handle | None]] = {}
+        self._holds = 0
+        self._is_closing = False
+        self.kept: object = None  # what the library uses until this is closed
+        if parent and collective is None:
+            self.collective: bool = parent.collective
+            self.reads_together: bool = parent.reads_together
+            # The reader's errors that are known to have been raised on every rank.
+            self.shared_errors: weakref.WeakSet[BaseException] = parent.shared_errors
+        else:
+            self.collective = bool(collective)
+            self.reads_together = self.collective and lib.h5reader_reads_are_collective(pointer)
+            self.shared_errors = weakref.WeakSet()
+        if parent and self.collective:
+            parent._children[self._key] = lambda: self
+        elif parent:
+            parent._children[self._key] = weakref.ref(self)
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self._pointer)
 
     @property
     def pointer(self) -> int:
@@ -99,20 +115,34 @@ class Handle:
         self.created(pointer)
         if not self.collective:
             return Handle(pointer, release, what, parent=self)
-        if key not in self._children:
+        first = self._children[key]() if key in self._children else None
+        if first is None:
             return Handle(pointer, release, what, parent=self, key=key)
         release(pointer)
-        return self._children[key]
+        return first
+
+    def hold(self) -> None:
+        """For a started read, which needs its datasets' types at its end: puts off the closing."""
+        self._holds += 1
+
+    def let_go(self) -> None:
+        self._holds -= 1
+        if self._is_closing:
+            self.close()
 
     def close(self) -> None:
-        for child in list(self._children.values()):
-            child.close()
+        self._is_closing = True
+        if self._holds:
+            return
+        for reference in list(self._children.values()):
+            if child := reference():
+                child.close()
         pointer, self._pointer = self._pointer, 0
         if pointer:
-            self._release(pointer)
-            self.kept = None
             if self._parent:
                 self._parent._children.pop(self._key, None)
+            self._release(pointer)
+            self.kept = None
 
     def __reduce__(self) -> NoReturn:
         raise failure(Status.TYPE, f"{self._what} belongs to this process, and cannot be pickled "
@@ -129,7 +159,7 @@ Self = TypeVar("Self", bound="Closable")
 
 
 class Closable:
-    """A reader or a file."""
+    """A reader, a file or a series."""
 
     _handle: Handle
 

@@ -14,6 +14,10 @@ _INACTIVE, _OPEN_MPI, _MPICH, _OTHER = range(1, 5)
 _MPICH_ABI = ("MPICH", "Cray MPICH", "Intel MPI", "MVAPICH")
 
 
+def has_standard_abi(mpi: Any) -> bool:
+    return hasattr(mpi, "Get_abi_version") and mpi.Get_abi_version()[0] > 0
+
+
 def family_and_handle(comm: Any) -> tuple[int, int]:
     """What H5READER_COMM gives in C."""
     mpi = sys.modules.get("mpi4py.MPI")  # whoever has a communicator has imported it
@@ -21,8 +25,7 @@ def family_and_handle(comm: Any) -> tuple[int, int]:
         raise failure(Status.TYPE, f"comm must be an mpi4py communicator or None, not {comm!r}")
     if not mpi.Is_initialized() or mpi.Is_finalized():
         return _INACTIVE, 0
-    # Under MPI 5's standard ABI the vendor's name says nothing about the handles.
-    if hasattr(mpi, "Get_abi_version") and mpi.Get_abi_version()[0] > 0:
+    if has_standard_abi(mpi):  # the vendor's name then says nothing about the handles
         return _OTHER, comm.toint()
     vendor = mpi.get_vendor()[0]
     if vendor == "Open MPI":

@@ -1,4 +1,4 @@
-"""Object references, turned into the paths that they name."""
+"""Object references: where they were read, and the paths that they name."""
 
 from __future__ import annotations
 
@@ -7,9 +7,30 @@ from typing import Any, Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from ._errors import Status, failure
 from ._handle import Handle
 from ._library import TYPE_STRING, lib
-from ._types import ARRAY, REFERENCE, SEQUENCE, Form, Target, plain_form
+from ._types import ARRAY, REFERENCE, SEQUENCE, Form, Origin, Target, plain_form
+
+
+def origin_of(reference: np.void) -> tuple[str, str | None]:
+    notes = reference.dtype.metadata
+    origin: Origin = notes.get("h5reader") if notes else None
+    if origin is None or reference.nbytes != 8:
+        raise failure(Status.TYPE, f"{reference!r} is not an object reference as read() gives them "
+                                   "from one file")
+    return origin
+
+
+def path_of_reference(holder: Handle, reference: np.void) -> str:
+    """Collective. This walks the file."""
+    target = Target(plain_form(TYPE_STRING), (), 0, "a reference")
+    holder.check(lib.h5reader_reference_paths(holder.pointer, reference.tobytes(), 1,
+                                              target.address))
+    path: str = target.result().item()
+    if not path:
+        raise failure(Status.NOT_FOUND, "no path leads to the object that the reference names")
+    return path
 
 
 def holds_references(form: Form) -> bool:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ctypes
 import math
 import operator
-import warnings
 from typing import Any, Callable, Iterator, NamedTuple, Protocol, Sequence
 
 import numpy as np
@@ -44,6 +43,14 @@ def _unsigned(array: NDArray[Any]) -> NDArray[np.uint64]:
     return np.require(array, np.uint64, ["C", "A"])
 
 
+def rows_of_indices(values: Any, what: str) -> NDArray[np.uint64]:
+    """A flat list is one column."""
+    array = _integers(values)
+    if array.ndim not in (1, 2) or array.size == 0 or array.min() < 0:
+        raise failure(Status.ARGUMENT, f"{what} must be rows of indices, none of them negative")
+    return _unsigned(array.reshape(len(array), -1))
+
+
 class HasRanges(Protocol):
     """Another library's selection, such as libsonata's."""
 
@@ -55,10 +62,10 @@ def _has_ranges(key: Any) -> bool:
     return hasattr(key, "ranges") and not isinstance(key, Selection)
 
 
-def _is_pairs(indices: Any) -> bool:
-    if isinstance(indices, (list, tuple)):
-        return bool(indices) and not isinstance(indices[0], range) and np.shape(indices[0]) == (2,)
-    return getattr(indices, "shape", ())[1:] == (2,)
+def _is_pairs(indices: Any, array: NDArray[Any]) -> bool:
+    """Python's ranges mean the same ids either way."""
+    return (array.ndim > 1 and array.shape[-1] == 2 and array.size > 0
+            and not all(isinstance(each, range) for each in indices))
 
 
 def _select_ranges(ranges: Any) -> Any:
@@ -79,6 +86,9 @@ def _select(indices: Any) -> Any:
     if _has_ranges(indices):
         return _select_ranges(indices.ranges() if callable(indices.ranges) else indices.ranges)
     array = _unsigned(_integers(_expanded(indices)))
+    if _is_pairs(indices, array):
+        raise failure(Status.ARGUMENT, "pairs could be ids or half-open (begin, end) ranges; use "
+                                       "Selection.from_ranges for ranges, or give the ids flat")
     return lib.h5reader_select_indices(array.ctypes.data, array.size)
 
 
@@ -92,9 +102,6 @@ class Selection:
     _free = lib.h5reader_selection_free
 
     def __init__(self, indices: ArrayLike | range | HasRanges):
-        if _is_pairs(indices):
-            warnings.warn("Selection takes these pairs as single ids; for half-open (begin, end) "
-                          "ranges, use Selection.from_ranges", stacklevel=2)
         self._pointer = created(_select(indices))
 
     @classmethod
@@ -167,6 +174,9 @@ class Selection:
         self._free(self._pointer)
 
 
+_ALL = Selection._owning(lib.h5reader_select_all())
+
+
 def _ends(span: range) -> tuple[int, int]:
     """As a sequence, range(1, 3) would pass for the pair (1, 2)."""
     if span.step != 1:
@@ -183,17 +193,28 @@ def _expanded(indices: Any) -> Any:
 def select_ids(ids: Any) -> Selection:
     """Ids that are names rather than places, so that none is negative. None stands for all."""
     if ids is None or ids is Ellipsis:
-        return Selection._owning(lib.h5reader_select_all())
+        return _ALL
     if isinstance(ids, slice):
         raise failure(Status.TYPE, "node ids are a list, an array or a range, not a slice")
     return ids if isinstance(ids, Selection) else Selection(ids)
 
 
 class Index(NamedTuple):
-    """What a key selects from a dataset, and the shape of the result."""
+    """What a key selects from a dataset, and the shape of those values."""
 
     selection: Selection
     shape: tuple[int, ...]
+    # Of a block with ghost cells: the result's shape, and where the values go in it.
+    padded_shape: tuple[int, ...] = ()
+    inside: tuple[slice, ...] = ()
+
+
+def placed(selection: Selection, shape: tuple[int, ...], strides: tuple[int, ...]) -> Selection:
+    """For the values' part of an array with these strides."""
+    axes = [(length, stride) for length, stride in zip(shape, strides) if length != 1]
+    return Selection._owning(lib.h5reader_select_placed(
+        selection._pointer, (ctypes.c_uint64 * len(axes))(*(length for length, _ in axes)),
+        (ctypes.c_int64 * len(axes))(*(stride for _, stride in axes)), len(axes)))
 
 
 def _index_array(key: Any, extent: int, name: str) -> Index:
@@ -279,6 +300,8 @@ def index_union(parts: Sequence[Index]) -> Index:
 
 
 def index_dataset(key: Any, shape: tuple[int, ...], name: str) -> Index:
+    if key is Ellipsis or (type(key) is tuple and not key):
+        return Index(_ALL, shape)
     if isinstance(key, np.ndarray) and key.dtype == np.bool_ and key.ndim > 1:
         if key.shape != shape:
             raise failure(Status.BOUNDS, f"{name}: a mask of shape {key.shape} fits neither one "

@@ -5,14 +5,14 @@ from __future__ import annotations
 import ctypes
 import math
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Optional
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ._casts import cast_exactly
 from ._errors import Status, failure
-from ._library import TYPE_NATIVE, TYPE_STRING, TypeInfo, decode, lib
+from ._library import TYPE_NATIVE, TYPE_STRING, TypeInfo, buffer_of, decode, lib
 
 INTEGER, FLOAT, STRING, ENUM, COMPOUND, ARRAY, SEQUENCE, OPAQUE = range(8)
 REFERENCE = -1  # to the library, an opaque type of this name
@@ -22,6 +22,10 @@ _POINTER = np.dtype(np.uintp)
 _OBJECT = np.dtype(object)
 _SEQUENCE = np.dtype([("length", _POINTER), ("values", _POINTER)])
 _STRINGS_AT_ONCE = 1 << 14
+
+# The path of a dataset, or a path and an attribute's name. An object reference means something
+# only in the file that holds it, which a link may have led to. So its dtype notes its origin.
+Origin = Optional[tuple[str, Optional[str]]]
 
 
 @dataclass(frozen=True)
@@ -79,10 +83,13 @@ def copy_from(address: int, count: int, dtype: DTypeLike) -> NDArray[Any]:
     return array
 
 
+_PLAIN_FORMS = [*(Form(code, FLOAT if dtype.kind == "f" else INTEGER, dtype, dtype)
+                  for code, dtype in enumerate(NUMBERS)),
+                Form(TYPE_STRING, STRING, _POINTER, _OBJECT)]
+
+
 def plain_form(code: int) -> Form:
-    if code == TYPE_STRING:
-        return Form(code, STRING, _POINTER, _OBJECT)
-    return Form(code, FLOAT if NUMBERS[code].kind == "f" else INTEGER, NUMBERS[code], NUMBERS[code])
+    return _PLAIN_FORMS[code]
 
 
 def requested_form(dtype: DTypeLike) -> Form:
@@ -103,8 +110,8 @@ def enum_members(info: TypeInfo) -> dict[str, int] | None:
             else info.enum_values[i] for i in range(info.member_count)}
 
 
-def _compound_form(info: TypeInfo) -> Form:
-    parts = {decode(info.member_names[i]): _native_form(info.field_types[i].contents)
+def _compound_form(info: TypeInfo, origin: Origin) -> Form:
+    parts = {decode(info.member_names[i]): _native_form(info.field_types[i].contents, origin)
              for i in range(info.member_count)}
     formats = [part.raw for part in parts.values()]
     raw = np.dtype({"names": list(parts), "formats": formats, "itemsize": info.native_bytes,
@@ -126,16 +133,20 @@ def _scalar_dtype(info: TypeInfo) -> np.dtype[Any]:
     return np.dtype(f"V{info.native_bytes}")
 
 
-def _native_form(info: TypeInfo) -> Form:
-    kind = REFERENCE if info.name == b"reference" else info.type_class
+def _native_form(info: TypeInfo, origin: Origin) -> Form:
+    kind = info.type_class
+    if info.name == b"reference":
+        note: dict[str, Any] = {"metadata": {"h5reader": origin}}  # NumPy 1's stubs lack it
+        reference = np.dtype(f"V{info.native_bytes}", **note)
+        return Form(TYPE_NATIVE, REFERENCE, reference, reference)
     if kind == COMPOUND:
-        return _compound_form(info)
+        return _compound_form(info, origin)
     if kind == STRING:
         raw = _POINTER if info.holds_pointers else np.dtype(f"S{info.native_bytes}")
         return Form(TYPE_NATIVE, kind, raw, _OBJECT)
     if kind not in (ARRAY, SEQUENCE):
         return Form(TYPE_NATIVE, kind, _scalar_dtype(info), _scalar_dtype(info))
-    base = _native_form(info.base.contents)
+    base = _native_form(info.base.contents, origin)
     if kind == SEQUENCE:
         return Form(TYPE_NATIVE, kind, _SEQUENCE, _OBJECT, {"": base})
     shape = tuple(info.array_shape[:info.array_axis_count])
@@ -143,38 +154,66 @@ def _native_form(info: TypeInfo) -> Form:
                 {"": base})
 
 
-def natural_form(info: TypeInfo) -> Form:
-    long_double = info.type_class == FLOAT and info.native_bytes > 8
-    fixed_string = info.type_class == STRING and not info.holds_pointers
-    native = info.type == TYPE_NATIVE or info.type_class == ENUM or long_double or fixed_string
-    return replace(_native_form(info) if native else plain_form(info.type), stored=info)
+def natural_form(info: TypeInfo, origin: Origin) -> Form:
+    kind, code = info.type_class, info.type
+    if code < TYPE_STRING and kind <= FLOAT and info.native_bytes <= 8:  # not a long double
+        return plain_form(code)
+    is_plain = kind == STRING and info.holds_pointers
+    return replace(plain_form(code) if is_plain else _native_form(info, origin), stored=info)
 
 
 class Target:
     """Where one read's values go: straight into the result, unless they hold pointers.
 
-    The first `row_axes` axes number the rows, which may lie at any equal distance.
+    The first `row_axes` axes number the rows. One such axis may have any positive `stride`. With
+    `any_strides`, the caller can also place the rows by `strides`. Where neither describes `out`,
+    the values are copied to it.
     """
 
+    __slots__ = "form", "address", "nbytes", "stride", "strides", "_out", "_name", "_count", "_raw"
+
     def __init__(self, form: Form, shape: tuple[int, ...], row_axes: int, name: str,
-                 out: NDArray[Any] | None = None):
+                 out: NDArray[Any] | None = None, *, any_strides: bool = False):
         self.form = form
         self._out = out
         self._name = name
         self._count = math.prod(shape)
+        self.stride = 0
+        self.strides: tuple[int, ...] = ()
         if out is not None:
-            _check_out(out, form, shape, name)
-        self._direct = form.raw == form.dtype
-        self._raw = out if out is not None and self._direct else np.empty(shape, form.raw)
-        self.address: int = self._raw.ctypes.data
-        self.stride, self.nbytes = _row_layout(self._raw, row_axes, name)
+            check_out(out, form, shape, name)
+            if form.raw == form.dtype and self._fill_in_place(out, row_axes, any_strides):
+                return
+        self._raw: NDArray[Any] = np.empty(shape, form.raw)
+        self.address: int = (ctypes.addressof(buffer_of(self._raw)) if form.code < TYPE_STRING
+                             else self._raw.ctypes.data)
+        self.nbytes: int = self._raw.nbytes
+
+    def _fill_in_place(self, out: NDArray[Any], row_axes: int, any_strides: bool) -> bool:
+        self.nbytes = out.nbytes
+        if not out.flags.c_contiguous:
+            row = out[(0,) * row_axes + (...,)]
+            strides = out.strides[:row_axes]
+            if not row.flags.c_contiguous:
+                return False
+            if row_axes == 1 and strides[0] >= row.nbytes:
+                self.stride = strides[0]
+            elif any_strides and self.form.kind != STRING:  # trimming knows only one stride
+                self.strides = strides
+            else:
+                return False
+            self.nbytes = row.nbytes + sum(max(stride, 0) * (length - 1)
+                                           for stride, length in zip(strides, out.shape))
+        self._raw = out
+        self.address = out.ctypes.data
+        return True
 
     def values(self) -> NDArray[Any]:
         """After a read that succeeded: what the caller gets."""
         form = self.form
-        if form.code == TYPE_NATIVE and form.stored:
+        if form.code == TYPE_NATIVE and form.stored and not self.strides:
             lib.h5reader_trim_strings(form.stored, self.address, self._count, self.stride)
-        if self._direct:
+        if self._raw is self._out or (self._out is None and form.raw is form.dtype):
             return self._raw
         values = form.convert(self._raw)
         if form.dtype.kind == "S" and form.dtype.itemsize:
@@ -199,23 +238,12 @@ class Target:
             self.free()
 
 
-def _check_out(out: NDArray[Any], form: Form, shape: tuple[int, ...], name: str) -> None:
+def check_out(out: NDArray[Any], form: Form, shape: tuple[int, ...], name: str) -> None:
     if not isinstance(out, np.ndarray) or not out.flags.writeable:
         raise failure(Status.ARGUMENT, f"{name}: out must be a writeable NumPy array")
     if out.shape != shape + form.dtype.shape or out.dtype != form.dtype.base:
         raise failure(Status.BUFFER, f"{name}: out is {out.dtype} of shape {out.shape}, where the "
                                      f"values are {form.dtype.base} of {shape + form.dtype.shape}")
-
-
-def _row_layout(array: NDArray[Any], row_axes: int, name: str) -> tuple[int, int]:
-    """The stride (0 if packed), and the bytes up to the end of the last row."""
-    if array.flags.c_contiguous:
-        return 0, array.nbytes
-    row = array[0, ...]
-    if row_axes != 1 or not row.flags.c_contiguous or array.strides[0] < row.nbytes:
-        raise failure(Status.ARGUMENT, f"{name}: out must be C-contiguous, or have one axis with a "
-                                       "positive stride")
-    return array.strides[0], array.strides[0] * (len(array) - 1) + row.nbytes
 
 
 def choose_form(natural: Form, dtype: DTypeLike, out: NDArray[Any] | None) -> Form:

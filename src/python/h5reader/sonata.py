@@ -18,9 +18,10 @@ from numpy.typing import DTypeLike, NDArray
 
 from . import _sonata_library as native
 from ._errors import Status, failure
-from ._file import File, Reader, name_list, require_file
+from ._file import File, Reader, require_file
 from ._handle import Closable, Handle
 from ._library import TYPE_STRING, decode, decode_optional, encode, lib
+from ._many import name_list
 from ._selection import Selection, index_dataset, select_ids
 from ._source import path_of
 from ._types import NUMBERS, Form, Target, choose_form, copy_from, member, plain_form
@@ -138,7 +139,8 @@ class Population:
             pointer = self._handle.pointer
             names = list(names) if isinstance(names, (set, frozenset)) else name_list(names)
             columns = (native.Column * len(names))()
-            selection, shape = index_dataset(... if rows is None else rows, (self.size,), self.name)
+            selection, shape, *_ = index_dataset(... if rows is None else rows, (self.size,),
+                                                 self.name)
             # Sorted, so that ranks may give the names in any order, as those from a set come.
             for i, name in enumerate(sorted(names, key=encode)):
                 default = (defaults or {}).get(name)
