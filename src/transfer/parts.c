@@ -50,7 +50,7 @@ static uint64_t count_parts(const geometry *g, const h5reader_selection *s, bool
         return s->points->count;
     }
     uint64_t count = s->parts == NULL;
-    for (size_t i = 0; i < s->part_count; i++) {
+    for (size_t i = 0; s->parts != NULL && i < s->part_count; i++) {
         count = saturating_sum(count, count_parts(g, s->parts[i], only_products));
     }
     return count;

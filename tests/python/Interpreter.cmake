@@ -40,3 +40,16 @@ function(h5reader_check_example name job ranks)
               ${job} ${ranks} ${ARGN})
   endif()
 endfunction()
+
+# The same for a restart or a mesh load; check_restart.py names the jobs. A target is built first.
+function(h5reader_check_restart name job program)
+  if(TARGET ${program})
+    _h5reader_build_with_labels(${program})
+    set(program $<TARGET_FILE:${program}>)
+  endif()
+  if(H5READER_TEST_PYTHON)
+    h5reader_add_test(${name} ENVIRONMENT ${python_environment} LABELS mpi
+      COMMAND "${H5READER_TEST_PYTHON}" "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/check_restart.py"
+              ${job} ${program} ${ARGN})
+  endif()
+endfunction()
