@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +22,11 @@ struct h5reader_series {
     char *path;
     series_table table;
     h5reader_series_info info;
+
+    /* The file of the last dataset that was opened, since the next is likely to be in it too. */
+    pthread_mutex_t lock;
+    h5reader_file *file;
+    pool_offset file_path;
 };
 
 static h5reader_status complete_options(const h5reader_series_options *given,
@@ -63,20 +69,25 @@ static h5reader_status agree_to_open(h5reader *reader, h5reader_status status, c
     return h5reader_agree(reader, status, subject);
 }
 
+/* Rank 0's part. */
+static h5reader_status scan_files(const h5reader_series *series,
+                                  const h5reader_series_options *options, void **bytes,
+                                  size_t *size) {
+    h5reader_status status = series_scan_files(series->reader, series->path, options, bytes, size);
+    return status == H5READER_OK
+               ? status
+               : FAIL(status, "series '%s': %s", series->path, h5reader_error_message());
+}
+
+/* A rank that has failed agrees on that, which the others' broadcast starts with. */
 static h5reader_status load_table(h5reader_series *series, const h5reader_series_options *options) {
     void *bytes = NULL;
     size_t size = 0;
-    h5reader_status status = H5READER_OK;
-    if (h5reader_rank(series->reader) == 0) {
-        status = series_scan_files(series->reader, series->path, options, &bytes, &size);
-    }
-    if (status != H5READER_OK) {
-        h5reader_fail(status, "series '%s': %s", series->path, h5reader_error_message());
-    }
-    status = h5reader_agree(series->reader, status, NULL);
-    if (status == H5READER_OK) {
-        status = h5reader_broadcast(series->reader, &bytes, &size);
-    }
+    h5reader_status status = h5reader_rank(series->reader) == 0
+                                 ? scan_files(series, options, &bytes, &size)
+                                 : H5READER_OK;
+    status = status == H5READER_OK ? h5reader_broadcast(series->reader, &bytes, &size)
+                                   : h5reader_agree(series->reader, status, NULL);
     if (status != H5READER_OK) {
         free(bytes);
         return status;
@@ -102,6 +113,7 @@ h5reader_series *h5reader_open_series(h5reader *reader, const char *path,
     h5reader_series_options complete = {0};
     h5reader_series *series = allocate_zeroed(1, sizeof *series);
     if (series) {
+        pthread_mutex_init(&series->lock, NULL);
         series->reader = h5reader_retain(reader);
         series->path = copy_text(or_empty(path), strlen(or_empty(path)));
     }
@@ -121,6 +133,8 @@ h5reader_series *h5reader_open_series(h5reader *reader, const char *path,
 
 void h5reader_close_series(h5reader_series *series) {
     if (series) {
+        h5reader_close_file(series->file);
+        pthread_mutex_destroy(&series->lock);
         h5reader_destroy(series->reader);
         free(series->table.header);
         free(series->path);
@@ -326,6 +340,22 @@ static char *dataset_path(const lookup *found) {
     return value_path;
 }
 
+/* Collective. A run may have added steps to the file since it was opened, so it is then opened
+ * anew. */
+static h5reader_dataset *open_in_file(h5reader_series *series, pool_offset file_path,
+                                      const char *name) {
+    if (series->file && series->file_path == file_path) {
+        h5reader_dataset *dataset = h5reader_open_dataset(series->file, name);
+        if (dataset || h5reader_last_status() != H5READER_ERROR_CHANGED) {
+            return dataset;
+        }
+    }
+    h5reader_close_file(series->file);
+    series->file = h5reader_open_file(series->reader, series->table.pool + file_path);
+    series->file_path = file_path;
+    return h5reader_open_dataset(series->file, name);
+}
+
 h5reader_dataset *h5reader_open_step_dataset(h5reader_series *series, int64_t step,
                                              const char *object) {
     lookup found = look_up(series, &step, object, NULL);
@@ -339,11 +369,9 @@ h5reader_dataset *h5reader_open_step_dataset(h5reader_series *series, int64_t st
     h5reader_dataset *dataset = NULL;
     if (h5reader_agree(series->reader, path ? H5READER_OK : h5reader_last_status(), subject) ==
         H5READER_OK) {
-        const series_table *table = &series->table;
-        h5reader_file *file =
-            h5reader_open_file(series->reader, table->pool + table->sources[found.index].file);
-        dataset = h5reader_open_dataset(file, path);
-        h5reader_close_file(file);
+        pthread_mutex_lock(&series->lock);
+        dataset = open_in_file(series, series->table.sources[found.index].file, path);
+        pthread_mutex_unlock(&series->lock);
     }
     free(path);
     return dataset;

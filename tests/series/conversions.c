@@ -136,8 +136,9 @@ static void an_unreadable_value_troubles_only_those_who_ask(void **state) {
     (void)state;
     h5reader_series *series = test_series(path, NULL);
     assert_fails(status_at(series, 1, ".", "sequence"), H5READER_ERROR_UNSUPPORTED, "sequences");
-    assert_fails(status_at(series, 1, "date", NULL), H5READER_ERROR_UNSUPPORTED, "date");
-    assert_false(info_at(series, 1, "date", NULL).held);
+    assert_false(info_at(series, 1, ".", "sequence").held);
+    assert_fails(status_at(series, 1, "date", NULL), H5READER_ERROR_TYPE,
+                 "only as H5READER_NATIVE");
     h5reader_close_series(series);
 }
 

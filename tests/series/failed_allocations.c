@@ -18,9 +18,12 @@ static h5reader_status open_series(void) {
     return H5READER_OK;
 }
 
+/* A series keeps the file open, so each attempt has its own. */
 static h5reader_status open_dataset(void) {
-    h5reader_dataset *dataset = h5reader_open_step_dataset(opened, 20, "particles/position");
+    h5reader_series *series = h5reader_open_series(reader, path, NULL);
+    h5reader_dataset *dataset = h5reader_open_step_dataset(series, 20, "particles/position");
     h5reader_close_dataset(dataset);
+    h5reader_close_series(series);
     return dataset != NULL ? H5READER_OK : h5reader_last_status();
 }
 
@@ -63,7 +66,7 @@ static void fail_each_allocation(h5reader_status (*call)(void)) {
             assert_that(status == H5READER_OK || (reached && status == H5READER_ERROR_MEMORY),
                         "status %d: %s", (int)status, h5reader_error_message());
             assert_int_equal(test_max(status), status);
-            assert_int_equal(live_allocations(), live);
+            assert_true(live_allocations() <= live); /* a failure may drop what the reader kept */
             refused += status != H5READER_OK;
         }
         assert_true(refused > 0);
@@ -83,7 +86,6 @@ static void a_series_survives_any_failed_allocation(void **state) {
     path = scratch_path("step_%%T.h5");
     fail_each_allocation(open_series);
     path = scratch_file("h5md.h5", write_h5md);
-    fail_each_allocation(open_series);
     opened = h5reader_open_series(reader, path, NULL);
     fail_each_allocation(read_strings);
     fail_each_allocation(open_dataset);

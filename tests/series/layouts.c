@@ -182,6 +182,25 @@ static void a_pattern_names_groups_or_datasets(void **state) {
     h5reader_close_series(series);
 }
 
+static void add_step(const char *path) {
+    const hid_t file = H5Fopen(path, H5F_ACC_RDWR, H5P_DEFAULT);
+    write_openpmd_step(file, 1000);
+    close_file(file);
+}
+
+static void steps_share_their_open_file_until_the_run_adds_to_it(void **state) {
+    (void)state;
+    h5reader_series *series = test_series(scratch_file("running.h5", write_openpmd), NULL);
+    h5reader_dataset *first = h5reader_open_step_dataset(series, 20, "energy");
+    h5reader_dataset *second = h5reader_open_step_dataset(series, 100, "meshes/E/x");
+    assert_ptr_equal(h5reader_dataset_file(first), h5reader_dataset_file(second));
+    h5reader_close_dataset(first);
+    h5reader_close_dataset(second);
+    scratch_file("running.h5", add_step);
+    assert_true(dataset_element(series, 100, "meshes/E/x", 1) == 101);
+    h5reader_close_series(series);
+}
+
 static int set_up(void **state) {
     (void)state;
     scratch_file("openpmd.h5", write_openpmd);
@@ -192,6 +211,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         on_every_backend(openpmd_in_one_file),
         cmocka_unit_test(openpmd_in_one_file_a_step),
+        cmocka_unit_test(steps_share_their_open_file_until_the_run_adds_to_it),
         cmocka_unit_test(every_name_is_listed_once),
         cmocka_unit_test(h5part_has_its_constants_on_the_root),
         cmocka_unit_test(h5part_strings_are_char_arrays),
