@@ -145,7 +145,7 @@ H5READER_API h5reader_selection *h5reader_efferent_edges_by_node(h5reader_popula
 H5READER_API h5reader_status h5reader_count_targets(h5reader_population *edges, uint64_t *count);
 H5READER_API h5reader_status h5reader_count_sources(h5reader_population *edges, uint64_t *count);
 
-/* Collective; rank 0 does the work. H5READER_ERROR_FORMAT unless each index that the population
+/* Collective. H5READER_ERROR_FORMAT unless each index that the population
  * has lists every edge, once, under the node that the id column names. */
 H5READER_API h5reader_status h5reader_check_indices(h5reader_population *edges);
 

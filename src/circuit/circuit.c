@@ -206,7 +206,7 @@ static h5reader_status load_entry(sonata_call *call, const circuit_entry *entry,
         TRY(circuit_read_table(call, entry->type_table, &population->type_table.cells));
         TRY(sonata_index_types(&population->type_table, id_column, name));
     }
-    TRY(sonata_agree(call, H5READER_OK));
+    TRY(sonata_compare_arguments(call));
     call->file = h5reader_open_file(call->reader, entry->file);
     TRY(sonata_shared(call, sonata_made(call->file)));
     return sonata_load_population(call, kind, name, population);

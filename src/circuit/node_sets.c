@@ -211,7 +211,7 @@ static h5reader_status add_population(set_plan *plan, const char *name) {
 /* Collective. */
 static h5reader_status add_size(sonata_call *call, const char *path, const char *name,
                                 uint64_t *size) {
-    TRY(sonata_agree(call, H5READER_OK));
+    TRY(sonata_compare_arguments(call));
     h5reader_file *file = h5reader_open_file(call->reader, path);
     h5reader_population *nodes = h5reader_open_nodes(file, name);
     const h5reader_status status = sonata_shared(call, sonata_made(nodes));

@@ -1,5 +1,5 @@
-/* Rank 0 tests the nodes a block at a time, and sends the result to the others. Where reads are
- * collective, they join each read with an empty selection. */
+/* Each rank tests its share of the nodes, a block at a time, and then all get the results. Where
+ * reads are collective, a rank that has no nodes left joins each with an empty selection. */
 #include "circuit/scan.h"
 
 #include "base/ranges.h"
@@ -7,7 +7,12 @@
 
 #include <math.h>
 
-enum { VALUES_IN_A_BLOCK = 1 << 19, FEWEST_ROWS = 1 << 10, LONGEST_LIBRARY = 1 << 20 };
+enum {
+    VALUES_IN_A_BLOCK = 1 << 19,
+    FEWEST_ROWS = 1 << 10,
+    LONGEST_LIBRARY = 1 << 20,
+    SMALLEST_SHARE = 1 << 14
+};
 
 typedef union {
     uint64_t bits; /* also a library's code */
@@ -34,7 +39,8 @@ typedef struct {
 } rule_state;
 
 typedef struct {
-    sonata_call call;
+    sonata_call *call;
+    h5reader_range share; /* of the rows */
     h5reader_population *nodes;
     const circuit_rule *rules;
     rule_state *states;
@@ -128,14 +134,18 @@ static h5reader_status test_block(const node_scan *scan, uint64_t first_row, uin
     return H5READER_OK;
 }
 
+/* Takes the status of a read, which all ranks have if they read together. */
+static h5reader_status after_read(const node_scan *scan, h5reader_status status) {
+    return h5reader_reads_are_collective(scan->call->reader) ? sonata_shared(scan->call, status)
+                                                             : status;
+}
+
 static h5reader_status scan_block(node_scan *scan, uint64_t first_row, uint64_t count,
                                   buffer *found) {
     h5reader_selection *rows = h5reader_select_strided(first_row, first_row + count, 1);
     TRY(sonata_made(rows));
-    h5reader_status status = sonata_agree(&scan->call, H5READER_OK);
-    if (status == H5READER_OK) {
-        status = h5reader_read_columns(scan->nodes, rows, scan->requests, scan->column_count);
-    }
+    h5reader_status status = after_read(
+        scan, h5reader_read_columns(scan->nodes, rows, scan->requests, scan->column_count));
     h5reader_selection_free(rows);
     TRY(status);
     status = test_block(scan, first_row, count, found);
@@ -179,11 +189,9 @@ static h5reader_status prepare_column(node_scan *scan, size_t place, uint64_t ro
     }
     char **library = allocate(info->library_size, sizeof *library);
     TRY(allocated(library));
-    h5reader_status status = sonata_agree(&scan->call, H5READER_OK);
-    if (status == H5READER_OK) {
-        status = h5reader_read_library(scan->nodes, info->name, library,
-                                       info->library_size * sizeof *library);
-    }
+    const h5reader_status status =
+        after_read(scan, h5reader_read_library(scan->nodes, info->name, library,
+                                               info->library_size * sizeof *library));
     if (status == H5READER_OK) {
         scanned->library = library;
     } else {
@@ -210,7 +218,7 @@ static void choose_columns(node_scan *scan) {
     }
 }
 
-static h5reader_status prepare_scan(node_scan *scan, bool is_tester) {
+static h5reader_status prepare_scan(node_scan *scan) {
     scan->states = allocate_zeroed(scan->rule_count, sizeof *scan->states);
     scan->columns = allocate_zeroed(scan->rule_count, sizeof *scan->columns);
     scan->requests = allocate_zeroed(scan->rule_count, sizeof *scan->requests);
@@ -219,7 +227,7 @@ static h5reader_status prepare_scan(node_scan *scan, bool is_tester) {
     }
     choose_columns(scan);
     scan->block_rows = larger(VALUES_IN_A_BLOCK / larger(scan->column_count, 1), FEWEST_ROWS);
-    const uint64_t rows = is_tester ? smaller(scan->block_rows, scan->nodes->info.size) : 0;
+    const uint64_t rows = smaller(scan->block_rows, scan->share.end - scan->share.begin);
     scan->in_set = allocate(rows, 2 * sizeof *scan->in_set);
     TRY(allocated(scan->in_set));
     scan->in_any_set = scan->in_set + rows;
@@ -254,31 +262,34 @@ static void free_scan(node_scan *scan) {
     free(scan->states);
 }
 
-static h5reader_status run_scan(node_scan *scan, bool is_tester, buffer *found) {
-    const uint64_t size = scan->nodes->info.size;
-    TRY(prepare_scan(scan, is_tester));
-    for (uint64_t row = 0; row < size; row += scan->block_rows) {
-        TRY(scan_block(scan, row, is_tester ? smaller(scan->block_rows, size - row) : 0, found));
+static h5reader_status run_scan(node_scan *scan, buffer *found) {
+    const h5reader_range own = scan->share;
+    const uint64_t rows =
+        h5reader_reads_are_collective(scan->call->reader)
+            ? sonata_share_of(scan->call, 0, scan->nodes->info.size, SMALLEST_SHARE).end
+            : own.end - own.begin;
+    TRY(rows > 0 ? prepare_scan(scan) : H5READER_OK);
+    for (uint64_t done = 0; done < rows; done += scan->block_rows) {
+        const uint64_t first = smaller(own.begin + done, own.end);
+        TRY(scan_block(scan, first, smaller(scan->block_rows, own.end - first), found));
     }
     return H5READER_OK;
 }
 
 h5reader_status circuit_scan(sonata_call *call, h5reader_population *nodes,
                              const circuit_rule *rules, size_t rule_count, buffer *found) {
-    TRY(sonata_agree(call, H5READER_OK));
-    const bool is_tester = h5reader_rank(call->reader) == 0;
-    node_scan scan = {.call = sonata_tree_call(&nodes->tree, call->name, true),
+    TRY(sonata_compare_arguments(call));
+    node_scan scan = {.call = call,
+                      .share = sonata_share_of(call, h5reader_rank(call->reader), nodes->info.size,
+                                               SMALLEST_SHARE),
                       .nodes = nodes,
                       .rules = rules,
                       .rule_count = rule_count};
     buffer ranges = {0};
-    h5reader_status status = H5READER_OK;
-    if (is_tester || scan.call.collective) {
-        status = sonata_agree(&scan.call, run_scan(&scan, is_tester, &ranges));
-    }
+    h5reader_status status = run_scan(&scan, &ranges);
     free_scan(&scan);
     if (status == H5READER_OK) {
-        status = sonata_broadcast(call, &ranges.data, &ranges.size);
+        status = sonata_gather(call, &ranges);
     }
     if (status == H5READER_OK) {
         status = buffer_append(found, ranges.data, ranges.size);

@@ -24,40 +24,49 @@ void sonata_require_same(sonata_call *call, const char *what, const char *value,
     call->has_new_arguments = true;
 }
 
-/* Collective. Gives all ranks a message with the arguments of rank 0 and of one that differs. */
-static h5reader_status explain_mismatch(sonata_call *call) {
-    void *bytes = &call->arguments;
-    size_t size = sizeof call->arguments;
-    TRY(h5reader_broadcast(call->reader, &bytes, &size));
-    const sonata_arguments *first = bytes;
-    h5reader_status status = H5READER_OK;
+static h5reader_status compare_with_first(const sonata_call *call, const sonata_arguments *first,
+                                          size_t size) {
+    if (size != sizeof *first || strcmp(first->function, call->arguments.function) != 0) {
+        return FAIL(H5READER_ERROR_MISMATCH,
+                    "the ranks made different calls: %s, but on rank 0 %.47s", call->name,
+                    size == sizeof *first ? first->function : "another");
+    }
     if (first->hash != call->arguments.hash) {
-        status = FAIL(H5READER_ERROR_MISMATCH,
-                      "%s was given [%s], but on rank 0 [%s]; all ranks must name the same, in the "
-                      "same order",
-                      call->name, call->arguments.text, first->text);
+        return FAIL(H5READER_ERROR_MISMATCH,
+                    "%s was given [%s], but on rank 0 [%s]; all ranks must name the same, in the "
+                    "same order",
+                    call->name, call->arguments.text, first->text);
     }
-    if (bytes != &call->arguments) {
-        free(bytes);
-    }
-    return h5reader_agree(call->reader, status, NULL);
+    return H5READER_OK;
 }
 
-/* The name is compared before the arguments: explaining a mismatch takes communication, which is
- * safe only once all ranks are known to be in this call. */
+h5reader_status sonata_compare_arguments(sonata_call *call) {
+    if (!call->has_new_arguments) {
+        return H5READER_OK;
+    }
+    call->has_new_arguments = false;
+    (void)snprintf(call->arguments.function, sizeof call->arguments.function, "%s", call->name);
+    void *first = &call->arguments;
+    size_t size = sizeof call->arguments;
+    TRY(sonata_shared(call, h5reader_broadcast(call->reader, &first, &size)));
+    const h5reader_status status = compare_with_first(call, first, size);
+    if (first != &call->arguments) {
+        free(first);
+    }
+    return status;
+}
+
 h5reader_status sonata_agree(sonata_call *call, h5reader_status status) {
-    if (!call->collective || call->failed_everywhere) {
-        return status;
+    if (call->collective && !call->failed_everywhere && status == H5READER_OK) {
+        status = sonata_compare_arguments(call);
     }
-    status = h5reader_agree(call->reader, status, call->name);
-    if (status == H5READER_OK && call->has_new_arguments) {
-        char hash[24];
-        (void)snprintf(hash, sizeof hash, "%llx", (unsigned long long)call->arguments.hash);
-        call->has_new_arguments = false;
-        status = h5reader_agree(call->reader, status, hash);
-        status = status == H5READER_ERROR_MISMATCH ? explain_mismatch(call) : status;
+    if (call->collective && !call->failed_everywhere) {
+        status = sonata_shared(call, h5reader_agree(call->reader, status, call->name));
     }
-    return sonata_shared(call, status);
+    if (status == H5READER_ERROR_MISMATCH && strstr(h5reader_error_message(), call->name) == NULL) {
+        return FAIL(status, "%s: %s", call->name, h5reader_error_message());
+    }
+    return status;
 }
 
 h5reader_status sonata_shared(sonata_call *call, h5reader_status status) {
@@ -66,16 +75,34 @@ h5reader_status sonata_shared(sonata_call *call, h5reader_status status) {
 }
 
 h5reader_status sonata_read(sonata_call *call, const h5reader_read *reads, size_t count) {
-    TRY(sonata_agree(call, H5READER_OK));
-    const h5reader_status status =
-        count > 0 ? h5reader_read_many(call->file, reads, count) : H5READER_OK;
+    if (count == 0) {
+        return sonata_agree(call, H5READER_OK);
+    }
+    TRY(sonata_compare_arguments(call));
+    const h5reader_status status = h5reader_read_many(call->file, reads, count);
     /* Opening is collective even where its reads are not, and then their failure is local. */
     return h5reader_reads_are_collective(call->reader) ? sonata_shared(call, status) : status;
 }
 
 h5reader_status sonata_broadcast(sonata_call *call, void **bytes, size_t *size) {
-    TRY(sonata_agree(call, H5READER_OK));
+    TRY(sonata_compare_arguments(call));
     return sonata_shared(call, h5reader_broadcast(call->reader, bytes, size));
+}
+
+h5reader_status sonata_gather(sonata_call *call, buffer *bytes) {
+    TRY(sonata_compare_arguments(call));
+    buffer all = {0};
+    TRY(sonata_shared(call, h5reader_gather(call->reader, H5READER_OK, bytes->data, bytes->size,
+                                            &all.data, &all.size)));
+    buffer_free(bytes);
+    *bytes = (buffer){all.data, all.size, all.size};
+    return H5READER_OK;
+}
+
+h5reader_range sonata_share_of(const sonata_call *call, int rank, uint64_t count, uint64_t least) {
+    const uint64_t rows = larger(count / (uint64_t)h5reader_rank_count(call->reader) + 1, least);
+    const uint64_t begin = smaller(saturating_product((uint64_t)rank, rows), count);
+    return (h5reader_range){begin, begin + smaller(rows, count - begin)};
 }
 
 h5reader_selection *sonata_agree_on_selection(sonata_call *call, h5reader_selection *selection) {

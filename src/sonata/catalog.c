@@ -19,7 +19,7 @@ const char *sonata_kind_name(h5reader_population_kind kind) {
 static h5reader_status has_object(sonata_call *call, const char *path, h5reader_object_kind kind,
                                   bool *found) {
     h5reader_object_kind actual = H5READER_OBJECT_ABSENT;
-    TRY(sonata_agree(call, H5READER_OK));
+    TRY(sonata_compare_arguments(call));
     TRY(sonata_shared(call, h5reader_find_object(call->file, path, &actual)));
     *found = actual == kind;
     return H5READER_OK;

@@ -53,11 +53,14 @@ static h5reader_status search_index(edge_search *search) {
     return status;
 }
 
+static h5reader_status search_ids(edge_search *search) {
+    const h5reader_range all = {0, search->lookup.edges->info.size};
+    return sonata_scan_edges(&search->lookup, all, keep_edges_if_wanted, search);
+}
+
 static h5reader_status find_edges(edge_search *search, const h5reader_selection *nodes) {
     TRY(sonata_make_id_set(nodes, &search->nodes));
-    return search->lookup.end->node_ranges != NULL
-               ? search_index(search)
-               : sonata_scan_edges(&search->lookup, keep_edges_if_wanted, search);
+    return search->lookup.end->node_ranges != NULL ? search_index(search) : search_ids(search);
 }
 
 /* The edges of all the nodes together: ascending, each once. */
@@ -282,7 +285,7 @@ static h5reader_status count_nodes(h5reader_population *edges, sonata_side side,
     edge_search search = {0};
     h5reader_status status = begin_search(&search, &call, edges, side);
     if (status == H5READER_OK && search.lookup.end->node_ranges == NULL) {
-        status = sonata_scan_edges(&search.lookup, keep_edges_if_wanted, &search);
+        status = search_ids(&search);
     }
     if (count != NULL) {
         *count = search.extent;

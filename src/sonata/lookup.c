@@ -146,13 +146,14 @@ static h5reader_status scan_block(const sonata_lookup *lookup, h5reader_range bl
     return status;
 }
 
-h5reader_status sonata_scan_edges(const sonata_lookup *lookup, sonata_visitor *visit,
-                                  void *context) {
-    const uint64_t size = lookup->edges->info.size;
-    uint64_t *ids = allocate_zeroed(smaller(size, SONATA_SCAN_ROWS), sizeof *ids);
+h5reader_status sonata_scan_edges(const sonata_lookup *lookup, h5reader_range edges,
+                                  sonata_visitor *visit, void *context) {
+    uint64_t *ids =
+        allocate_zeroed(smaller(edges.end - edges.begin, SONATA_SCAN_ROWS), sizeof *ids);
     h5reader_status status = sonata_made(ids);
-    for (uint64_t begin = 0; status == H5READER_OK && begin < size; begin += SONATA_SCAN_ROWS) {
-        const h5reader_range block = {begin, smaller(size, begin + SONATA_SCAN_ROWS)};
+    for (uint64_t begin = edges.begin; status == H5READER_OK && begin < edges.end;
+         begin += SONATA_SCAN_ROWS) {
+        const h5reader_range block = {begin, smaller(edges.end, begin + SONATA_SCAN_ROWS)};
         status = scan_block(lookup, block, ids, visit, context);
     }
     free(ids);

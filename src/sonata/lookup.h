@@ -31,9 +31,9 @@ h5reader_status sonata_index_edges(const sonata_lookup *lookup, const sonata_nod
                                    size_t count, const sonata_id_set *wanted, sonata_visitor *visit,
                                    void *context);
 
-/* Visits every edge, in order. */
-h5reader_status sonata_scan_edges(const sonata_lookup *lookup, sonata_visitor *visit,
-                                  void *context);
+/* Visits these edges, in order. */
+h5reader_status sonata_scan_edges(const sonata_lookup *lookup, h5reader_range edges,
+                                  sonata_visitor *visit, void *context);
 
 h5reader_status sonata_fail_contradiction(const sonata_lookup *lookup, uint64_t node);
 

@@ -38,21 +38,20 @@ static void find_index(const sonata_tree *tree, sonata_side side, sonata_edge_en
     }
 }
 
-static h5reader_status open_end(sonata_call *call, const sonata_tree *tree, sonata_side side,
-                                sonata_edge_end *end) {
+static h5reader_status open_end(const sonata_tree *tree, sonata_side side, sonata_edge_end *end) {
     const char *name = side == SONATA_AFFERENT ? "target_node_id" : "source_node_id";
     TRY(sonata_require_dataset(tree, name, NULL, 1, &end->ids));
     find_index(tree, side, end);
-    return sonata_read_label(call, h5reader_describe(end->ids)->name, "node_population",
+    return sonata_read_label(tree, h5reader_describe(end->ids)->name, "node_population",
                              &end->node_population);
 }
 
-static h5reader_status measure_edges(sonata_call *call, h5reader_population *edges) {
+static h5reader_status measure_edges(h5reader_population *edges) {
     const sonata_tree *tree = &edges->tree;
     sonata_edge_end *target = &edges->ends[SONATA_AFFERENT];
     sonata_edge_end *origin = &edges->ends[SONATA_EFFERENT];
-    TRY(open_end(call, tree, SONATA_AFFERENT, target));
-    TRY(open_end(call, tree, SONATA_EFFERENT, origin));
+    TRY(open_end(tree, SONATA_AFFERENT, target));
+    TRY(open_end(tree, SONATA_EFFERENT, origin));
     edges->size_dataset = target->ids;
     edges->info.target = target->node_population;
     edges->info.source = origin->node_population;
@@ -90,7 +89,7 @@ h5reader_status sonata_load_population(sonata_call *call, h5reader_population_ki
     population->is_edges = kind == H5READER_POPULATION_EDGES;
     TRY(sonata_open_tree(call, kind, name, is_wanted, &population->tree));
     TRY(sonata_find_parts(population));
-    TRY(population->is_edges ? measure_edges(call, population) : measure_nodes(population));
+    TRY(population->is_edges ? measure_edges(population) : measure_nodes(population));
     population->info.name = population->tree.name;
     population->info.size = sonata_rows(population->size_dataset);
     population->info.file = population->tree.file;

@@ -146,12 +146,11 @@ h5reader_range sonata_report_elements(const h5reader_report *report, uint64_t id
     return (h5reader_range){report->pointers[place], report->pointers[place + 1]};
 }
 
-static h5reader_status read_units(sonata_call *call, h5reader_report *report,
-                                  const report_mapping *mapping) {
-    h5reader_status status =
-        sonata_read_label(call, h5reader_describe(report->data)->name, "units", &report->units);
+static h5reader_status read_units(h5reader_report *report, const report_mapping *mapping) {
+    h5reader_status status = sonata_read_label(&report->tree, h5reader_describe(report->data)->name,
+                                               "units", &report->units);
     if (status == H5READER_OK) {
-        status = sonata_read_label(call, h5reader_describe(mapping->time)->name, "units",
+        status = sonata_read_label(&report->tree, h5reader_describe(mapping->time)->name, "units",
                                    &report->time_units);
     }
     report->info.units = report->units;
@@ -164,7 +163,7 @@ static h5reader_status load_report(sonata_call *call, const char *name, h5reader
     TRY(sonata_open_tree(call, H5READER_POPULATION_REPORT, name, is_wanted, &report->tree));
     TRY(find_datasets(report, &mapping));
     TRY(measure(report, &mapping));
-    TRY(read_units(call, report, &mapping));
+    TRY(read_units(report, &mapping));
     TRY(read_mapping(call, report, &mapping));
     TRY(check_pointers(report));
     return sort_nodes(report);

@@ -13,11 +13,12 @@ static h5reader_spike_order order_named(const char *sorting) {
     return strcmp(sorting, "by_time") == 0 ? H5READER_SPIKES_BY_TIME : H5READER_SPIKES_UNSORTED;
 }
 
-static h5reader_status describe(sonata_call *call, h5reader_spikes *spikes) {
+static h5reader_status describe(h5reader_spikes *spikes) {
     char *sorting = NULL;
-    h5reader_status status = sonata_read_label(call, spikes->tree.path, "sorting", &sorting);
+    h5reader_status status =
+        sonata_read_label(&spikes->tree, spikes->tree.path, "sorting", &sorting);
     if (status == H5READER_OK) {
-        status = sonata_read_label(call, h5reader_describe(spikes->times)->name, "units",
+        status = sonata_read_label(&spikes->tree, h5reader_describe(spikes->times)->name, "units",
                                    &spikes->time_units);
     }
     spikes->info = (h5reader_spikes_info){spikes->tree.name, sonata_rows(spikes->times),
@@ -38,7 +39,7 @@ static h5reader_status load_spikes(sonata_call *call, const char *name, h5reader
     TRY(sonata_require_dataset(tree, "timestamps", NULL, 1, &spikes->times));
     TRY(sonata_require_dataset(tree, "node_ids", "gids", 1, &spikes->node_ids));
     TRY(sonata_require_rows(tree, spikes->node_ids, sonata_rows(spikes->times)));
-    return describe(call, spikes);
+    return describe(spikes);
 }
 
 h5reader_spikes *h5reader_open_spikes(h5reader_file *file, const char *population) {
@@ -76,6 +77,7 @@ const h5reader_spikes_info *h5reader_describe_spikes(const h5reader_spikes *spik
 typedef struct {
     buffer rows; /* ranges; those from `next` on are still to be read */
     size_t next;
+    bool relies_on_order;   /* since it leaves rows out */
     buffer node_ids, times; /* of the spikes found so far */
 } spike_scan;
 
@@ -94,6 +96,19 @@ static h5reader_selection *take_rows(spike_scan *scan) {
     return finish_ranges(&taken, status);
 }
 
+static h5reader_status check_order(const h5reader_spikes *spikes, const uint64_t *ids,
+                                   const double *times, uint64_t count) {
+    const bool by_time = spikes->info.order == H5READER_SPIKES_BY_TIME;
+    for (uint64_t i = 1; i < count; i++) {
+        if (by_time ? times[i - 1] > times[i] : ids[i - 1] > ids[i]) {
+            return FAIL(H5READER_ERROR_FORMAT,
+                        "%s is not sorted by %s, as its attribute 'sorting' says",
+                        spikes->tree.where, by_time ? "time" : "id");
+        }
+    }
+    return H5READER_OK;
+}
+
 /* Reads the rows in behind the spikes found so far, and closes up those that are wanted. */
 static h5reader_status read_and_filter(sonata_spike_query *query, const h5reader_selection *rows,
                                        spike_scan *scan) {
@@ -107,6 +122,7 @@ static h5reader_status read_and_filter(sonata_spike_query *query, const h5reader
         {query->spikes->times, rows, H5READER_FLOAT64, times, count * sizeof *times, 0},
     };
     TRY(sonata_read(&query->call, reads, LENGTH_OF(reads)));
+    TRY(scan->relies_on_order ? check_order(query->spikes, ids, times, count) : H5READER_OK);
     uint64_t kept = 0;
     for (uint64_t i = 0; i < count; i++) {
         if (times[i] >= query->start && times[i] < query->stop &&
@@ -130,6 +146,8 @@ static h5reader_status shrink(buffer *values) {
 static h5reader_status collect(sonata_spike_query *query, h5reader_spike_list *list) {
     spike_scan scan = {0};
     h5reader_status status = sonata_narrow_spikes(query, &scan.rows);
+    const h5reader_range *first = ranges_in(&scan.rows);
+    scan.relies_on_order = first != NULL && first->end - first->begin < query->spikes->info.size;
     /* Ranks take as many turns as the whole table needs, since one of them may want it all. */
     for (uint64_t done = 0; status == H5READER_OK && done < query->spikes->info.size &&
                             (query->call.collective || scan.next < range_count(&scan.rows));

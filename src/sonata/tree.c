@@ -8,7 +8,6 @@
 enum { MOST_MEMBERS = 1 << 20, MOST_DEPTH = 32 };
 
 typedef struct {
-    sonata_call *call;
     sonata_tree *tree;
     sonata_group_filter *is_wanted;
     buffer members;
@@ -23,11 +22,11 @@ h5reader_status sonata_note_problem(sonata_tree *tree, sonata_member *member) {
     return allocated(member->problem);
 }
 
-/* Takes the failure of a collective call on one member. */
-static h5reader_status note_failure(sonata_call *call, sonata_tree *tree, sonata_member *member) {
+/* Takes the failure of a call on one member, or with NULL on the population's group. */
+static h5reader_status note_failure(sonata_tree *tree, sonata_member *member) {
     const h5reader_status status = sonata_made(NULL);
     return member != NULL && sonata_is_fault_of_object(status) ? sonata_note_problem(tree, member)
-                                                               : sonata_shared(call, status);
+                                                               : status;
 }
 
 /* A link that leads back to a group around it shows as a group with the same members. */
@@ -66,10 +65,9 @@ static h5reader_status walk_group(tree_walk *walk) {
     sonata_tree *tree = walk->tree;
     sonata_member *group = walk->depth > 0 ? &tree->members[tree->member_count - 1] : NULL;
     const char *path = group != NULL ? group->path : tree->path;
-    TRY(sonata_agree(walk->call, H5READER_OK));
-    h5reader_listing *listing = h5reader_list_group(tree->file, path);
+    h5reader_listing *listing = h5reader_list_group(tree->view, path);
     if (listing == NULL) {
-        return note_failure(walk->call, tree, group);
+        return note_failure(tree, group);
     }
     const size_t count = repeats_enclosing_group(walk, listing) ? 0 : listing->count;
     h5reader_status status = H5READER_OK;
@@ -86,60 +84,45 @@ static h5reader_status walk_group(tree_walk *walk) {
     return status;
 }
 
-/* Opens all the datasets for the communication of one. If one is unreadable, it opens none. */
-static h5reader_status open_together(sonata_call *call, sonata_tree *tree) {
+/* Trying to open a member also tells a named type, which is harmless, from a broken link. */
+static h5reader_status try_member(sonata_tree *tree, sonata_member *member, bool *is_usable) {
+    h5reader_dataset *dataset = h5reader_open_dataset(tree->view, member->path);
+    if (dataset == NULL) {
+        return member->kind == H5READER_OBJECT_OTHER && sonata_made(NULL) == H5READER_ERROR_TYPE
+                   ? H5READER_OK
+                   : note_failure(tree, member);
+    }
+    const h5reader_dataset_info *info = h5reader_describe(dataset);
+    *is_usable = info->axis_count > 0 || info->size > 0;
+    h5reader_close_dataset(dataset);
+    return H5READER_OK;
+}
+
+/* The datasets are opened on the file, since ranks that all hold them can share their reads. */
+static h5reader_status open_members(sonata_call *call, sonata_tree *tree) {
     const char **paths = allocate(tree->member_count, sizeof *paths);
-    h5reader_dataset **opened = allocate_zeroed(tree->member_count, sizeof(h5reader_dataset *));
+    h5reader_dataset **opened = allocate(tree->member_count, sizeof(h5reader_dataset *));
     h5reader_status status = paths != NULL ? allocated(opened) : H5READER_ERROR_MEMORY;
     size_t count = 0;
     for (size_t i = 0; status == H5READER_OK && i < tree->member_count; i++) {
+        bool is_usable = false;
+        if (tree->members[i].kind != H5READER_OBJECT_GROUP) {
+            status = try_member(tree, &tree->members[i], &is_usable);
+        }
         paths[count] = tree->members[i].path;
-        count += tree->members[i].kind == H5READER_OBJECT_DATASET;
+        count += is_usable;
     }
-    status = status == H5READER_OK ? sonata_agree(call, status) : status;
     if (status == H5READER_OK) {
-        status = h5reader_open_datasets(tree->file, paths, count, opened);
-        status = sonata_shared(call, sonata_is_fault_of_object(status) ? H5READER_OK : status);
+        status = sonata_shared(call, h5reader_open_datasets(tree->file, paths, count, opened));
     }
-    for (size_t i = 0, next = 0; status == H5READER_OK && i < tree->member_count; i++) {
-        if (tree->members[i].kind == H5READER_OBJECT_DATASET) {
+    for (size_t i = 0, next = 0; status == H5READER_OK && next < count; i++) {
+        if (tree->members[i].path == paths[next]) {
             tree->members[i].dataset = opened[next++];
         }
     }
     free(paths);
     free(opened);
     return status;
-}
-
-/* Trying to open a member also tells a named type, which is harmless, from a broken link. */
-static h5reader_status open_alone(sonata_call *call, sonata_tree *tree, sonata_member *member) {
-    TRY(sonata_agree(call, H5READER_OK));
-    member->dataset = h5reader_open_dataset(tree->file, member->path);
-    if (member->dataset != NULL ||
-        (member->kind == H5READER_OBJECT_OTHER && h5reader_last_status() == H5READER_ERROR_TYPE)) {
-        return H5READER_OK;
-    }
-    return note_failure(call, tree, member);
-}
-
-static h5reader_status open_members(sonata_call *call, sonata_tree *tree) {
-    TRY(open_together(call, tree));
-    for (size_t i = 0; i < tree->member_count; i++) {
-        sonata_member *member = &tree->members[i];
-        if (member->kind != H5READER_OBJECT_GROUP && member->dataset == NULL) {
-            TRY(open_alone(call, tree, member));
-        }
-    }
-    TRY(sonata_agree(call, H5READER_OK));
-    for (size_t i = 0; i < tree->member_count; i++) {
-        h5reader_dataset **dataset = &tree->members[i].dataset;
-        if (*dataset != NULL && h5reader_describe(*dataset)->axis_count == 0 &&
-            h5reader_describe(*dataset)->size == 0) {
-            h5reader_close_dataset(*dataset);
-            *dataset = NULL;
-        }
-    }
-    return H5READER_OK;
 }
 
 static h5reader_status name_tree(sonata_call *call, sonata_tree *tree) {
@@ -163,7 +146,9 @@ h5reader_status sonata_open_tree(sonata_call *call, h5reader_population_kind kin
     tree->file = h5reader_retain_file(call->file);
     TRY(sonata_locate(call, kind, name, &tree->name, &tree->path));
     TRY(name_tree(call, tree));
-    TRY(walk_group(&(tree_walk){.call = call, .tree = tree, .is_wanted = is_wanted}));
+    tree->view = h5reader_open_view(tree->file, tree->path[0] != '\0' ? tree->path : "/");
+    TRY(sonata_shared(call, sonata_made(tree->view)));
+    TRY(walk_group(&(tree_walk){.tree = tree, .is_wanted = is_wanted}));
     if (tree->member_count > 0) {
         qsort(tree->members, tree->member_count, sizeof *tree->members, sonata_compare_names);
     }
@@ -183,6 +168,7 @@ void sonata_close_tree(sonata_tree *tree) {
     free(tree->where);
     free(tree->path);
     free(tree->name);
+    h5reader_close_file(tree->view);
     h5reader_close_file(tree->file);
 }
 
@@ -254,33 +240,23 @@ h5reader_status sonata_require_rows(const sonata_tree *tree, const h5reader_data
                 h5reader_describe(dataset)->name, sonata_rows(dataset), rows);
 }
 
-static h5reader_status read_if_text(sonata_call *call, const char *object, const char *name,
-                                    char **label) {
-    h5reader_dataset *attribute = h5reader_open_attribute(call->file, object, name);
-    TRY(sonata_shared(call, sonata_made(attribute)));
+h5reader_status sonata_read_label(const sonata_tree *tree, const char *object, const char *name,
+                                  char **label) {
+    const failure earlier = *last_failure();
+    h5reader_dataset *attribute = h5reader_open_attribute(tree->view, object, name);
+    if (sonata_made(attribute) == H5READER_ERROR_NOT_FOUND) {
+        *last_failure() = earlier;
+        return H5READER_OK;
+    }
+    TRY(sonata_made(attribute));
     const h5reader_dataset_info *info = h5reader_describe(attribute);
     const bool is_text = info->size == 1 && (info->element->type_class == H5READER_CLASS_STRING ||
                                              info->element->type_class == H5READER_CLASS_ENUM);
     h5reader_close_dataset(attribute);
-    if (!is_text) {
-        return H5READER_OK;
-    }
     char *text = NULL;
-    TRY(sonata_shared(call, h5reader_read_attribute(call->file, object, name, H5READER_STRING,
-                                                    &text, sizeof text)));
+    TRY(is_text
+            ? h5reader_read_attribute(tree->view, object, name, H5READER_STRING, &text, sizeof text)
+            : H5READER_OK);
     *label = text;
     return H5READER_OK;
-}
-
-h5reader_status sonata_read_label(sonata_call *call, const char *object, const char *name,
-                                  char **label) {
-    TRY(sonata_agree(call, H5READER_OK));
-    h5reader_listing *attributes = h5reader_list_attributes(call->file, object);
-    if (attributes == NULL) {
-        return sonata_shared(call, sonata_made(attributes));
-    }
-    const bool present =
-        sonata_has_name((const char *const *)attributes->names, attributes->count, name);
-    h5reader_listing_free(attributes);
-    return present ? read_if_text(call, object, name, label) : H5READER_OK;
 }

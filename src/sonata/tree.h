@@ -19,6 +19,7 @@ typedef struct {
 
 typedef struct {
     h5reader_file *file;
+    h5reader_file *view; /* on which each rank looks at groups and attributes by itself */
     char *name;
     char *path;
     char *where;            /* the path and the file, for messages */
@@ -61,8 +62,8 @@ uint64_t sonata_width(const h5reader_dataset *dataset);
 h5reader_status sonata_require_rows(const sonata_tree *tree, const h5reader_dataset *dataset,
                                     uint64_t rows);
 
-/* Collective. An attribute's text, for h5reader_free_strings; NULL if it is absent or no text. */
-h5reader_status sonata_read_label(sonata_call *call, const char *object, const char *name,
+/* An attribute's text, for h5reader_free_strings; NULL if it is absent or no text. */
+h5reader_status sonata_read_label(const sonata_tree *tree, const char *object, const char *name,
                                   char **label);
 
 #endif

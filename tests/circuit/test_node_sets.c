@@ -163,6 +163,8 @@ static void the_job_reads_a_column_once_for_all_the_rules_on_it(void **state) {
         assert_int_equal(
             test_total_statistics(h5reader_describe_population(nodes)->file).bytes_read,
             MANY_NODES * sizeof(float));
+        assert_in_range(test_statistics(h5reader_describe_population(nodes)->file).bytes_wanted, 1,
+                        (MANY_NODES / (uint64_t)test_rank_count() + 1) * sizeof(float));
         h5reader_selection_free(set);
         h5reader_close_population(nodes);
         h5reader_close_circuit(circuit);
@@ -241,6 +243,16 @@ static void spoil_each_argument(const char *options) {
     h5reader_close_circuit(circuit);
 }
 
+static void a_missing_file_does_not_hide_that_ranks_differ(void **state) {
+    (void)state;
+    const char *config =
+        write_text("lost.json", "{\"networks\": {\"nodes\": [{\"nodes_file\": \"lost.h5\"}]}}");
+    h5reader_circuit *circuit = open_test_circuit(config, "");
+    assert_null(h5reader_circuit_populations(circuit, test_rank() == 0 ? 0 : 1));
+    assert_message_has(test_rank_count() > 1 ? "but on rank 0" : "lost.h5");
+    h5reader_close_circuit(circuit);
+}
+
 static void each_bad_argument_on_one_rank_fails_all(void **state) {
     (void)state;
     spoil_each_argument(readers[0]);
@@ -254,6 +266,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(the_job_reads_a_column_once_for_all_the_rules_on_it),
         cmocka_unit_test(a_row_is_never_given_as_an_id_that_it_is_not),
         cmocka_unit_test(global_ids_count_on_through_the_populations),
+        cmocka_unit_test(a_missing_file_does_not_hide_that_ranks_differ),
         cmocka_unit_test(each_bad_argument_on_one_rank_fails_all),
     };
     return RUN_TESTS_ON_RANKS(argc, argv, tests, NULL);

@@ -205,6 +205,32 @@ static void the_check_finds_wrong_missing_and_repeated_edges(void **state) {
         "node 2");
 }
 
+static void spoil_a_late_id(const char *path) {
+    const hid_t file = H5Fopen(path, H5F_ACC_RDWR, H5P_DEFAULT);
+    const hid_t ids = H5Dopen2(file, "/edges/e/target_node_id", H5P_DEFAULT);
+    const hid_t space = H5Dget_space(ids);
+    const hid_t one = H5Screate(H5S_SCALAR);
+    H5Sselect_elements(space, H5S_SELECT_SET, 1, (hsize_t[]){1099000});
+    assert_true(H5Dwrite(ids, H5T_NATIVE_INT, one, space, H5P_DEFAULT, &(int){21}) >= 0);
+    H5Sclose(one);
+    H5Sclose(space);
+    H5Dclose(ids);
+    close_file(file);
+}
+
+static void the_check_joins_the_shares_of_the_ranks(void **state) {
+    (void)state;
+    const edge_variant variant = {"indices", "node_id_to_ranges", .sorted = true,
+                                  .edge_count = 1100000};
+    const char *path = scratch_path("shared_check.h5");
+    ON_RANK_0(write_edge_file(path, &variant));
+    h5reader_population *edges = open_edges(path, 2);
+    assert_ok(h5reader_check_indices(edges));
+    h5reader_close_population(edges);
+    ON_RANK_0(spoil_a_late_id(path));
+    expect_contradiction(open_edges(path, 2), "node 21");
+}
+
 static void expect_refused_look_up(h5reader_population *edges, uint64_t node) {
     h5reader_selection *asked = h5reader_select_indices(&node, is_last_rank());
     uint64_t offsets[2];
@@ -260,6 +286,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(an_index_that_points_outside_its_table_is_an_error),
         cmocka_unit_test(empty_negative_and_reversed_node_ranges_hold_no_edges),
         cmocka_unit_test(the_check_finds_wrong_missing_and_repeated_edges),
+        cmocka_unit_test(the_check_joins_the_shares_of_the_ranks),
         cmocka_unit_test(a_look_up_notices_an_index_that_contradicts_the_ids),
         cmocka_unit_test(bad_arguments_are_named),
     };

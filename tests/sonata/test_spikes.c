@@ -113,6 +113,32 @@ static void columns_of_unequal_length_are_refused(void **state) {
     h5reader_close_file(file);
 }
 
+static void write_nearly_sorted_spikes(const char *path) {
+    enum { COUNT = 10000 };
+    static int values[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        values[i] = i % 1000 == 500 ? 100 : i;
+    }
+    const hid_t file = create_file(path);
+    write_vector(file, "/spikes/s/node_ids", H5T_NATIVE_INT, COUNT, values);
+    write_vector(file, "/spikes/s/timestamps", H5T_NATIVE_INT, COUNT, values);
+    write_string_attribute(file, "/spikes/s", "sorting", "by_time");
+    close_file(file);
+}
+
+static void disorder_that_the_search_missed_loses_no_spikes_silently(void **state) {
+    (void)state;
+    h5reader_file *file =
+        open_with_reader(scratch_file("nearly.h5", write_nearly_sorted_spikes), 2);
+    h5reader_spikes *spikes = h5reader_open_spikes(file, NULL);
+    h5reader_selection *all = h5reader_select_all();
+    assert_refused(h5reader_read_spikes(spikes, all, 100, 101), H5READER_ERROR_FORMAT,
+                   "not sorted by time");
+    h5reader_selection_free(all);
+    h5reader_close_spikes(spikes);
+    h5reader_close_file(file);
+}
+
 static void write_float32_spikes(const char *path) {
     const hid_t file = create_file(path);
     write_vector(file, "/spikes/s/node_ids", H5T_NATIVE_INT, 4, (int[]){5, 6, 7, 8});
@@ -143,6 +169,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(every_layout_and_order_agrees_with_a_plain_loop),
         cmocka_unit_test(the_sort_order_spares_reading),
         cmocka_unit_test(inclusive_windows_hold_the_spikes_at_their_end),
+        cmocka_unit_test(disorder_that_the_search_missed_loses_no_spikes_silently),
         cmocka_unit_test(columns_of_unequal_length_are_refused),
     };
     return RUN_TESTS_ON_RANKS(argc, argv, tests, NULL);
