@@ -19,7 +19,7 @@
 #define MOST_WAITING_STREAMS 8
 
 /* Streams beyond those that shared storage serves get in the way of each other's read-ahead. Twice
- * as many add this part to its time. */
+ * as many add this part to its time. A limit that has been measured is not passed for any gain. */
 #define CROWDING 0.1
 
 static double ranks_a_node(const job_model *job) {
@@ -60,10 +60,13 @@ static double useful_streams(const job_model *job, double waiting, double moving
     return fmax(round(streams_a_link(job) * in_turn) * job->node_count, FEWEST_STREAMS);
 }
 
-/* A rank orders from no more aggregators than its span reaches, or than its runs do. */
+/* Of each group of aggregators that shares some datasets, a rank orders from no more than its span
+ * reaches, or than its runs do. */
 double expected_orders(const workload *w, size_t aggregators) {
-    double cuts = (double)aggregators - 1;
-    return fmin(w->ranks + cuts * w->spans, w->runs + cuts * w->copies);
+    double count = (double)aggregators;
+    double pieces = fmin(fmax(fmax(w->pieces, count / fmax(w->datasets, 1)), 1), count);
+    return count / pieces *
+           fmin(w->ranks + (pieces - 1) * w->spans, w->runs + (pieces - 1) * w->copies);
 }
 
 static double batch_seconds(const workload *w, const job_model *job, size_t count) {
@@ -74,7 +77,7 @@ static double batch_seconds(const workload *w, const job_model *job, size_t coun
     double streams = useful_streams(job, requests * costs->latency, moving);
     double storage = moving + fmax(fmax(requests, w->datasets), aggregators) * costs->latency;
     if (job->rules->is_shared && aggregators > streams) {
-        storage *= 1 + CROWDING * (aggregators / streams - 1);
+        storage *= 1 + (job->capacity.is_known ? 1 : CROWDING) * (aggregators / streams - 1);
     }
     double packed = w->wanted_bytes * fmin(TREE_FAN / w->copies, 1);
     double work = packed / PACKED_BYTES_A_SECOND + w->decoded_bytes / DECODED_BYTES_A_SECOND;

@@ -28,6 +28,7 @@ enum { TREE_FAN = 4 };
 /* A batch, or the part of it on one track, summed over its ranks. */
 typedef struct {
     double datasets;      /* that take requests of their own */
+    double pieces;        /* into which one of them can be cut that still pay for their requests */
     double ranks;         /* that want anything */
     double runs;          /* in one dataset's selections, on average */
     double spans;         /* of the ranks, as multiples of the job's */

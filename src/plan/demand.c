@@ -17,7 +17,7 @@ track_place place_in_file(const geometry *g, uint64_t address) {
                          .is_in_file = true};
 }
 
-/* The last track is kept for the file's. Further shapes share the others, which is harmless. */
+/* One track is kept for the file's. Further shapes share the others, which is harmless. */
 static uint32_t find_track(demand *d, uint64_t shape) {
     uint32_t by_shape[MOST_TRACKS];
     size_t shapes = 0;
@@ -42,7 +42,11 @@ uint32_t demand_file_track(demand *d) {
 }
 
 track_place demand_place_by_shape(demand *d, const geometry *g) {
-    uint32_t track = find_track(d, hash_bytes(HASH_SEED, g->grid, g->axis_count * 8) | 1);
+    uint64_t shape = HASH_SEED;
+    for (size_t k = 0; k < g->axis_count; k++) {
+        shape = hash_number(shape, g->grid[k]);
+    }
+    uint32_t track = find_track(d, shape | 1);
     track_demand *t = &d->tracks[track];
     t->bytes_a_position = saturating_sum(t->bytes_a_position, g->unit_bytes);
     return (track_place){.track = track, .turn = (uint32_t)t->datasets++, .spacing = 1};
@@ -174,9 +178,9 @@ void demand_add(demand *d, rank_demand *own, track_place place, const geometry *
            g->filtered ? saturating_product(region_size(units), g->unit_bytes) : 0);
     d->largest_element = larger(d->largest_element, g->element_bytes);
 
-    const uint64_t traits[] = {own->digest, place.origin, f->size, region_index_at(&f->elements, 0),
-                               region_index_at(&f->elements, f->size - 1)};
-    own->digest = hash_bytes(HASH_SEED, traits, sizeof traits) | 1;
+    uint64_t digest = hash_number(hash_number(own->digest, place.origin), f->size);
+    digest = hash_number(digest, region_index_at(&f->elements, 0));
+    own->digest = hash_number(digest, region_index_at(&f->elements, f->size - 1)) | 1;
     own->bounds[place.track] = hull(own->bounds[place.track], bounds);
 }
 

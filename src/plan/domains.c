@@ -27,7 +27,8 @@ static size_t count_stretches(const histogram *h) {
     return stretches;
 }
 
-static workload summarise_track(const demand *d, size_t track, const policy *rules) {
+static workload summarise_track(const demand *d, size_t track, const job_model *job) {
+    const policy *rules = job->rules;
     const track_demand *t = &d->tracks[track];
     histogram h = histogram_of(d, track);
     if (h.bins == 0) {
@@ -44,23 +45,30 @@ static workload summarise_track(const demand *d, size_t track, const policy *rul
     double runs = (double)t->runs * distinct / units;
     double with_holes = distinct + runs * (double)rules->max_gap;
     double sent = (double)t->element_bytes;
+    double read_bytes = fmin(with_holes, touched);
+    /* Options that set the aggregators or their grouping cut every dataset among them all. */
+    bool is_modelled =
+        job->settings->grouping == GROUPING_COST && job->settings->aggregators == OPTION_AUTO;
+    double least_piece = is_modelled ? 4 * (double)break_even_bytes(&rules->costs) + 1 : 1;
     return (workload){.datasets = (double)t->datasets,
+                      .pieces = read_bytes / (double)t->datasets / least_piece,
                       .runs = (double)t->runs / (double)t->datasets,
                       .spans = (double)t->spans / (double)(h.bounds.end - h.bounds.begin),
                       .copies = fmax(alike, sent / distinct),
                       .sent_bytes = sent,
                       .wanted_bytes = fmax(sent, distinct),
-                      .read_bytes = fmin(with_holes, touched),
+                      .read_bytes = read_bytes,
                       .requests = with_holes < touched ? runs : 0,
                       .decoded_bytes = (double)t->filtered_bytes * distinct / units};
 }
 
-static workload summarise(const demand *d, const policy *rules) {
+static workload summarise(const demand *d, const job_model *job) {
     workload all = {.ranks = (double)d->ranks};
     double distinct = 0;
     for (size_t track = 0; track < d->track_count; track++) {
-        workload w = summarise_track(d, track, rules);
+        workload w = summarise_track(d, track, job);
         all.datasets += w.datasets;
+        all.pieces = fmax(all.pieces, w.pieces);
         all.runs = fmax(all.runs, w.runs);
         all.spans = fmax(all.spans, w.spans);
         all.sent_bytes += w.sent_bytes;
@@ -149,17 +157,11 @@ static void cut_by_stretch(const histogram *h, size_t count, uint64_t *edges) {
  * its pieces would be too short to pay for their requests. */
 static track_domains deal_track(const domains *d, const demand *wanted, size_t track,
                                 const job_model *job) {
-    workload w = summarise_track(wanted, track, job->rules);
+    workload w = summarise_track(wanted, track, job);
     h5reader_range bounds = wanted->tracks[track].bounds;
-    bool is_modelled =
-        job->settings->grouping == GROUPING_COST && job->settings->aggregators == OPTION_AUTO;
-    double worthwhile = (double)(bounds.end - bounds.begin);
-    if (is_modelled) {
-        double least_bytes = 4 * (double)break_even_bytes(&job->rules->costs) + 1;
-        double fair = ceil((double)d->count * w.wanted_bytes / d->work.wanted_bytes / w.datasets);
-        worthwhile = fmin(fmax(fair, w.read_bytes / w.datasets / least_bytes), worthwhile);
-    }
-    track_domains t = {.pieces = (size_t)fmax(fmin(worthwhile, (double)d->count), 1),
+    double fair = (double)d->count * (w.wanted_bytes / d->work.wanted_bytes) / w.datasets;
+    double pieces = fmin(fmax(fair, w.pieces), (double)d->count);
+    track_domains t = {.pieces = clamped((uint64_t)pieces, 1, bounds.end - bounds.begin),
                        .datasets = wanted->tracks[track].datasets};
     t.groups = smaller(d->count / t.pieces, t.datasets);
     t.pieces = t.groups == d->count / t.pieces ? d->count / t.groups : t.pieces;
@@ -185,7 +187,7 @@ static h5reader_status cut_track(track_domains *t, const histogram *h, uint64_t 
 }
 
 h5reader_status domains_create(domains *out, const demand *d, const job_model *job) {
-    *out = (domains){.work = summarise(d, job->rules), .block_bytes = job->rules->block_bytes};
+    *out = (domains){.work = summarise(d, job), .block_bytes = job->rules->block_bytes};
     double part = 1;
     out->count = choose_count(d, &out->work, job, &part);
     for (size_t track = 0, next = 0; track < d->track_count; track++) {

@@ -159,6 +159,7 @@ h5reader_status group_merge(rank_group *group, h5reader_status status, uint64_t 
 static h5reader_status gather(rank_group *group, ballot b, void **all, size_t *total) {
     vote v;
     TRY(agree(group, b, &v));
+    TRY(allocated(*all));
     *total = v.payload_bytes;
     if (*total <= GROUP_PAYLOAD_BYTES) {
         memcpy(*all, payload_of(&v), *total);
@@ -170,6 +171,7 @@ static h5reader_status gather(rank_group *group, ballot b, void **all, size_t *t
     free(*all);
     *all = allocate(*total, 1);
     TRY(agree(group, (ballot){.status = allocated(*all)}, &v));
+    TRY(allocated(*all));
     if (b.size > 0) {
         memcpy(*all, b.payload, b.size);
     }

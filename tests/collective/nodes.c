@@ -64,6 +64,26 @@ static void nodes_receive_once_what_all_their_ranks_want(void **state) {
     assert_between(t.bytes, t.other_nodes * WIDE_BYTES, t.other_nodes * (WIDE_BYTES + 16 * KIB));
 }
 
+/* Strings are sent with their lengths and pointers, so their own size is taken from a run. */
+static uint64_t most_bytes_sent(const char *name, const char *options, bool wants) {
+    h5reader_file *file = test_open(sample_path(), "backend=collective,%s", options);
+    h5reader_dataset *column = test_dataset(file, name);
+    assert_ok(sample_read(column, 0, wants ? SAMPLE_SIZE : 0));
+    uint64_t most = test_max(test_statistics(file).data_bytes_sent);
+    h5reader_close_dataset(column);
+    h5reader_close_file(file);
+    return most;
+}
+
+static void nodes_pass_on_chunks_and_strings_that_all_want(void **state) {
+    (void)state;
+    static const char *const names[] = {"gzip", "strings"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        uint64_t once = most_bytes_sent(names[i], "aggregators=1,relay=never", is_last_rank());
+        assert_between(most_bytes_sent(names[i], "aggregators=1", true), once, 4 * once + KIB);
+    }
+}
+
 static void nodes_leave_large_separate_replies_to_travel_directly(void **state) {
     (void)state;
     uint64_t share = WIDE_SIZE / MOST_RANKS;
@@ -159,6 +179,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(nodes_share_the_aggregators),
         cmocka_unit_test(nodes_send_one_order_and_get_one_reply_for_a_small_read),
         cmocka_unit_test(nodes_receive_once_what_all_their_ranks_want),
+        cmocka_unit_test(nodes_pass_on_chunks_and_strings_that_all_want),
         cmocka_unit_test(nodes_leave_large_separate_replies_to_travel_directly),
         cmocka_unit_test(nodes_are_planned_as_they_run),
         on_every_backend(nodes_exchange_every_kind_of_column),
