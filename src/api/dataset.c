@@ -1,9 +1,9 @@
 #include "api/dataset.h"
 
-#include "api/delegate.h"
-#include "api/metadata.h"
 #include "api/shared_file.h"
+#include "backends/delegate.h"
 #include "base/spelling.h"
+#include "hdf5/description.h"
 #include "hdf5/mapped.h"
 
 #include <inttypes.h>
@@ -11,16 +11,19 @@
 
 h5reader_status dataset_create(h5reader_file *file, const char *parent, char separator,
                                const char *child, h5reader_dataset **created) {
-    h5reader_dataset *d = allocate_zeroed(1, sizeof *d);
+    size_t name_size = strlen(parent) + (child != NULL ? 1 + strlen(child) : 0) + 1;
+    h5reader_dataset *d = allocate_zeroed(1, sizeof *d + name_size);
     TRY(allocated(d));
     *created = d;
     atomic_init(&d->references, 1);
     d->file = h5reader_retain_file(file);
     d->whole = d;
-    size_t size = strlen(parent) + (child != NULL ? 1 + strlen(child) : 0) + 1;
-    d->name = allocate(size, 1);
-    TRY(allocated(d->name));
-    (void)snprintf(d->name, size, "%s%c%s", parent, separator, child != NULL ? child : "");
+    d->name = (char *)(d + 1);
+    char *end = stpcpy(d->name, parent);
+    if (child != NULL) {
+        *end = separator;
+        stpcpy(end + 1, child);
+    }
     d->signature = call_signature(file, "dataset", d->name + (d->name[0] == '/'));
     return H5READER_OK;
 }
@@ -46,11 +49,10 @@ void h5reader_close_dataset(h5reader_dataset *dataset) {
     mapped_close(&dataset->stored);
     stored_close(&dataset->stored);
     h5reader_close_file(dataset->file);
-    free(dataset->name);
     free(dataset);
 }
 
-static h5reader_dataset *kept_if(h5reader_dataset *d, h5reader_status status) {
+h5reader_dataset *dataset_kept_if(h5reader_dataset *d, h5reader_status status) {
     if (status != H5READER_OK) {
         h5reader_close_dataset(d);
         return NULL;
@@ -58,33 +60,148 @@ static h5reader_dataset *kept_if(h5reader_dataset *d, h5reader_status status) {
     return d;
 }
 
-typedef struct {
-    const char *const *names;
-    size_t count;
-    h5reader_dataset **datasets;
-    metadata_call *call;
-} opening;
-
-static bool is_in_linked_file(const h5reader_dataset *d) {
-    return d->stored.storage != NULL && d->stored.storage != d->file->storage;
+void stored_start_again(stored_dataset *d) {
+    if (d->file != NULL) {
+        mapped_close(d);
+        stored_close(d);
+        *d = (stored_dataset){0};
+    }
 }
 
-/* Ranks that disagreed on any of this would plan different collective reads. */
-static uint64_t hash_description(uint64_t hash, const h5reader_dataset *d) {
+static bool lies_in_linked_file(const stored_dataset *d) {
+    return d->is_linked && d->storage != NULL;
+}
+
+/* Ranks that disagreed on the findings would plan different collective reads. */
+static void note_findings(metadata_call *call, const stored_dataset *d) {
+    uint64_t hash = hash_number(call->findings, d->is_linked);
     hash = hash_bytes(hash, d->info.shape, d->info.axis_count * sizeof *d->info.shape);
-    hash = hash_text(hash_text(hash, d->info.element->name), d->info.layout);
-    return hash_number(hash, is_in_linked_file(d));
+    call->findings = hash_text(hash_text(hash, d->info.element->name), d->info.layout);
+    if (lies_in_linked_file(d)) {
+        call->other_files = hash_number(call->other_files, lasting_identity(d->storage));
+    }
+    if (d->route == ROUTE_MAPPED) {
+        call->other_files = hash_number(call->other_files, mapped_sources_identity(d));
+    }
+}
+
+h5reader_status stored_finish_opening(stored_dataset *d, const h5reader_file *file,
+                                      metadata_call *call) {
+    /* Another rank may have the codec, and the ranks must then find that they differ. */
+    for (size_t i = 0; i < d->filters.count; i++) {
+        call->cannot_describe |= d->filters.steps[i].codec == NULL;
+    }
+    if (can_be_described(d)) {
+        if (d->route == ROUTE_MEMORY || !file->keeps_handles) {
+            stored_make_light(d);
+        }
+    } else if (call->is_for_all) {
+        call->cannot_describe = true;
+    } else {
+        TRY(mapped_open(d));
+    }
+    if (file_group(file) != NULL && !call->is_for_all) {
+        note_findings(call, d);
+    }
+    return H5READER_OK;
+}
+
+h5reader_status check_has_one_file(const h5reader_dataset *d) {
+    return strcmp(d->info.layout, "joined") != 0
+               ? H5READER_OK
+               : FAIL(H5READER_ERROR_UNSUPPORTED, "its references belong to several files");
+}
+
+/* ---- Opening datasets, by name or by reference ---- */
+
+typedef struct {
+    metadata_call call;
+    h5reader_dataset **datasets; /* created, so that taking a description allocates little */
+    size_t count;
+    const uint64_t *references;       /* or NULL, to open them by their names */
+    const h5reader_dataset *referrer; /* in whose file those are addresses; NULL for the call's */
+} opening;
+
+static stored_dataset *turn_to(opening *o, size_t index) {
+    o->call.object = o->datasets[index]->name;
+    return &o->datasets[index]->stored;
 }
 
 static h5reader_status open_each(h5reader_file *file, void *context) {
-    const opening *o = context;
+    opening *o = context;
+    hdf5_file *hdf5 = o->call.hdf5;
+    for (size_t i = 0; i < o->count && !(o->call.is_for_all && o->call.cannot_describe); i++) {
+        stored_dataset *d = turn_to(o, i);
+        if (d->file == hdf5) { /* a view has recalled it */
+            continue;
+        }
+        stored_start_again(d);
+        h5reader_hid neighbour = o->referrer != NULL ? neighbour_of(o->referrer, hdf5) : hdf5->id;
+        TRY(o->references != NULL ? stored_open_reference(d, hdf5, neighbour, o->references[i])
+                                  : stored_open_dataset(d, hdf5, o->call.object));
+        TRY(stored_finish_opening(d, file, &o->call));
+    }
+    return H5READER_OK;
+}
+
+static h5reader_status recall_each(const catalog *known, void *context, bool *is_known) {
+    opening *o = context;
+    *is_known = true;
     for (size_t i = 0; i < o->count; i++) {
-        o->call->object = o->names[i];
-        TRY(dataset_create(file, o->names[i], '/', NULL, &o->datasets[i]));
-        TRY(stored_open_dataset(&o->datasets[i]->stored, &file->hdf5, o->names[i]));
-        TRY(mapped_open(&o->datasets[i]->stored));
+        stored_dataset *d = turn_to(o, i);
+        const object_record *object = NULL;
+        if (o->references != NULL) {
+            object = catalog_at(known, o->references[i]);
+        } else {
+            TRY(catalog_expect(known, o->call.object, H5READER_OBJECT_DATASET, &object));
+        }
+        if (object == NULL || object->description.size == 0 ||
+            o->datasets[i]->file->keeps_handles) {
+            *is_known = false;
+        } else {
+            TRY(description_read(d, o->call.hdf5, record_bytes(object, object->description.offset),
+                                 object->description.size));
+        }
+    }
+    return H5READER_OK;
+}
+
+/* Each description follows its size. */
+static h5reader_status describe_each(void *context, buffer *out) {
+    opening *o = context;
+    o->call.is_settled = true;
+    for (size_t i = 0; i < o->count; i++) {
+        const stored_dataset *d = turn_to(o, i);
+        size_t start = out->size;
+        size_t size = 0;
+        TRY(buffer_append(out, &size, sizeof size));
+        TRY(can_be_described(d) ? description_write(d, out) : H5READER_OK);
+        size = out->size - start - sizeof size;
+        memcpy((char *)out->data + start, &size, sizeof size);
+        o->call.is_settled &= description_is_plain(d);
+    }
+    return H5READER_OK;
+}
+
+static h5reader_status adopt_each(void *context, const void *bytes, size_t total) {
+    (void)total;
+    opening *o = context;
+    const char *next = bytes;
+    for (size_t i = 0; i < o->count; i++) {
+        size_t size = 0;
+        memcpy(&size, next, sizeof size);
+        TRY(description_read(turn_to(o, i), &o->datasets[i]->file->unshared, next + sizeof size,
+                             size));
+        next += sizeof size + size;
+    }
+    return H5READER_OK;
+}
+
+static h5reader_status name_each(void *context) {
+    opening *o = context;
+    for (size_t i = 0; i < o->count; i++) {
         dataset_adopt_description(o->datasets[i]);
-        o->call->findings = hash_description(o->call->findings, o->datasets[i]);
+        o->datasets[i]->stored.is_unnamed = o->references != NULL;
     }
     return H5READER_OK;
 }
@@ -100,43 +217,89 @@ static h5reader_status tell_backends(h5reader_file *file, h5reader_dataset **dat
         failure_keep_first(&first,
                            stored_blame(&datasets[i]->stored, delegates_open_dataset(datasets[i])));
     }
-    return group_agree(file->reader->group, failure_raise(&first), 0);
+    return group_agree(file_group(file), failure_raise(&first), 0);
 }
 
-h5reader_status h5reader_open_datasets(h5reader_file *file, const char *const *names, size_t count,
-                                       h5reader_dataset **datasets) {
-    for (size_t i = 0; datasets != NULL && i < count; i++) {
-        datasets[i] = NULL;
+/* Collective. Some ranks have files of their own behind a link, or as the sources of a mapping. */
+static h5reader_status keep_to_own_copies(const h5reader_file *file, const opening *o) {
+    for (size_t i = 0; i < o->count; i++) {
+        stored_dataset *d = &o->datasets[i]->stored;
+        d->has_copies = !can_be_described(d);
+        TRY(lies_in_linked_file(d) ? compare_copies(file, d->storage) : H5READER_OK);
+    }
+    return H5READER_OK;
+}
+
+static h5reader_status open_created(h5reader_file *file, opening *o) {
+    static const metadata_steps steps = {recall_each, describe_each, adopt_each, name_each};
+    static const metadata_steps steps_in_linked_file = {.finish = name_each};
+    o->call.run = open_each;
+    o->call.context = o;
+    o->call.steps = o->referrer != NULL && o->referrer->whole->stored.is_linked
+                        ? &steps_in_linked_file
+                        : &steps;
+    h5reader_status status = call_on_metadata(file, &o->call);
+    if (status == H5READER_OK && o->call.has_copies) {
+        status = keep_to_own_copies(file, o);
+    }
+    if (status == H5READER_OK) {
+        status = tell_backends(file, o->datasets, o->count);
+    }
+    for (size_t i = 0; i < o->count; i++) {
+        o->datasets[i] = dataset_kept_if(o->datasets[i], status);
+    }
+    return status;
+}
+
+static h5reader_status create_each(h5reader_file *file, const char *const *names, size_t count,
+                                   opening *o) {
+    if (count > 0 && ((names == NULL && o->references == NULL) || o->datasets == NULL)) {
+        return FAIL(H5READER_ERROR_ARGUMENT, "the names or the datasets are NULL");
+    }
+    for (size_t i = 0; i < count; o->count = ++i) {
+        char label[32];
+        if (o->references != NULL) {
+            (void)snprintf(label, sizeof label, "reference %" PRIu64, o->references[i]);
+        }
+        const char *name = names != NULL ? names[i] : label;
+        TRY(check_name(name, "the dataset's name"));
+        TRY(dataset_create(file, name, '/', NULL, &o->datasets[i]));
+        if (o->references != NULL) {
+            bool is_linked = o->referrer != NULL && o->referrer->whole->stored.is_linked;
+            o->datasets[i]->signature = hash_number(call_signature(file, "dataset", label),
+                                                    is_linked ? o->referrer->signature : 0);
+        }
+        o->call.signature = hash_number(o->call.signature, o->datasets[i]->signature);
+    }
+    return H5READER_OK;
+}
+
+/* `o` has its datasets, and any references. */
+static h5reader_status open_many(h5reader_file *file, const char *const *names, size_t count,
+                                 opening *o) {
+    for (size_t i = 0; o->datasets != NULL && i < count; i++) {
+        o->datasets[i] = NULL;
     }
     if (file == NULL) {
         return h5reader_fail_null("the file");
     }
-    metadata_call call = {.run = open_each, .signature = call_signature(file, "open", NULL)};
-    opening o = {names, count, datasets, &call};
-    call.context = &o;
-    if (count > 0 && (names == NULL || datasets == NULL)) {
-        call.status = FAIL(H5READER_ERROR_ARGUMENT, "the names or the datasets are NULL");
-        count = 0;
+    o->call.signature = call_signature(file, "open", NULL);
+    if (o->call.status == H5READER_OK) {
+        o->call.status = create_each(file, names, count, o);
     }
-    for (size_t i = 0; i < count && call.status == H5READER_OK; i++) {
-        call.status = check_name(names[i], "the dataset's name");
-        if (call.status == H5READER_OK) {
-            call.signature = hash_text(call.signature, names[i] + (names[i][0] == '/'));
-        }
-    }
-    h5reader_status status = call_on_metadata(file, &call);
-    for (size_t i = 0; i < count && status == H5READER_OK; i++) {
-        if (is_in_linked_file(datasets[i])) {
-            status = agree_on_contents(file, datasets[i]->stored.storage);
-        }
-    }
-    if (status == H5READER_OK) {
-        status = tell_backends(file, datasets, count);
-    }
-    for (size_t i = 0; i < count; i++) {
-        datasets[i] = kept_if(datasets[i], status);
-    }
-    return status;
+    return open_created(file, o);
+}
+
+h5reader_status h5reader_open_datasets(h5reader_file *file, const char *const *names, size_t count,
+                                       h5reader_dataset **datasets) {
+    return open_many(file, names, count, &(opening){.datasets = datasets});
+}
+
+h5reader_status dataset_open_references(h5reader_file *file, const uint64_t *references,
+                                        const char *const *names, size_t count,
+                                        h5reader_dataset **datasets) {
+    return open_many(file, names, count,
+                     &(opening){.datasets = datasets, .references = references});
 }
 
 h5reader_dataset *h5reader_open_dataset(h5reader_file *file, const char *name) {
@@ -145,75 +308,21 @@ h5reader_dataset *h5reader_open_dataset(h5reader_file *file, const char *name) {
     return dataset;
 }
 
-typedef struct {
-    const h5reader_dataset *holder;
-    uint64_t reference;
-    char name[32];
-    h5reader_dataset *dataset;
-} reference_opening;
-
-static h5reader_status open_referenced(h5reader_file *file, void *context) {
-    reference_opening *o = context;
-    TRY(dataset_create(file, o->name, '/', NULL, &o->dataset));
-    TRY(stored_open_reference(&o->dataset->stored, &file->hdf5, o->holder->whole->stored.id,
-                              o->reference));
-    TRY(mapped_open(&o->dataset->stored));
-    dataset_adopt_description(o->dataset);
-    return H5READER_OK;
-}
-
 h5reader_dataset *h5reader_open_reference(h5reader_dataset *dataset, uint64_t reference) {
     if (dataset == NULL) {
         h5reader_fail_null("the dataset");
         return NULL;
     }
-    reference_opening o = {.holder = dataset, .reference = reference};
-    (void)snprintf(o.name, sizeof o.name, "reference %" PRIu64, reference);
-    metadata_call call = {.run = open_referenced,
-                          .context = &o,
-                          .object = o.name,
-                          .signature = hash_text(dataset->signature, o.name)};
-    h5reader_status status = call_on_metadata(dataset->file, &call);
-    if (status == H5READER_OK) {
-        status = tell_backends(dataset->file, &o.dataset, 1);
-    }
-    return kept_if(o.dataset, status);
+    h5reader_dataset *opened = NULL;
+    open_many(dataset->file, NULL, 1,
+              &(opening){.call.status = check_has_one_file(dataset),
+                         .datasets = &opened,
+                         .references = &reference,
+                         .referrer = dataset});
+    return opened;
 }
 
-typedef struct {
-    const char *object, *name;
-    h5reader_dataset *dataset;
-} value_opening;
-
-static h5reader_status open_value(h5reader_file *file, void *context) {
-    value_opening *o = context;
-    TRY(dataset_create(file, o->object, '@', o->name, &o->dataset));
-    TRY(stored_open_value(&o->dataset->stored, &file->hdf5, o->object, o->name));
-    TRY(mapped_open(&o->dataset->stored));
-    dataset_adopt_description(o->dataset);
-    return H5READER_OK;
-}
-
-h5reader_dataset *dataset_open_value(h5reader_file *file, const char *object, const char *name) {
-    if (file == NULL) {
-        h5reader_fail_null("the file");
-        return NULL;
-    }
-    value_opening o = {object != NULL && object[0] == '\0' ? "/" : object, name, NULL};
-    metadata_call call = {open_value,
-                          &o,
-                          o.object,
-                          hash_text(call_signature(file, "value", o.object), name),
-                          check_name(o.object, "the object's path"),
-                          0};
-    h5reader_status status = call_on_metadata(file, &call);
-    return kept_if(o.dataset, status);
-}
-
-h5reader_dataset *h5reader_open_attribute(h5reader_file *file, const char *object,
-                                          const char *name) {
-    return dataset_open_value(file, object, name);
-}
+/* ---- Fields ---- */
 
 static h5reader_status find_field(const value_type *t, const char *field, size_t *index) {
     TRY(check_name(field, "the field's name"));
@@ -239,8 +348,7 @@ static h5reader_status create_field(h5reader_dataset *parent, const char *field,
     TRY(find_field(t, field, &index));
     TRY(dataset_create(parent->file, parent->name, '.', field, created));
     h5reader_dataset *d = *created;
-    atomic_fetch_add(&parent->whole->references, 1);
-    d->whole = parent->whole;
+    d->whole = dataset_retain(parent->whole);
     d->part = (element_part){field_of(t, index), parent->part.offset + t->source_offsets[index]};
     d->info = parent->info;
     d->info.name = d->name;
@@ -256,9 +364,8 @@ h5reader_dataset *h5reader_open_field(h5reader_dataset *dataset, const char *fie
     h5reader_dataset *d = NULL;
     h5reader_status status =
         stored_blame(&dataset->whole->stored, create_field(dataset, field, &d));
-    status =
-        group_agree(dataset->file->reader->group, status, hash_text(dataset->signature, field));
-    return kept_if(d, status);
+    status = group_agree(file_group(dataset->file), status, hash_text(dataset->signature, field));
+    return dataset_kept_if(d, status);
 }
 
 const h5reader_dataset_info *h5reader_describe(const h5reader_dataset *dataset) {

@@ -1,8 +1,11 @@
-#include "api/delegate.h"
+#include "api/file.h"
+
 #include "api/metadata.h"
 #include "api/shared_file.h"
 #include "api/statistics.h"
-#include "storage/multi_file.h"
+#include "base/linux.h"
+#include "hdf5/own_writer.h"
+#include "storage/writer_lock.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -11,9 +14,11 @@
 typedef struct {
     file_system where;
     char backend[BACKEND_NAME_CAPACITY];
-} backend_choice;
+    bool has_own_driver; /* the backend left the library's in charge */
+    first_file first;
+} file_opening;
 
-static h5reader_status create_file(h5reader *reader, const char *path, h5reader_file **created) {
+h5reader_status file_create(h5reader *reader, const char *path, h5reader_file **created) {
     TRY(check_name(path, "the file's path"));
     h5reader_file *file = allocate_zeroed(1, sizeof *file);
     TRY(allocated(file));
@@ -26,42 +31,31 @@ static h5reader_status create_file(h5reader *reader, const char *path, h5reader_
     file->meter.trace = reader->settings.trace;
     file->meter.rank = group_rank(reader->group);
     file->meter.path = file->path;
-    file->hdf5 = (hdf5_file){.owner = scope_new_owner(),
+    file->hdf5 = (hdf5_file){.generation = hdf5_generation(),
+                             .owner = scope_new_owner(),
                              .meter = &file->meter,
                              .swmr = reader->settings.swmr,
                              .fills_missing_sources =
-                                 reader->settings.missing_sources == MISSING_SOURCES_FILL};
+                                 reader->settings.missing_sources == MISSING_SOURCES_FILL,
+                             .path = file->path};
     return allocated(file->path);
 }
 
-static h5reader_status choose_backend(h5reader_file *file, uint64_t kind, backend_choice *choice) {
-    const h5reader *reader = file->reader;
-    const option_set *o = &reader->settings;
-    int ranks = group_size(reader->group);
-    if (group_rank(reader->group) == 0) {
-        choice->where =
-            file_system_detect(file->storage == NULL ? file->path : "", kind, o->block_size);
-        file_site site = site_of(file->path, choice->where, o, ranks);
-        bool automatic = strcmp(o->backend, "auto") == 0;
-        memcpy(choice->backend, automatic ? registry_auction(reader, &site)->name : o->backend,
-               sizeof choice->backend);
+/* A backend that sets nothing needs no list of its own, and so no call to HDF5. */
+static h5reader_status prepare_access(h5reader_file *file, const backend_entry *entry) {
+    hdf5_file *hdf5 = &file->hdf5;
+    hdf5->has_own_driver = entry->table.set_file_access == NULL;
+    if (hdf5->has_own_driver) {
+        return H5READER_OK;
     }
-    TRY(group_broadcast(reader->group, choice, sizeof *choice));
-    file->site = site_of(file->path, choice->where, o, ranks);
-    return H5READER_OK;
-}
-
-/* `*is_ours` tells whether the backend left the library's driver in charge. */
-static h5reader_status prepare_access(const h5reader_file *file, const backend_entry *entry,
-                                      h5reader_hid *access, bool *is_ours) {
     h5reader_lock_hdf5();
-    *access = driver_file_access();
-    h5reader_status status = *access < 0
+    hdf5->access = driver_file_access();
+    h5reader_status status = hdf5->access < 0
                                  ? hdf5_fail(H5READER_ERROR_MEMORY, "HDF5 cannot set up its driver")
-                                 : backend_set_file_access(entry, *access);
-    *is_ours = status == H5READER_OK && driver_is_in_charge(*access);
+                                 : backend_set_file_access(entry, hdf5->access);
+    hdf5->has_own_driver = status == H5READER_OK && driver_is_in_charge(hdf5->access);
     h5reader_unlock_hdf5();
-    if (file->storage != NULL && status == H5READER_OK && !*is_ours) {
+    if (file->storage != NULL && status == H5READER_OK && !hdf5->has_own_driver) {
         return FAIL(H5READER_ERROR_UNSUPPORTED,
                     "backend '%s' has its own file driver, which cannot read a source",
                     entry->name);
@@ -69,31 +63,120 @@ static h5reader_status prepare_access(const h5reader_file *file, const backend_e
     return status;
 }
 
-static h5reader_status open_in_hdf5(h5reader_file *file, void *access) {
-    h5reader_status status = hdf5_file_open(&file->hdf5, file->path, *(h5reader_hid *)access);
-    /* A failed read is the cause, and is not tried again. */
-    TRY(current_scope()->first_failure.status);
-    TRY(explain_multi_file(file->path, file->storage, status));
+static metadata_sharing sharing_for(const h5reader_file *file) {
+    const option_set *o = &file->reader->settings;
+    /* Under a SWMR writer, ranks that read for themselves would see different extents. */
+    if (group_size(file_group(file)) == 1 || !(o->collective_metadata || o->swmr)) {
+        return SHARES_NOTHING;
+    }
+    return o->swmr || file->keeps_handles ? SHARES_JOURNALS : SHARES_DESCRIPTIONS;
+}
+
+static h5reader_status prepare_for_backend(h5reader_file *file, const file_opening *o,
+                                           const backend_entry **entry) {
+    const h5reader *reader = file->reader;
+    file->site = site_of(file->path, o->where, &reader->settings, group_size(reader->group));
+    TRY(registry_resolve(reader, o->backend, entry, &file->fallback_reason));
+    TRY(prepare_access(file, *entry));
+    file->keeps_handles = backend_opens_together(*entry);
+    file->sharing = sharing_for(file);
+    if (reader->group == NULL || !file->hdf5.has_own_driver) {
+        return H5READER_OK;
+    }
+    char name[PATH_MAX];
+    absolute_name(file->path, name);
+    file->hdf5.path = file->absolute_path = copy_text(name, strlen(name));
+    return allocated(file->absolute_path);
+}
+
+static void attach_storage(h5reader_file *file) {
+    file->hdf5.storage = file->storage;
+    file->unshared = file->hdf5;
+    file->unshared.owner = scope_new_owner();
+}
+
+/* Follows HDF5's own opening of the file. */
+static h5reader_status finish_opening(h5reader_file *file, void *context) {
+    (void)context;
+    if (group_size(file_group(file)) == 1) {
+        share_with_own_writer(&file->hdf5, file->storage);
+        file->hdf5.storage = file->hdf5.has_own_driver ? file->storage : NULL;
+    }
     return file->hdf5.swmr ? hdf5_file_hold_extents(&file->hdf5) : H5READER_OK;
 }
 
-/* Collective. `status` is that of finding the backend. */
-static h5reader_status open_for_backend(h5reader_file *file, const backend_entry *entry,
-                                        h5reader_status status) {
-    h5reader_hid access = 0;
-    bool is_ours = false;
-    if (status == H5READER_OK) {
-        status = prepare_access(file, entry, &access, &is_ours);
+/* Where descriptions are shared, HDF5 opens the file on rank 0 alone. */
+static bool opens_on_first_alone(const h5reader_file *file, const file_opening *o) {
+    return file->sharing == SHARES_DESCRIPTIONS && !o->first.is_locked;
+}
+
+static h5reader_status open_on_first_rank(h5reader_file *file, uint64_t kind, file_opening *o,
+                                          const backend_entry **entry) {
+    const h5reader *reader = file->reader;
+    const option_set *settings = &reader->settings;
+    o->where =
+        file_system_detect(file->storage == NULL ? file->path : "", kind, settings->block_size);
+    file_site site = site_of(file->path, o->where, settings, group_size(reader->group));
+    (void)snprintf(o->backend, sizeof o->backend, "%s", backend_pick(reader, &site));
+    TRY(prepare_for_backend(file, o, entry));
+    o->has_own_driver = file->hdf5.has_own_driver;
+    TRY(o->has_own_driver ? open_first(file, &o->first) : H5READER_OK);
+    attach_storage(file);
+    return opens_on_first_alone(file, o) ? hdf5_file_run(&file->unshared, NULL, NULL, NULL)
+                                         : H5READER_OK;
+}
+
+/* Collective, but its status is this rank's own. */
+static h5reader_status follow_first_rank(h5reader_file *file, const file_opening *o,
+                                         const backend_entry **entry, uint64_t *findings) {
+    bool is_first = group_rank(file_group(file)) == 0;
+    failure first_failure;
+    first_failure.status = H5READER_OK;
+    failure_keep_first(&first_failure,
+                       is_first ? H5READER_OK : prepare_for_backend(file, o, entry));
+    if (o->has_own_driver) {
+        failure_keep_first(&first_failure, open_after_first(file, &o->first, findings));
     }
-    status = agree_naming_file(file, status, is_ours ? 0 : hash_text(HASH_SEED, file->path));
-    if (status == H5READER_OK && is_ours) {
-        status = open_on_all_ranks(file);
+    if (!is_first) {
+        attach_storage(file);
     }
-    if (status == H5READER_OK) {
-        status = call_on_metadata(file, &(metadata_call){.run = open_in_hdf5, .context = &access});
+    TRY(failure_raise(&first_failure));
+    return backend_opens_together(*entry) ? H5READER_OK : backend_open(file, *entry);
+}
+
+/* Samples cannot show that copies are equal. So no rank takes data or metadata from another. */
+static h5reader_status keep_to_own_copies(h5reader_file *file) {
+    file->has_copies = true;
+    file->sharing = SHARES_NOTHING;
+    file->site.base.collective_transfer = false;
+    delegates_close(file); /* they were opened to read together */
+    file->backend = NULL;
+    hdf5_file_close(&file->unshared);
+    return compare_copies(file, file->storage);
+}
+
+/* Collective, once all ranks have rank 0's findings. */
+static h5reader_status open_on_all_ranks(h5reader_file *file, const file_opening *o,
+                                         const backend_entry *entry) {
+    uint64_t findings[FINDING_COUNT] = {0};
+    h5reader_status status = follow_first_rank(file, o, &entry, findings);
+    TRY(group_agree_on(file_group(file), blame_file(file, status),
+                       file->hdf5.has_own_driver ? 0 : hash_text(HASH_SEED, file->path), findings,
+                       FINDING_COUNT));
+    /* A lock does not count if one of the ranks is the writer. */
+    TRY(blame_file(file, o->first.is_locked && !findings[IS_THE_WRITER] ? fail_locked_by_writer()
+                                                                        : H5READER_OK));
+    if (findings[IS_THE_WRITER]) {
+        file->storage->has_own_writer = true;
     }
-    hdf5_release(access);
-    return status;
+    TRY(findings[HAS_A_COPY] ? keep_to_own_copies(file) : H5READER_OK);
+    if (file->backend == NULL && !backend_opens_together(entry)) {
+        status = backend_open(file, entry);
+    }
+    if (!opens_on_first_alone(file, o)) {
+        TRY(call_on_metadata(file, &(metadata_call){.run = finish_opening, .status = status}));
+    }
+    return backend_opens_together(entry) ? backend_open(file, entry) : H5READER_OK;
 }
 
 static void log_choice(const h5reader_file *file) {
@@ -104,28 +187,12 @@ static void log_choice(const h5reader_file *file) {
                   reason != NULL ? reason : "");
 }
 
-static h5reader_status open_created(h5reader_file *file, uint64_t kind) {
-    const h5reader *reader = file->reader;
-    backend_choice choice = {0};
-    TRY(choose_backend(file, kind, &choice));
-    const backend_entry *entry = NULL;
-    h5reader_status status =
-        registry_resolve(reader, choice.backend, &entry, &file->fallback_reason);
-    TRY(open_for_backend(file, entry, status));
-    file->is_open = true;
-    if (strcmp(reader->settings.backend, "auto") == 0) {
-        file->fallback_reason = reader->absence;
-    }
-    file->backend = delegate_open(file, entry);
-    return file->backend != NULL ? H5READER_OK : h5reader_last_status();
-}
-
 /* Takes over `source`, which is NULL for a path. `status` is that of making the source. */
 static h5reader_file *open_any(h5reader *reader, const char *path, uint64_t kind, storage *source,
                                h5reader_status status) {
     h5reader_file *file = NULL;
     if (status == H5READER_OK) {
-        status = create_file(reader, path, &file);
+        status = file_create(reader, path, &file);
     } else {
         failure_locate(path != NULL ? path : "a source", NULL);
     }
@@ -134,12 +201,19 @@ static h5reader_file *open_any(h5reader *reader, const char *path, uint64_t kind
     } else {
         storage_release(source);
     }
-    status = group_agree(reader->group, status,
-                         hash_text(HASH_SEED, source != NULL ? "open_source" : "open_file"));
+    file_opening o = {0};
+    const backend_entry *entry = NULL;
+    if (status == H5READER_OK && file != NULL && group_rank(reader->group) == 0) {
+        status = blame_file(file, open_on_first_rank(file, kind, &o, &entry));
+    }
+    size_t size = offsetof(file_opening, first.node) + node_file_size(&o.first.node);
+    status = group_agree_with(reader->group, status,
+                              hash_text(HASH_SEED, source != NULL ? "open_source" : "open_file"),
+                              NULL, 0, &o, sizeof o, &size);
     if (status == H5READER_OK && file != NULL) {
         /* Only now is it sure that all ranks count this file. */
         file->number = atomic_fetch_add(&reader->files_opened, 1);
-        status = open_created(file, kind);
+        status = open_on_all_ranks(file, &o, entry);
     }
     if (status != H5READER_OK || file == NULL) {
         h5reader_close_file(file);
@@ -186,48 +260,6 @@ h5reader_file *h5reader_open_memory(h5reader *reader, const char *name, const vo
                     status);
 }
 
-static h5reader_status create_view(h5reader_file *file, h5reader_file **created) {
-    h5reader *reader = h5reader_create_local(file->reader);
-    TRY(allocated(reader));
-    h5reader_status status = create_file(reader, file->path, created);
-    h5reader_destroy(reader);
-    TRY(status);
-    h5reader_file *view = *created;
-    view->origin = h5reader_retain_file(file);
-    view->number = file->number;
-    view->storage = file->storage != NULL ? storage_retain(file->storage) : NULL;
-    view->meter.rank = file->meter.rank;
-    view->site = (file_site){file->site.base, &view->reader->settings};
-    view->site.base.rank_count = 1;
-    view->site.base.collective_transfer = false;
-    TRY(hdf5_file_share(&view->hdf5, &file->hdf5));
-    view->is_open = true;
-    const backend_entry *entry = NULL;
-    TRY(registry_resolve(view->reader, h5reader_backend_name(file), &entry,
-                         &view->fallback_reason));
-    view->backend = delegate_open(view, entry);
-    return view->backend != NULL ? H5READER_OK : h5reader_last_status();
-}
-
-h5reader_file *h5reader_open_view(h5reader_file *file, const char *group) {
-    h5reader_listing *members = group != NULL ? h5reader_list_group(file, group) : NULL;
-    if (file == NULL || (group != NULL && members == NULL)) {
-        h5reader_fail_null("the file");
-        return NULL;
-    }
-    h5reader_listing_free(members);
-    if (file_group(file) == NULL) {
-        return h5reader_retain_file(file);
-    }
-    h5reader_file *view = NULL;
-    h5reader_status status = create_view(file, &view);
-    if (agree_naming_file(file, status, call_signature(file, "view", group)) != H5READER_OK) {
-        h5reader_close_file(view);
-        return NULL;
-    }
-    return view;
-}
-
 h5reader_file *h5reader_retain_file(h5reader_file *file) {
     if (file != NULL) {
         atomic_fetch_add(&file->references, 1);
@@ -244,9 +276,15 @@ void h5reader_close_file(h5reader_file *file) {
     }
     delegates_close(file);
     hdf5_file_close(&file->hdf5);
+    hdf5_file_close(&file->unshared);
+    if (file->origin == NULL && file->hdf5.generation == hdf5_generation()) {
+        hdf5_release(file->hdf5.access);
+    }
+    catalog_free(&file->read_ahead);
     storage_release(file->storage);
     h5reader_close_file(file->origin);
     h5reader_destroy(file->reader);
+    free(file->absolute_path);
     free(file->path);
     free(file);
 }

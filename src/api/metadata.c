@@ -1,34 +1,36 @@
 #include "api/metadata.h"
 
 uint64_t call_signature(const h5reader_file *file, const char *call, const char *argument) {
+    /* The datasets of a view may be named in a collective batch of its origin. */
+    if (file_group(file->origin != NULL ? file->origin : file) == NULL) {
+        return 0;
+    }
     return hash_text(hash_text(hash_number(HASH_SEED, file->number), call), argument);
 }
 
-static h5reader_status run_in_scope(h5reader_file *file, const metadata_call *call, journal *j) {
-    driver_scope scope;
-    hdf5_file *hdf5 = &file->hdf5;
-    bool is_open = file->is_open;
-    if (is_open) {
-        TRY(hdf5_check_alive(hdf5->generation));
-    }
-    h5reader_lock_hdf5();
-    bool reopens = is_open && hdf5->read_failed;
-    scope_begin(&scope, &file->meter, reopens ? scope_new_owner() : hdf5->owner);
-    scope.all_metadata = true;
-    scope.journal = j;
-    scope.next_open = reopens || !is_open ? file->storage : NULL;
-    h5reader_status status = reopens ? hdf5_file_reopen(hdf5, file->path) : H5READER_OK;
-    hdf5->read_failed = status != H5READER_OK;
-    status = scope_end(&scope, status == H5READER_OK ? call->run(file, call->context) : status);
-    hdf5->read_failed |= scope.first_failure.status != H5READER_OK;
-    h5reader_unlock_hdf5();
-    return is_open ? storage_explain(file->storage, status) : status;
+typedef struct {
+    h5reader_file *file;
+    metadata_call *call;
+} running;
+
+/* Ranks may have different files behind an external link, so each must follow it for itself. */
+static h5reader_status run_in_scope(void *context) {
+    const running *r = context;
+    uint64_t earlier = current_scope()->files_opened;
+    TRY(r->call->run(r->file, r->call->context));
+    r->call->cannot_describe |= current_scope()->files_opened != earlier;
+    return H5READER_OK;
 }
 
-static h5reader_status run_unless_failed(h5reader_file *file, const metadata_call *call, journal *j,
-                                         h5reader_status status) {
-    if (status == H5READER_OK) {
-        status = run_in_scope(file, call, j);
+static h5reader_status run(h5reader_file *file, metadata_call *call, journal *j) {
+    call->hdf5 = call->is_for_all ? &file->unshared : &file->hdf5;
+    return hdf5_file_run(call->hdf5, j, run_in_scope, &(running){file, call});
+}
+
+static h5reader_status finish(const h5reader_file *file, const metadata_call *call,
+                              h5reader_status status) {
+    if (status == H5READER_OK && call->steps->finish != NULL) {
+        status = call->steps->finish(call->context);
     }
     if (status != H5READER_OK) {
         failure_locate(file->path, call->object);
@@ -36,24 +38,109 @@ static h5reader_status run_unless_failed(h5reader_file *file, const metadata_cal
     return status;
 }
 
-h5reader_status call_on_metadata(h5reader_file *file, const metadata_call *call) {
-    rank_group *group = file->reader->group;
-    const option_set *o = &file->reader->settings;
-    /* Under a SWMR writer, ranks that read for themselves would see different extents. */
-    if (group_size(group) == 1 || !(o->collective_metadata || o->swmr)) {
-        h5reader_status status = run_unless_failed(file, call, NULL, call->status);
-        return group_agree(group, status, hash_number(call->signature, call->findings));
+static h5reader_status conclude(const h5reader_file *file, metadata_call *call,
+                                h5reader_status status, uint64_t signature) {
+    uint64_t most[] = {call->other_files, ~call->other_files};
+    status = group_agree_on(file_group(file), status, signature, most, LENGTH_OF(most));
+    call->has_copies = most[0] != ~most[1];
+    return status;
+}
+
+/* ---- Every rank for itself ---- */
+
+static h5reader_status find_answer(h5reader_file *file, metadata_call *call) {
+    bool is_known = false;
+    TRY(call->status);
+    call->hdf5 = &file->hdf5;
+    if (file->origin != NULL && call->steps->recall != NULL) {
+        TRY(call->steps->recall(&file->read_ahead, call->context, &is_known));
     }
-    journal j = {.replaying = group_rank(group) != 0};
+    TRY(is_known ? H5READER_OK : run(file, call, NULL));
+    if (!file->has_copies || call->steps->describe == NULL) {
+        return H5READER_OK;
+    }
+    buffer description = {0};
+    h5reader_status status = call->steps->describe(call->context, &description);
+    call->findings = hash_bytes(call->findings, description.data, description.size);
+    buffer_free(&description);
+    return status;
+}
+
+static h5reader_status call_on_each(h5reader_file *file, metadata_call *call) {
+    h5reader_status status = finish(file, call, find_answer(file, call));
+    if (file_group(file) == NULL) {
+        return status;
+    }
+    status = conclude(file, call, status, hash_number(call->signature, call->findings));
+    if (status == H5READER_ERROR_MISMATCH && file->has_copies) {
+        return FAIL(status, "%s; or their copies of %s are different files",
+                    h5reader_error_message(), file->path);
+    }
+    return status;
+}
+
+/* ---- Rank 0 for all ---- */
+
+typedef enum { SENT_JOURNAL, SENT_DESCRIPTION, SENT_SETTLED_DESCRIPTION } sent_form;
+
+/* Puts a description, or else the journal, in `j->entries`. */
+static h5reader_status answer_for_all(h5reader_file *file, metadata_call *call, journal *j,
+                                      uint64_t *form) {
+    TRY(call->status);
+    call->is_for_all = file->sharing == SHARES_DESCRIPTIONS && call->steps->describe != NULL;
+    if (call->is_for_all) {
+        TRY(run(file, call, NULL));
+        call->is_for_all = !call->cannot_describe;
+    }
+    if (!call->is_for_all) {
+        return run(file, call, j);
+    }
+    TRY(call->steps->describe(call->context, &j->entries));
+    *form = call->is_settled ? SENT_SETTLED_DESCRIPTION : SENT_DESCRIPTION;
+    return H5READER_OK;
+}
+
+static h5reader_status call_through_first(h5reader_file *file, metadata_call *call, journal *j) {
+    enum { SIZE, FORM, ARGUMENTS, INVERTED_ARGUMENTS, WORD_COUNT };
+    rank_group *group = file_group(file);
+    uint64_t words[WORD_COUNT] = {0, 0, call->own_arguments, ~call->own_arguments};
     h5reader_status status = call->status;
-    if (!j.replaying || status != H5READER_OK) {
-        status = run_unless_failed(file, call, &j, status);
+    if (!j->replaying || status != H5READER_OK) {
+        status = finish(file, call, answer_for_all(file, call, j, &words[FORM]));
     }
-    status = group_share(group, status, call->signature, &j.entries.data, &j.entries.size);
-    if (status == H5READER_OK) {
-        status = j.replaying ? run_unless_failed(file, call, &j, status) : status;
-        status = group_agree(group, status, call->findings);
+    unsigned char room[GROUP_PAYLOAD_BYTES];
+    words[SIZE] = j->entries.size;
+    size_t size = j->entries.size <= sizeof room ? j->entries.size : 0;
+    TRY(group_agree_with(group, status, call->signature, words, WORD_COUNT,
+                         j->replaying ? room : j->entries.data, sizeof room, &size));
+    if (words[SIZE] > sizeof room) {
+        TRY(group_share(group, H5READER_OK, 0, &j->entries.data, &j->entries.size));
     }
+    if (j->replaying) {
+        journal received = {
+            .replaying = true,
+            .entries = {.data = size > 0 ? room : j->entries.data, .size = words[SIZE]}};
+        status =
+            finish(file, call,
+                   words[FORM] == SENT_JOURNAL
+                       ? run(file, call, &received)
+                       : call->steps->adopt(call->context, received.entries.data, words[SIZE]));
+        free(received.index);
+    }
+    if (words[FORM] == SENT_SETTLED_DESCRIPTION && words[ARGUMENTS] == ~words[INVERTED_ARGUMENTS]) {
+        return status;
+    }
+    return conclude(file, call, status, words[FORM] == SENT_JOURNAL ? call->findings : 0);
+}
+
+h5reader_status call_on_metadata(h5reader_file *file, metadata_call *call) {
+    static const metadata_steps none = {0};
+    call->steps = call->steps != NULL ? call->steps : &none;
+    if (file->sharing == SHARES_NOTHING) {
+        return call_on_each(file, call);
+    }
+    journal j = {.replaying = group_rank(file_group(file)) != 0};
+    h5reader_status status = call_through_first(file, call, &j);
     journal_free(&j);
     return status;
 }

@@ -1,9 +1,24 @@
-/* Runs an operation on a file's metadata on every rank, with one outcome. With collective_metadata,
- * only rank 0 reads the file system. */
+/* Runs an operation on a file's metadata, with one outcome on all ranks. The file's `sharing` says
+ * how the ranks come by the answer. */
 #ifndef H5READER_API_METADATA_H
 #define H5READER_API_METADATA_H
 
 #include "backends/handles.h"
+
+/* Each function gets the call's `context`. Any may be left out, in which case the step is too. */
+typedef struct {
+    /* On a view: takes the answer from its catalog, and sets `*is_known` if that has all of it. */
+    h5reader_status (*recall)(const catalog *known, void *context, bool *is_known);
+
+    /* After `run` on rank 0: appends what it found. Without this, the ranks replay the call. */
+    h5reader_status (*describe)(void *context, buffer *out);
+
+    /* On the other ranks, in place of `run`. The bytes last until `finish` has returned. */
+    h5reader_status (*adopt)(void *context, const void *bytes, size_t size);
+
+    /* On every rank, once it has the answer. */
+    h5reader_status (*finish)(void *context);
+} metadata_steps;
 
 typedef struct {
     /* Called under the HDF5 lock, and perhaps not at all. Undo it if the whole fails. */
@@ -12,10 +27,26 @@ typedef struct {
     const char *object;     /* for the message; may be NULL */
     uint64_t signature;     /* of the call and its arguments */
     h5reader_status status; /* of this rank's preparations */
-    uint64_t findings;      /* a hash that `run` may set, and that must be equal on all ranks */
+    const metadata_steps *steps;
+    uint64_t own_arguments; /* a hash of those that `finish` depends on, and that may differ */
+
+    /* For `run`. Without steps, `hdf5` is the file's own. */
+    hdf5_file *hdf5;
+    bool is_for_all; /* only rank 0 runs, to describe the answer */
+
+    /* `run` may set these. */
+    bool cannot_describe; /* so it is run again, on every rank */
+    uint64_t findings;    /* a hash that must be equal on all ranks */
+    uint64_t other_files; /* a hash of the identities of any other files that the answer lies in */
+
+    /* `describe` sets this if `adopt` and `finish` cannot fail where rank 0 did not, given its
+     * `own_arguments`. The call then takes one collective call in all. */
+    bool is_settled;
+
+    bool has_copies; /* afterwards: whether `other_files` differed between the ranks */
 } metadata_call;
 
-h5reader_status call_on_metadata(h5reader_file *file, const metadata_call *call);
+h5reader_status call_on_metadata(h5reader_file *file, metadata_call *call);
 
 /* A signature for a call on this file. */
 uint64_t call_signature(const h5reader_file *file, const char *call, const char *argument);
@@ -26,6 +57,11 @@ static inline h5reader_status check_name(const char *name, const char *what) {
         return FAIL(H5READER_ERROR_ARGUMENT, "%s is %s", what, name == NULL ? "NULL" : "empty");
     }
     return H5READER_OK;
+}
+
+/* An empty path stands for the root. */
+static inline const char *path_or_root(const char *path) {
+    return path != NULL && *path == '\0' ? "/" : path;
 }
 
 #endif

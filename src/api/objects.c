@@ -1,43 +1,62 @@
-/* Finding and listing the objects of a file, and those that references name. */
-#include "api/metadata.h"
+/* Finding and listing the objects of a file, and the paths that references name. */
+#include "api/dataset.h"
 
 typedef struct {
-    const char *path;
+    metadata_call call;
     h5reader_object_kind kind;
     listing_kind what;
+    buffer entries;
     h5reader_listing *listing;
 } inquiry;
 
-static h5reader_status inquire(h5reader_file *file, const char *name,
-                               h5reader_status (*run)(h5reader_file *, void *), inquiry *q,
-                               h5reader_status status) {
+static h5reader_status inquire(h5reader_file *file, const char *name, const char *path,
+                               inquiry *q) {
     if (file == NULL) {
         return h5reader_fail_null("the file");
     }
-    if (q->path != NULL && q->path[0] == '\0') {
-        q->path = "/";
+    metadata_call *call = &q->call;
+    call->context = q;
+    call->object = path_or_root(path);
+    call->signature = hash_number(call_signature(file, name, call->object), q->what);
+    if (call->status == H5READER_OK) {
+        call->status = check_name(call->object, "the object's path");
     }
-    metadata_call call = {run,
-                          q,
-                          q->path,
-                          hash_number(call_signature(file, name, q->path), q->what),
-                          status == H5READER_OK ? check_name(q->path, "the object's path") : status,
-                          0};
-    return call_on_metadata(file, &call);
+    return call_on_metadata(file, call);
 }
 
 static h5reader_status find(h5reader_file *file, void *context) {
+    (void)file;
     inquiry *q = context;
-    return hdf5_find_object(&file->hdf5, q->path, &q->kind);
+    return hdf5_find_object(q->call.hdf5, q->call.object, &q->kind);
+}
+
+static h5reader_status recall_kind(const catalog *known, void *context, bool *is_known) {
+    inquiry *q = context;
+    const object_record *object = NULL;
+    *is_known = catalog_find(known, q->call.object, &object);
+    q->kind = kind_of_record(object);
+    return H5READER_OK;
+}
+
+static h5reader_status describe_kind(void *context, buffer *out) {
+    inquiry *q = context;
+    q->call.is_settled = true;
+    return buffer_append(out, &q->kind, sizeof q->kind);
+}
+
+static h5reader_status adopt_kind(void *context, const void *bytes, size_t size) {
+    memcpy(&((inquiry *)context)->kind, bytes, size);
+    return H5READER_OK;
 }
 
 h5reader_status h5reader_find_object(h5reader_file *file, const char *path,
                                      h5reader_object_kind *kind) {
-    inquiry q = {.path = path};
-    h5reader_status status =
-        inquire(file, "find", find, &q,
-                kind != NULL || file == NULL ? H5READER_OK
-                                             : FAIL(H5READER_ERROR_ARGUMENT, "`kind` is NULL"));
+    static const metadata_steps steps = {recall_kind, describe_kind, adopt_kind, NULL};
+    inquiry q = {.call = {.run = find, .steps = &steps}};
+    if (kind == NULL && file != NULL) {
+        q.call.status = FAIL(H5READER_ERROR_ARGUMENT, "`kind` is NULL");
+    }
+    h5reader_status status = inquire(file, "find", path, &q);
     if (kind != NULL) {
         *kind = status == H5READER_OK ? q.kind : H5READER_OBJECT_ABSENT;
     }
@@ -45,13 +64,43 @@ h5reader_status h5reader_find_object(h5reader_file *file, const char *path,
 }
 
 static h5reader_status list(h5reader_file *file, void *context) {
+    (void)file;
     inquiry *q = context;
-    return hdf5_list(&file->hdf5, q->path, q->what, &q->listing);
+    q->entries.size = 0;
+    return hdf5_list(q->call.hdf5, q->call.object, q->what, &q->entries);
+}
+
+static h5reader_status recall_entries(const catalog *known, void *context, bool *is_known) {
+    inquiry *q = context;
+    const object_record *object = NULL;
+    TRY(catalog_expect(known, q->call.object,
+                       q->what == LIST_ATTRIBUTES ? H5READER_OBJECT_OTHER : H5READER_OBJECT_GROUP,
+                       &object));
+    return object != NULL ? catalog_list(known, object, q->what, &q->entries, is_known)
+                          : H5READER_OK;
+}
+
+static h5reader_status describe_entries(void *context, buffer *out) {
+    const inquiry *q = context;
+    return buffer_append(out, q->entries.data, q->entries.size);
+}
+
+static h5reader_status adopt_entries(void *context, const void *bytes, size_t size) {
+    return buffer_append(&((inquiry *)context)->entries, bytes, size);
+}
+
+static h5reader_status make_listing(void *context) {
+    inquiry *q = context;
+    return listing_create(q->entries.data, q->entries.size, &q->listing);
 }
 
 static h5reader_listing *list_of(h5reader_file *file, const char *path, listing_kind what) {
-    inquiry q = {.path = path, .what = what};
-    if (inquire(file, "list", list, &q, H5READER_OK) != H5READER_OK) {
+    static const metadata_steps steps = {recall_entries, describe_entries, adopt_entries,
+                                         make_listing};
+    inquiry q = {.call = {.run = list, .steps = &steps}, .what = what};
+    h5reader_status status = inquire(file, "list", path, &q);
+    buffer_free(&q.entries);
+    if (status != H5READER_OK) {
         h5reader_listing_free(q.listing);
         return NULL;
     }
@@ -79,7 +128,7 @@ typedef struct {
 
 static h5reader_status find_paths(h5reader_file *file, void *context) {
     const reference_lookup *lookup = context;
-    TRY(path_table_load(&file->hdf5.paths, lookup->dataset->whole->stored.id));
+    TRY(path_table_load(&file->hdf5.paths, neighbour_of(lookup->dataset, &file->hdf5)));
     for (size_t i = 0; i < lookup->count; i++) {
         TRY(path_table_find(&file->hdf5.paths, lookup->references[i], &lookup->paths[i]));
     }
@@ -98,11 +147,10 @@ h5reader_status h5reader_reference_paths(h5reader_dataset *dataset, const uint64
     metadata_call call = {.run = find_paths,
                           .context = &lookup,
                           .object = dataset->name,
-                          .signature = hash_text(dataset->signature, "reference_paths")};
+                          .signature = hash_text(dataset->signature, "reference_paths"),
+                          .status = check_has_one_file(dataset)};
     if (count > 0 && (references == NULL || paths == NULL)) {
         call.status = FAIL(H5READER_ERROR_ARGUMENT, "the references or the paths are NULL");
-    } else if (dataset->whole->stored.id <= 0) {
-        call.status = FAIL(H5READER_ERROR_UNSUPPORTED, "its references belong to several files");
     }
     h5reader_status status = call_on_metadata(dataset->file, &call);
     if (status != H5READER_OK && paths != NULL) {

@@ -9,14 +9,6 @@ static h5reader_status different_files(const char *how) {
     return FAIL(H5READER_ERROR_MISMATCH, "the ranks opened different files: %s", how);
 }
 
-h5reader_status agree_naming_file(const h5reader_file *file, h5reader_status status,
-                                  uint64_t signature) {
-    if (status != H5READER_OK) {
-        failure_locate(file->path, NULL);
-    }
-    return group_agree(file->reader->group, status, signature);
-}
-
 /* A hash of the size and of evenly spread samples, which cover the whole of a small file. */
 static h5reader_status sample_contents(const storage *s, uint64_t *hash) {
     unsigned char *samples = allocate(SAMPLE_COUNT, SAMPLE_BYTES);
@@ -36,142 +28,140 @@ static h5reader_status sample_contents(const storage *s, uint64_t *hash) {
     return status;
 }
 
+uint64_t lasting_identity(const storage *s) {
+    return s->may_grow && storage_is_file(s) ? storage_version(s)->inode : s->identity;
+}
+
+/* A rank that deferred its open has the file of its node's first rank, which vouches for it. */
+static bool is_copy(const h5reader_file *file, const storage *s, uint64_t first_identity) {
+    if (!storage_is_file(s)) {
+        return s->source.identity == NULL && group_rank(file_group(file)) != 0;
+    }
+    return lasting_identity(s) != first_identity && !storage_is_deferred(s);
+}
+
 /* A rank whose file is not rank 0's has a copy of its own, such as one on its node's disk; or else
  * the file was replaced between their opens, which rank 0 can see. */
-static h5reader_status check_copies(const h5reader_file *file, const storage *s, bool is_copy) {
-    rank_group *group = file->reader->group;
-    uint64_t first = 0;
-    uint64_t own = 0;
+h5reader_status compare_copies(const h5reader_file *file, const storage *s) {
+    rank_group *group = file_group(file);
+    struct {
+        uint64_t identity, samples;
+    } first = {lasting_identity(s), 0};
     h5reader_status status = H5READER_OK;
     if (group_rank(group) == 0) {
         status = storage_was_replaced(s)
-                     ? FAIL(H5READER_ERROR_IO,
+                     ? FAIL(H5READER_ERROR_CHANGED,
                             "the file was replaced or changed while the ranks were opening it")
-                     : sample_contents(s, &first);
+                     : sample_contents(s, &first.samples);
     }
-    TRY(agree_naming_file(file, status, 0));
-    TRY(group_broadcast(group, &first, sizeof first));
-    if (is_copy) {
-        status = sample_contents(s, &own);
-    }
-    if (is_copy && status == H5READER_OK && own != first) {
+    TRY(group_agree_with(group, blame_file(file, status), 0, NULL, 0, &first, sizeof first,
+                         &(size_t){sizeof first}));
+    uint64_t own = first.samples;
+    status = is_copy(file, s, first.identity) ? sample_contents(s, &own) : H5READER_OK;
+    if (status == H5READER_OK && own != first.samples) {
         status = different_files("this one's size or contents are not those of rank 0's");
     }
-    return agree_naming_file(file, status, 0);
-}
-
-/* Gives rank 0's identity, and whether this rank has to vouch for a copy. A rank that deferred its
- * open has the file of its node's first rank, which does that. */
-static h5reader_status compare_identities(const h5reader_file *file, const storage *s,
-                                          uint64_t *identity, bool *is_copy) {
-    const h5reader *reader = file->reader;
-    const file_version *version = storage_version(s);
-    uint64_t inode = version != NULL ? version->inode : 0;
-    uint64_t first[] = {s->identity, inode};
-    TRY(group_broadcast(reader->group, first, sizeof first));
-    if (version == NULL) {
-        *is_copy = s->source.identity == NULL && group_rank(reader->group) != 0;
-    } else {
-        bool is_growing = reader->settings.swmr && inode == first[1];
-        *is_copy = s->identity != first[0] && !is_growing && !storage_is_deferred(s);
-    }
-    *identity = first[0];
-    uint64_t any_copy = *is_copy;
-    TRY(group_reduce(reader->group, REDUCE_MAX, &any_copy, 1));
-    return any_copy ? check_copies(file, s, *is_copy) : H5READER_OK;
-}
-
-h5reader_status agree_on_contents(const h5reader_file *file, const storage *s) {
-    uint64_t identity = 0;
-    bool is_copy = false;
-    return compare_identities(file, s, &identity, &is_copy);
+    return group_agree(group, blame_file(file, status), 0);
 }
 
 /* Without collective metadata every rank reads at once. Without collective reads, a rank might
  * first read after the one that holds the file has closed it, and removed it. */
-static bool may_defer(const option_set *o) {
-    return o->collective_metadata && o->collective_transfer && !o->swmr;
+static bool may_defer(const h5reader_file *file) {
+    const option_set *o = &file->reader->settings;
+    return group_size(file_group(file)) > 1 && o->collective_metadata && o->collective_transfer &&
+           !o->swmr;
 }
 
-/* What the first rank of a node tells the others. */
-typedef struct {
-    bool is_shared;
-    uint64_t name; /* a hash of the absolute name */
-    held_file held;
-} node_file;
-
-static h5reader_status open_within_node(h5reader_file *file, rank_group *node) {
+static uint64_t hash_absolute_name(const char *path) {
     char name[PATH_MAX];
-    absolute_name(file->path, name);
-    node_file first = {.name = hash_text(HASH_SEED, name)};
-    h5reader_status status = H5READER_OK;
-    if (group_rank(node) == 0) {
-        status = storage_open(file->path, &file->storage);
-        /* HDF5 itself examines a file that is named through a symbolic link. */
-        first.is_shared =
-            status == H5READER_OK && !storage_is_behind_link(file->storage, file->path);
-        if (first.is_shared) {
-            storage_describe_held(file->storage, &first.held);
-        }
+    absolute_name(path, name);
+    return hash_text(HASH_SEED, name);
+}
+
+static uint64_t hash_real_path(const storage *s) {
+    char path[PATH_MAX];
+    storage_path(s, path);
+    return hash_text(HASH_SEED, path);
+}
+
+/* `holder` may be NULL. */
+static h5reader_status open_path(h5reader_file *file, const node_file *holder) {
+    bool is_held =
+        holder != NULL && holder->is_shared && holder->name == hash_absolute_name(file->path);
+    return explain_multi_file(
+        file->path, NULL,
+        storage_open_deferred(file->path, is_held ? &holder->held : NULL, &file->storage));
+}
+
+static h5reader_status open_for_node(h5reader_file *file, node_file *told) {
+    TRY(open_path(file, NULL));
+    /* HDF5 itself examines a file that is named through a symbolic link. */
+    told->is_shared = may_defer(file) && !storage_is_behind_link(file->storage, file->path);
+    if (told->is_shared) {
+        told->name = hash_absolute_name(file->path);
+        storage_describe_held(file->storage, &told->held);
     }
-    TRY(group_broadcast(node, &first, sizeof first));
-    if (group_rank(node) == 0) {
-        return status;
+    return H5READER_OK;
+}
+
+h5reader_status open_first(h5reader_file *file, first_file *first) {
+    TRY(file->storage == NULL ? open_for_node(file, &first->node) : H5READER_OK);
+    storage *s = file->storage;
+    s->may_grow = file->reader->settings.swmr;
+    first->identity = s->identity;
+    first->lasting_identity = lasting_identity(s);
+    first->has_identity = storage_is_file(s) || s->source.identity != NULL;
+    first->is_locked = is_locked_by_writer(s);
+    if (storage_is_file(s) && group_size(file_group(file)) > 1) {
+        first->inode = storage_version(s)->inode;
+        first->given_path = hash_text(HASH_SEED, file->path);
+        first->real_path = hash_real_path(s);
     }
-    bool is_held = first.is_shared && first.name == hash_text(HASH_SEED, name);
-    return storage_open_deferred(file->path, is_held ? &first.held : NULL, &file->storage);
+    return H5READER_OK;
+}
+
+static h5reader_status open_within_node(h5reader_file *file, const first_file *first) {
+    rank_group *group = file_group(file);
+    rank_group *node = NULL;
+    TRY(may_defer(file) ? group_node(group, &node) : H5READER_OK);
+    if (node == NULL || node == group) {
+        return file->storage == NULL ? open_path(file, &first->node) : H5READER_OK;
+    }
+    node_file told = group_rank(group) == 0 ? first->node : (node_file){0};
+    h5reader_status status =
+        group_rank(node) == 0 && file->storage == NULL ? open_for_node(file, &told) : H5READER_OK;
+    TRY(group_agree_with(node, H5READER_OK, 0, NULL, 0, &told, sizeof told,
+                         &(size_t){node_file_size(&told)}));
+    return group_rank(node) == 0 ? status : open_path(file, &told);
 }
 
 /* Files with the same contents may still be meant as different ones. So a copy must go by the path
  * that rank 0 gave, or be found at the same place. */
-static h5reader_status check_copy_names(const h5reader_file *file) {
-    char resolved[PATH_MAX];
-    storage_path(file->storage, resolved);
-    const uint64_t own[] = {hash_text(HASH_SEED, file->path), hash_text(HASH_SEED, resolved),
-                            storage_version(file->storage)->inode};
-    uint64_t first[] = {own[0], own[1], own[2]};
-    TRY(group_broadcast(file->reader->group, first, sizeof first));
-    bool is_same = own[0] == first[0] || own[1] == first[1] || own[2] == first[2];
-    return is_same ? H5READER_OK : different_files("this is not the path that rank 0 gave");
+static h5reader_status check_is_meant_alike(const h5reader_file *file, const first_file *first) {
+    const storage *s = file->storage;
+    if (!storage_is_file(s)) {
+        return s->identity == first->identity && (s->source.identity != NULL) == first->has_identity
+                   ? H5READER_OK
+                   : different_files("this source's identity is not that of rank 0's");
+    }
+    return storage_version(s)->inode == first->inode ||
+                   hash_text(HASH_SEED, file->path) == first->given_path ||
+                   hash_real_path(s) == first->real_path
+               ? H5READER_OK
+               : different_files("this is not the path that rank 0 gave");
 }
 
-/* Rank 0 alone tests the lock. It does not count if one of the ranks is the writer. */
-static h5reader_status refuse_if_being_written(rank_group *group, const storage *s) {
-    uint64_t is_locked = group_rank(group) == 0 && is_locked_by_writer(s);
-    TRY(group_broadcast(group, &is_locked, sizeof is_locked));
-    if (!is_locked) {
-        return H5READER_OK;
-    }
-    uint64_t is_own = is_written_by_this_process(s);
-    TRY(group_reduce(group, REDUCE_MAX, &is_own, 1));
-    return is_own ? H5READER_OK : fail_locked_by_writer();
-}
-
-static h5reader_status open_path(h5reader_file *file) {
-    rank_group *group = file->reader->group;
-    rank_group *node = NULL;
-    if (group_size(group) > 1 && may_defer(&file->reader->settings)) {
-        TRY(group_node(group, &node));
-    }
-    h5reader_status status =
-        node != NULL ? open_within_node(file, node) : storage_open(file->path, &file->storage);
-    TRY(agree_naming_file(file, explain_multi_file(file->path, NULL, status), 0));
-    if (group_size(group) > 1) {
-        TRY(agree_naming_file(file, check_copy_names(file), 0));
-    }
-    status = refuse_if_being_written(group, file->storage);
-    if (status != H5READER_OK) {
-        failure_locate(file->path, NULL);
-    }
-    return status;
-}
-
-h5reader_status open_on_all_ranks(h5reader_file *file) {
-    const storage *given = file->storage;
-    TRY(given == NULL
-            ? open_path(file)
-            : agree_naming_file(file, H5READER_OK,
-                                hash_number(given->identity, given->source.identity != NULL)));
+h5reader_status open_after_first(h5reader_file *file, const first_file *first,
+                                 uint64_t findings[FINDING_COUNT]) {
+    bool is_source = file->storage != NULL && !storage_is_file(file->storage);
+    TRY(is_source ? H5READER_OK : open_within_node(file, first));
     storage *s = file->storage;
-    return compare_identities(file, s, &s->identity, &s->is_copy);
+    s->may_grow = file->reader->settings.swmr;
+    TRY(group_rank(file_group(file)) != 0 ? check_is_meant_alike(file, first) : H5READER_OK);
+    findings[HAS_A_COPY] = is_copy(file, s, first->lasting_identity);
+    findings[IS_THE_WRITER] = first->is_locked && is_written_by_this_process(s);
+    if (s->may_grow && !findings[HAS_A_COPY]) {
+        s->identity = first->identity; /* a journal names files by it */
+    }
+    return H5READER_OK;
 }

@@ -5,6 +5,14 @@
 
 #include "backends/reader_handle.h"
 #include "decode/output.h"
+#include "hdf5/catalog.h"
+
+/* How the ranks come by a file's metadata. */
+typedef enum {
+    SHARES_NOTHING,     /* each reads it for itself */
+    SHARES_JOURNALS,    /* each repeats rank 0's HDF5 calls, on the bytes that rank 0 read */
+    SHARES_DESCRIPTIONS /* rank 0 describes what it can, and the rest goes by journal */
+} metadata_sharing;
 
 struct h5reader_file {
     atomic_size_t references;
@@ -16,13 +24,17 @@ struct h5reader_file {
     size_t cores;
     storage *storage; /* NULL under a backend's own file driver */
     bool has_copies;  /* the ranks have different files under its name, so each reads its own */
-    hdf5_file hdf5;
-    bool is_open;
+    metadata_sharing sharing;
+    bool keeps_handles; /* its backend needs every dataset's HDF5 handle, so none is light */
+    /* HDF5's file, twice over and each opened when first needed. A journal lacks what HDF5 had
+     * cached, so only calls that all ranks repeat use the first where descriptions are shared. */
+    hdf5_file hdf5, unshared;
+    char *absolute_path; /* for those, if the working directory may change before they open */
+    catalog read_ahead;  /* of a view */
     meter meter;
 
     h5reader_delegate *backend;
-    h5reader_delegate *shared_decoder; /* `collective`, once `auto` has needed it beside `serial` */
-    h5reader_delegate *delegates;      /* all open backends, each before those it delegates to */
+    h5reader_delegate *delegates; /* all open backends, each before those it delegates to */
     const char *fallback_reason;
     _Atomic(const char *) independent_reason;
 };

@@ -4,6 +4,7 @@
 #include "hdf5/descriptors.h"
 #include "hdf5/external.h"
 #include "hdf5/filter_list.h"
+#include "hdf5/plain_types.h"
 #include "hdf5/small_dataset.h"
 #include "hdf5/types.h"
 
@@ -88,7 +89,9 @@ static h5reader_status describe_space(stored_dataset *d, hid_t space) {
 
 static h5reader_status translate_and_route(stored_dataset *d, hid_t stored, const storage *heap) {
     bool as_stored = d->route == ROUTE_FILE;
-    TRY(translate_type(stored, &as_stored, &d->type, &d->memory_type));
+    d->type = find_plain_type(stored, &d->memory_type);
+    TRY(d->type != NULL ? H5READER_OK
+                        : translate_type(stored, &as_stored, &d->type, &d->memory_type));
     d->info.element = &d->type->info;
     d->geometry.element_bytes = d->type->bytes;
     TRY(geometry_complete(&d->geometry));
@@ -141,6 +144,20 @@ static h5reader_status open_by_name(stored_dataset *d, const hdf5_file *file, co
     return d->id < 0 ? hdf5_explain_refusal(file, name, H5READER_OBJECT_DATASET) : H5READER_OK;
 }
 
+/* Only a contiguous dataset has an offset, and knowing that spares a copy of its properties. The
+ * offset that H5Dget_offset invents is one less than a user block's size, a power of two. */
+static bool is_surely_contiguous(hid_t dataset) {
+    uint64_t offset = H5Dget_offset(dataset);
+    return (offset & (offset + 1)) != 0;
+}
+
+/* The storage of the file that holds `d->id`, or NULL under another file driver. */
+static storage *find_holder(stored_dataset *d) {
+    storage *holder = d->file->has_own_driver ? driver_storage_of(d->id) : NULL;
+    d->is_linked = holder != d->file->storage;
+    return holder;
+}
+
 static h5reader_status describe_storage(stored_dataset *d) {
     object_place place;
     if (!locate_object(d->id, &place)) {
@@ -148,8 +165,14 @@ static h5reader_status describe_storage(stored_dataset *d) {
     }
     d->address = place.address;
     d->serial = scope_new_owner();
-    storage *holder = d->file->has_own_driver ? driver_storage_of(d->id) : NULL;
+    d->handle_owner = d;
+    storage *holder = find_holder(d);
     d->storage = holder != NULL ? storage_retain(holder) : NULL;
+    if (is_surely_contiguous(d->id)) {
+        h5reader_status status = describe_space(d, H5Dget_space(d->id));
+        d->info.layout = "contiguous";
+        return status;
+    }
     d->creation = H5Dget_create_plist(d->id);
     if (d->creation < 0) {
         return hdf5_fail(H5READER_ERROR_FORMAT, "its properties cannot be read");
@@ -166,7 +189,7 @@ static h5reader_status describe_storage(stored_dataset *d) {
 static h5reader_status describe_dataset(stored_dataset *d) {
     TRY(describe_storage(d));
     if (d->storage == NULL) {
-        take_slow_path(d, "the backend's own file driver");
+        take_slow_path(d, "another file driver than the library's");
     }
     TRY(describe_type(d, H5Dget_type(d->id), d->storage));
     stored_dataset *elements = d->heap != NULL ? &d->heap->descriptors : d;
@@ -186,57 +209,69 @@ h5reader_status stored_open_dataset(stored_dataset *d, const hdf5_file *file, co
     return describe_dataset(d);
 }
 
+h5reader_status stored_adopt_dataset(stored_dataset *d, const hdf5_file *file, h5reader_hid id) {
+    d->file = file;
+    d->id = id;
+    return describe_dataset(d);
+}
+
 h5reader_status stored_open_reference(stored_dataset *d, const hdf5_file *file, h5reader_hid holder,
                                       uint64_t reference) {
     TRY(check_reference(reference));
-    d->file = file;
-    d->is_unnamed = true;
-    d->id = open_object_at(holder, reference);
-    if (d->id < 0) {
+    hid_t id = open_object_at(holder, reference);
+    if (id < 0) {
         return hdf5_fail(H5READER_ERROR_NOT_FOUND, "the reference names no object");
     }
-    H5I_type_t kind = H5Iget_type(d->id);
-    return kind == H5I_DATASET ? describe_dataset(d)
-                               : FAIL(H5READER_ERROR_TYPE, "it is a %s, not a dataset",
-                                      kind == H5I_GROUP ? "group" : "named type");
+    H5I_type_t kind = H5Iget_type(id);
+    if (kind == H5I_DATASET) {
+        return stored_adopt_dataset(d, file, id);
+    }
+    hdf5_close(id);
+    return refuse_object(kind == H5I_GROUP ? H5READER_OBJECT_GROUP : H5READER_OBJECT_OTHER,
+                         H5READER_OBJECT_DATASET);
 }
 
-h5reader_status stored_need_handle(stored_dataset *d) {
-    return hdf5_check_alive(d->file->generation);
+static void free_type(stored_dataset *d) {
+    value_type_free(is_plain_type(d->type) ? NULL : d->type);
+    d->type = NULL;
 }
 
 h5reader_status stored_read_as(stored_dataset *d, h5reader_hid memory_type) {
     take_slow_path(d, "a type that only HDF5 converts");
     d->geometry.offset = 0;
-    value_type_free(d->type);
+    free_type(d);
     hdf5_close(d->memory_type);
-    d->type = NULL;
     d->memory_type = H5I_INVALID_HID;
     return describe_type(d, H5Tcopy(memory_type), NULL);
 }
 
-static h5reader_status open_attribute(stored_dataset *d, const hdf5_file *file, const char *object,
-                                      const char *name) {
-    d->file = file;
-    /* Through an external link, H5Aopen_by_name ties the attribute to the linking file, and then
-     * reads its strings from that file's heap. */
-    hid_t holder = H5Oopen(file->id, object, H5P_DEFAULT);
-    d->id = holder < 0 ? H5I_INVALID_HID : H5Aopen(holder, name, H5P_DEFAULT);
+/* H5Aopen_by_name is quicker than opening the object. But through an external link it ties the
+ * attribute to the linking file, and then reads its strings from that file's heap. */
+static hid_t open_within_file(hdf5_file *file, const char *object, const char *name) {
+    hid_t near = hdf5_near(file, &object);
+    uint64_t earlier = current_scope()->files_opened;
+    hid_t id = H5Aopen_by_name(near, object, name, H5P_DEFAULT, H5P_DEFAULT);
+    if (current_scope()->files_opened == earlier) {
+        return id;
+    }
+    hdf5_close(id);
+    return H5I_INVALID_HID;
+}
+
+static h5reader_status open_through_object(stored_dataset *d, const char *object,
+                                           const char *name) {
+    hid_t holder = H5Oopen(d->file->id, object, H5P_DEFAULT);
+    if (holder < 0) {
+        return hdf5_explain_refusal(d->file, object, H5READER_OBJECT_OTHER);
+    }
+    d->id = H5Aopen(holder, name, H5P_DEFAULT);
+    h5reader_status status = H5READER_OK;
     if (d->id < 0) {
-        hdf5_fail(H5READER_ERROR_FORMAT, "HDF5 cannot open the attribute");
+        status = hdf5_fail(H5READER_ERROR_FORMAT, "HDF5 cannot open the attribute");
+        status = *name == '\0' || H5Aexists(holder, name) == 0 ? refuse_attribute(name) : status;
     }
     hdf5_close(holder);
-    if (d->id >= 0) {
-        TRY(describe_space(d, H5Aget_space(d->id)));
-        d->info.layout = "attribute";
-        return H5READER_OK;
-    }
-    htri_t exists = *name == '\0' ? 0 : H5Aexists_by_name(file->id, object, name, H5P_DEFAULT);
-    if (exists < 0) {
-        return hdf5_explain_refusal(file, object, H5READER_OBJECT_OTHER);
-    }
-    return exists ? H5READER_ERROR_FORMAT
-                  : FAIL(H5READER_ERROR_NOT_FOUND, "no such attribute '%s'", name);
+    return status;
 }
 
 /* Values that hold pointers are copied, since HDF5 may be gone by the time they are freed. */
@@ -248,6 +283,8 @@ static h5reader_status load_values(stored_dataset *d, bool is_attribute) {
     heap_batch batch = {0};
     if (d->info.size > 0 && d->heap != NULL) {
         status = descriptors_load_values(d, &batch, read);
+    } else if (d->info.size > 0 && is_attribute && is_plain_type(d->type)) {
+        status = H5Aread(d->id, d->memory_type, read) < 0 ? stored_read_failure(d) : H5READER_OK;
     } else if (d->info.size > 0) {
         status = is_attribute ? read_attribute_values(d, read) : read_small_dataset(d, read);
     }
@@ -272,16 +309,39 @@ static h5reader_status load_values(stored_dataset *d, bool is_attribute) {
     return status;
 }
 
-h5reader_status stored_open_value(stored_dataset *d, const hdf5_file *file, const char *object,
-                                  const char *name) {
-    TRY(name != NULL ? open_attribute(d, file, object, name) : open_by_name(d, file, object));
-    TRY(name != NULL ? H5READER_OK : describe_storage(d));
+static h5reader_status hold_in_memory(stored_dataset *d, bool is_attribute) {
+    h5reader_status status = load_values(d, is_attribute);
+    d->route = ROUTE_MEMORY;
+    d->geometry.chunked = false;
+    return status == H5READER_OK ? geometry_complete(&d->geometry) : status;
+}
+
+/* `d->id` is open, and `holder` is the storage of its file. */
+static h5reader_status load_attribute(stored_dataset *d, const storage *holder) {
+    TRY(describe_space(d, H5Aget_space(d->id)));
+    d->info.layout = "attribute";
+    d->route = ROUTE_HDF5;
+    TRY(describe_type(d, H5Aget_type(d->id), holder));
+    return hold_in_memory(d, true);
+}
+
+h5reader_status stored_open_attribute_of(stored_dataset *d, const hdf5_file *file,
+                                         h5reader_hid object, const char *name) {
+    d->file = file;
+    d->id = H5Aopen(object, name, H5P_DEFAULT);
+    return d->id < 0 ? hdf5_fail(H5READER_ERROR_FORMAT, "HDF5 cannot open the attribute")
+                     : load_attribute(d, file->storage);
+}
+
+static h5reader_status open_small_dataset(stored_dataset *d, const hdf5_file *file,
+                                          const char *name) {
+    TRY(open_by_name(d, file, name));
+    TRY(describe_storage(d));
     if (d->route == ROUTE_FILE && (d->storage == NULL || !uses_plugin_filter(d))) {
         d->route = ROUTE_HDF5;
     }
-    TRY(describe_type(d, name != NULL ? H5Aget_type(d->id) : H5Dget_type(d->id),
-                      file->has_own_driver ? driver_storage_of(d->id) : NULL));
-    if (name == NULL && saturating_product(d->info.size, d->type->bytes) > LARGEST_SMALL_DATASET) {
+    TRY(describe_type(d, H5Dget_type(d->id), d->storage));
+    if (saturating_product(d->info.size, d->type->bytes) > LARGEST_SMALL_DATASET) {
         return FAIL(
             H5READER_ERROR_LIMIT,
             "it is larger than the 64 MiB that are read as a small value; read a selection");
@@ -291,28 +351,35 @@ h5reader_status stored_open_value(stored_dataset *d, const hdf5_file *file, cons
     }
     TRY(external_check_holds(d->heap != NULL ? &d->heap->descriptors : d,
                              (h5reader_range){0, d->info.size}));
-    h5reader_status status = load_values(d, name != NULL);
-    d->route = ROUTE_MEMORY;
-    d->geometry.chunked = false;
-    return status == H5READER_OK ? geometry_complete(&d->geometry) : status;
+    return hold_in_memory(d, false);
+}
+
+h5reader_status stored_open_value(stored_dataset *d, hdf5_file *file, const char *object,
+                                  const char *name) {
+    if (name == NULL) {
+        return open_small_dataset(d, file, object);
+    }
+    d->file = file;
+    d->id = file->storage != NULL ? open_within_file(file, object, name) : H5I_INVALID_HID;
+    if (d->id >= 0) {
+        return load_attribute(d, file->storage);
+    }
+    TRY(current_scope()->first_failure.status); /* a failed read is not tried again */
+    TRY(open_through_object(d, object, name));
+    return load_attribute(d, find_holder(d));
 }
 
 void stored_close(stored_dataset *d) {
-    if (d->file != NULL && d->file->generation == hdf5_generation()) {
-        h5reader_lock_hdf5();
-        hdf5_close(d->heap != NULL ? d->heap->descriptors.memory_type : H5I_INVALID_HID);
-        hdf5_close(d->memory_type);
-        hdf5_close(d->creation);
-        hdf5_close(d->id);
-        h5reader_unlock_hdf5();
+    stored_close_handles(d);
+    if (!d->borrows_values) {
+        if (d->route == ROUTE_MEMORY && d->values != NULL) {
+            free_native(d->type, d->values, d->type->bytes, d->info.size);
+        }
+        free(d->values);
     }
-    if (d->route == ROUTE_MEMORY && d->values != NULL) {
-        free_native(d->type, d->values, d->type->bytes, d->info.size);
-    }
-    free(d->values);
     descriptors_free(d->heap);
     pipeline_free(&d->filters);
-    value_type_free(d->type);
+    free_type(d);
     storage_release(d->storage);
 }
 

@@ -2,7 +2,7 @@
 #ifndef H5READER_HDF5_DATASET_H
 #define H5READER_HDF5_DATASET_H
 
-#include "hdf5/stored.h"
+#include "hdf5/light.h"
 
 /* These need the lock and a scope, and a zeroed `d`. Close it after a failure too. */
 h5reader_status stored_open_dataset(stored_dataset *d, const hdf5_file *file, const char *name);
@@ -11,12 +11,16 @@ h5reader_status stored_open_dataset(stored_dataset *d, const hdf5_file *file, co
 h5reader_status stored_open_reference(stored_dataset *d, const hdf5_file *file, h5reader_hid holder,
                                       uint64_t reference);
 
-/* Opens `d->id` and `d->memory_type` if they are closed. They stay open while the lock is held. */
-h5reader_status stored_need_handle(stored_dataset *d);
+/* Takes over `id`, an open dataset. */
+h5reader_status stored_adopt_dataset(stored_dataset *d, const hdf5_file *file, h5reader_hid id);
 
 /* An attribute or, if `name` is NULL, a small dataset, in memory. */
-h5reader_status stored_open_value(stored_dataset *d, const hdf5_file *file, const char *object,
+h5reader_status stored_open_value(stored_dataset *d, hdf5_file *file, const char *object,
                                   const char *name);
+
+/* The same for an attribute of an open object of `file` itself. */
+h5reader_status stored_open_attribute_of(stored_dataset *d, const hdf5_file *file,
+                                         h5reader_hid object, const char *name);
 
 /* From now on `d` gives its values as `memory_type`, a native type, which is copied. They come
  * through H5Dread unless `d` is ROUTE_MAPPED. */

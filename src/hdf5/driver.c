@@ -27,6 +27,7 @@ typedef struct driver_file {
 } driver_file;
 
 static hid_t driver_id = H5I_INVALID_HID;
+static hid_t plain_access = H5I_INVALID_HID;
 
 static storage *storage_of(const H5FD_t *file) {
     return ((const driver_file *)file)->storage;
@@ -58,6 +59,9 @@ static storage *open_linked(const char *name) {
 
 static storage *open_storage(const char *name) {
     driver_scope *scope = current_scope();
+    if (scope != NULL) {
+        scope->files_opened++;
+    }
     if (scope == NULL || scope->next_open == NULL) {
         return open_linked(name);
     }
@@ -69,6 +73,9 @@ static storage *open_storage(const char *name) {
 static H5FD_t *open_file(const char *name, unsigned flags, hid_t access, haddr_t largest) {
     (void)access;
     (void)largest;
+    if (scope_note(hdf5_check_room()) != H5READER_OK) {
+        return NULL;
+    }
     storage *opened = open_storage(name);
     driver_file *file = opened != NULL ? allocate_zeroed(1, sizeof *file) : NULL;
     if (file == NULL) {
@@ -88,11 +95,16 @@ static H5FD_t *open_file(const char *name, unsigned flags, hid_t access, haddr_t
     }
     file->is_behind_link = storage_is_behind_link(opened, name);
     file->may_change = (flags & H5F_ACC_SWMR_READ) != 0;
+    if (file->may_change && !opened->may_grow) {
+        opened->may_grow = true;
+    }
+    page_cache_start(&file->metadata, storage_is_file(opened));
     return &file->base;
 }
 
 static herr_t close_file(H5FD_t *file) {
     storage_release(storage_of(file));
+    page_cache_free(&((driver_file *)file)->metadata);
     free(file);
     return 0;
 }
@@ -168,7 +180,7 @@ static herr_t pretend_to_lock(H5FD_t *file, hbool_t for_writing) {
 }
 
 static herr_t forget_driver(void) {
-    driver_id = H5I_INVALID_HID;
+    driver_id = plain_access = H5I_INVALID_HID;
     hdf5_note_shutdown();
     return 0;
 }
@@ -237,7 +249,17 @@ h5reader_hid driver_file_access(void) {
     return access;
 }
 
+h5reader_hid driver_plain_access(void) {
+    if (plain_access < 0) {
+        plain_access = driver_file_access();
+    }
+    return plain_access;
+}
+
 bool driver_is_in_charge(h5reader_hid file_access) {
+    if (file_access == plain_access) {
+        return true;
+    }
     size_t page_buffer = 0;
     return H5Pget_driver(file_access) == driver_id && has_native_connector(file_access) &&
            H5Pget_page_buffer_size(file_access, &page_buffer, NULL, NULL) >= 0 && page_buffer == 0;

@@ -10,6 +10,9 @@
 /* A new file access list for this driver; negative on failure. */
 h5reader_hid driver_file_access(void);
 
+/* The same, but one list for all callers, who must neither change nor close it. */
+h5reader_hid driver_plain_access(void);
+
 /* Whether reads under this list reach the driver as HDF5's callers made them. */
 bool driver_is_in_charge(h5reader_hid file_access);
 

@@ -1,8 +1,5 @@
 #include "hdf5/driver_reads.h"
 
-#include <inttypes.h>
-#include <string.h>
-
 typedef struct {
     const storage *storage;
     meter *meter;
@@ -23,33 +20,22 @@ static h5reader_status read_counted(void *context, uint64_t offset, uint64_t byt
     return status;
 }
 
+static h5reader_status read_timed(void *context, h5reader_extent e, uint64_t *nanoseconds) {
+    uint64_t start = clock_nanoseconds();
+    h5reader_status status = read_counted(context, e.offset, e.bytes, e.out);
+    *nanoseconds = clock_nanoseconds() - start;
+    return status;
+}
+
 static h5reader_status read_through(counted_storage *from, page_cache *cache, h5reader_extent e) {
     if (cache == NULL) {
         return read_counted(from, e.offset, e.bytes, e.out);
     }
-    return page_cache_read(cache, from->storage->size,
-                           (h5reader_range){e.offset, e.offset + e.bytes}, e.out, read_counted,
-                           from);
+    return page_cache_read(cache, from->storage->size, e, read_timed, from);
 }
 
 h5reader_status read_metadata(const storage *file, meter *m, h5reader_extent extent) {
     return read_counted(&(counted_storage){file, m, true}, extent.offset, extent.bytes, extent.out);
-}
-
-/* Rank 0's metadata would lead to the wrong bytes of a copy that is not a true one. */
-static h5reader_status compare_with_copy(counted_storage *copy, page_cache *cache,
-                                         h5reader_extent replayed) {
-    h5reader_extent own = {replayed.offset, replayed.bytes, allocate(replayed.bytes, 1)};
-    TRY(allocated(own.out));
-    h5reader_status status = read_through(copy, cache, own);
-    if (status == H5READER_OK && memcmp(own.out, replayed.out, own.bytes) != 0) {
-        status = FAIL(
-            H5READER_ERROR_MISMATCH,
-            "the ranks opened different files: this one differs from rank 0's near byte %" PRIu64,
-            own.offset);
-    }
-    free(own.out);
-    return status;
 }
 
 h5reader_status driver_read(const storage *file, page_cache *cache, bool is_data,
@@ -74,7 +60,7 @@ h5reader_status driver_read(const storage *file, page_cache *cache, bool is_data
         TRY(journal_replay(j, key, extent.out, &replayed));
     }
     if (replayed) {
-        return file->is_copy ? compare_with_copy(&from, cache, extent) : H5READER_OK;
+        return H5READER_OK;
     }
     TRY(read_through(&from, cache, extent));
     return j != NULL && !j->replaying ? journal_record(j, key, extent.out) : H5READER_OK;

@@ -1,5 +1,7 @@
 #include "hdf5/file.h"
 
+#include "storage/multi_file.h"
+
 #include <hdf5.h>
 #include <string.h>
 
@@ -36,19 +38,68 @@ h5reader_status hdf5_file_open(hdf5_file *file, const char *path, h5reader_hid f
     file->has_own_driver = driver_is_in_charge(file_access);
     file->held_datasets = (buffer){0};
     file->paths = (path_table){0};
+    file->folder = (buffer){0};
+    file->folder_id = 0;
     return open_id(path, file_access, file->swmr, &file->id);
 }
 
-h5reader_status hdf5_file_share(hdf5_file *file, const hdf5_file *open) {
-    TRY(hdf5_check_alive(open->generation));
-    h5reader_lock_hdf5();
-    file->generation = open->generation;
-    file->owner = open->owner;
-    file->has_own_driver = open->has_own_driver;
-    file->read_failed = open->read_failed;
-    file->id = open->id > 0 && H5Iinc_ref(open->id) > 0 ? open->id : 0;
-    h5reader_unlock_hdf5();
+static void forget_folder(hdf5_file *file) {
+    hdf5_close(file->folder_id);
+    file->folder_id = 0;
+    file->folder.size = 0;
+}
+
+h5reader_status hdf5_file_ready(hdf5_file *file) {
+    if (file->id > 0 && !file->read_failed) {
+        return H5READER_OK;
+    }
+    driver_scope *scope = current_scope();
+    scope->owner = file->read_failed ? scope_new_owner() : scope->owner;
+    hid_t access = file->access > 0 ? file->access : driver_plain_access();
+    if (access < 0) {
+        return hdf5_fail(H5READER_ERROR_MEMORY, "HDF5 cannot set up its driver");
+    }
+    hid_t old = file->id;
+    scope->next_open = file->storage;
+    h5reader_status status = open_id(file->path, access, file->swmr, &file->id);
+    scope->next_open = NULL;
+    if (status != H5READER_OK) { /* a failed read is the cause, and is not tried again */
+        TRY(scope->first_failure.status);
+        return explain_multi_file(file->path, file->storage, status);
+    }
+    forget_folder(file);
+    hdf5_close(old);
+    file->read_failed = false;
     return H5READER_OK;
+}
+
+h5reader_status hdf5_file_run(hdf5_file *file, journal *j, h5reader_status (*work)(void *context),
+                              void *context) {
+    TRY(hdf5_check_alive(file->generation));
+    driver_scope scope;
+    h5reader_lock_hdf5();
+    scope_begin(&scope, file->meter, file->owner);
+    scope.all_metadata = true;
+    scope.journal = j;
+    h5reader_status status = hdf5_file_ready(file);
+    status = scope_end(&scope, status == H5READER_OK && work != NULL ? work(context) : status);
+    file->read_failed |= scope.first_failure.status != H5READER_OK;
+    h5reader_unlock_hdf5();
+    return status;
+}
+
+void hdf5_file_follow(hdf5_file *file, const hdf5_file *origin) {
+    file->generation = origin->generation;
+    file->has_own_driver = origin->has_own_driver;
+    file->path = origin->path;
+    file->storage = origin->storage;
+    file->access = origin->access;
+    if (origin->id > 0 && !origin->read_failed && origin->generation == hdf5_generation()) {
+        h5reader_lock_hdf5();
+        file->owner = origin->owner;
+        file->id = H5Iinc_ref(origin->id) > 0 ? origin->id : 0;
+        h5reader_unlock_hdf5();
+    }
 }
 
 static bool can_grow(hid_t dataset) {
@@ -77,44 +128,62 @@ h5reader_status hdf5_file_hold_extents(hdf5_file *file) {
                : H5READER_OK;
 }
 
-h5reader_status hdf5_file_reopen(hdf5_file *file, const char *path) {
-    hid_t old = file->id;
-    hid_t access = H5Fget_access_plist(old);
-    h5reader_status status = open_id(path, access, file->swmr, &file->id);
-    hdf5_close(access);
-    hdf5_close(status == H5READER_OK ? old : H5I_INVALID_HID);
-    return status;
-}
-
 void hdf5_file_close(hdf5_file *file) {
     if (file->generation == hdf5_generation()) {
         const hid_t *held = file->held_datasets.data;
         for (size_t i = 0; i < file->held_datasets.size / sizeof *held; i++) {
             hdf5_release(held[i]);
         }
+        hdf5_release(file->folder_id);
         hdf5_release(file->id);
     }
+    buffer_free(&file->folder);
     buffer_free(&file->held_datasets);
     path_table_free(&file->paths);
-    file->id = 0;
+    file->id = file->folder_id = 0;
+}
+
+/* A group in another file is not kept, so that a caller can still see the link being followed. */
+static void open_folder(hdf5_file *file) {
+    uint64_t earlier = current_scope()->files_opened;
+    file->folder_id = H5Gopen2(file->id, file->folder.data, H5P_DEFAULT);
+    if (current_scope()->files_opened != earlier) {
+        hdf5_close(file->folder_id);
+        file->folder_id = H5I_INVALID_HID;
+    }
+}
+
+h5reader_hid hdf5_near(hdf5_file *file, const char **path) {
+    const char *slash = strrchr(*path, '/');
+    if (slash == NULL || slash == *path || slash[1] == '\0') {
+        return file->id;
+    }
+    size_t length = (size_t)(slash - *path);
+    if (file->folder.size != length + 1 || memcmp(file->folder.data, *path, length) != 0) {
+        forget_folder(file);
+        char *folder =
+            scope_note(allocated(buffer_extend(&file->folder, length + 1))) == H5READER_OK
+                ? file->folder.data
+                : NULL;
+        if (folder != NULL) {
+            memcpy(folder, *path, length);
+            folder[length] = '\0';
+        }
+        return file->id;
+    }
+    if (file->folder_id == 0) {
+        open_folder(file);
+    }
+    *path = file->folder_id > 0 ? slash + 1 : *path;
+    return file->folder_id > 0 ? file->folder_id : file->id;
 }
 
 /* False if the link cannot be followed. */
 static bool follow(hid_t group, const char *name, h5reader_object_kind *kind) {
-#if H5_VERSION_GE(1, 12, 0)
-    H5O_info2_t info;
-    herr_t result = H5Oget_info_by_name3(group, name, &info, H5O_INFO_BASIC, H5P_DEFAULT);
-#else
-    H5O_info_t info;
-    herr_t result = H5Oget_info_by_name2(group, name, &info, H5O_INFO_BASIC, H5P_DEFAULT);
-#endif
-    *kind = H5READER_OBJECT_OTHER;
-    if (result >= 0 && info.type == H5O_TYPE_GROUP) {
-        *kind = H5READER_OBJECT_GROUP;
-    } else if (result >= 0 && info.type == H5O_TYPE_DATASET) {
-        *kind = H5READER_OBJECT_DATASET;
-    }
-    return result >= 0;
+    object_place place;
+    bool found = locate_named(group, name, &place);
+    *kind = found ? place.kind : H5READER_OBJECT_OTHER;
+    return found;
 }
 
 /* All of the path before its last name is known to be a group. */
@@ -139,6 +208,10 @@ static h5reader_status find_last_name(hid_t file, const char *path, bool more_fo
 
 h5reader_status hdf5_find_object(const hdf5_file *file, const char *path,
                                  h5reader_object_kind *kind) {
+    if (strstr(path, "/.") == NULL && follow(file->id, path, kind)) {
+        return H5READER_OK;
+    }
+    /* Only a walk from the root tells an absent object from a damaged one. */
     char *prefix = copy_text(path, strlen(path));
     h5reader_status status = allocated(prefix);
     *kind = H5READER_OBJECT_GROUP;
@@ -158,112 +231,34 @@ h5reader_status hdf5_find_object(const hdf5_file *file, const char *path,
     return status;
 }
 
+static const char *const kind_names[] = {[H5READER_OBJECT_GROUP] = "group",
+                                         [H5READER_OBJECT_DATASET] = "dataset",
+                                         [H5READER_OBJECT_OTHER] = "object"};
+
+h5reader_status refuse_object(h5reader_object_kind found, h5reader_object_kind expected) {
+    if (found == H5READER_OBJECT_ABSENT) {
+        return FAIL(H5READER_ERROR_NOT_FOUND, "no such %s", kind_names[expected]);
+    }
+    return FAIL(H5READER_ERROR_TYPE, "it is a %s, not a %s",
+                found == H5READER_OBJECT_OTHER ? "named type" : kind_names[found],
+                kind_names[expected]);
+}
+
+h5reader_status refuse_attribute(const char *name) {
+    return FAIL(H5READER_ERROR_NOT_FOUND, "no such attribute '%s'", name);
+}
+
 h5reader_status hdf5_explain_refusal(const hdf5_file *file, const char *path,
                                      h5reader_object_kind expected) {
-    static const char *const names[] = {[H5READER_OBJECT_GROUP] = "group",
-                                        [H5READER_OBJECT_DATASET] = "dataset",
-                                        [H5READER_OBJECT_OTHER] = "object"};
     hdf5_fail(H5READER_ERROR_FORMAT, "HDF5 cannot open it");
     h5reader_object_kind kind = H5READER_OBJECT_ABSENT;
     TRY(hdf5_find_object(file, path, &kind));
     h5reader_object_kind ignored = H5READER_OBJECT_ABSENT;
-    if (kind == H5READER_OBJECT_ABSENT) {
-        return FAIL(H5READER_ERROR_NOT_FOUND, "no such %s", names[expected]);
-    }
     if (kind == H5READER_OBJECT_OTHER && !follow(file->id, path, &ignored)) {
         return FAIL(H5READER_ERROR_NOT_FOUND, "no such %s: the link leads nowhere",
-                    names[expected]);
+                    kind_names[expected]);
     }
-    if (kind != expected && expected != H5READER_OBJECT_OTHER) {
-        return FAIL(H5READER_ERROR_TYPE, "it is a %s, not a %s",
-                    kind == H5READER_OBJECT_OTHER ? "named type" : names[kind], names[expected]);
-    }
-    return H5READER_ERROR_FORMAT;
-}
-
-typedef struct {
-    buffer names;
-    h5reader_status status;
-} collection;
-
-static herr_t collect(collection *c, const char *name) {
-    char *copy = copy_text(name, strlen(name));
-    c->status =
-        copy != NULL ? buffer_append(&c->names, (void *)&copy, sizeof copy) : H5READER_ERROR_MEMORY;
-    if (c->status != H5READER_OK) {
-        free(copy);
-        return -1;
-    }
-    return 0;
-}
-
-static herr_t collect_link(hid_t group, const char *name, const H5L_info_t *info, void *c) {
-    (void)group;
-    (void)info;
-    return collect(c, name);
-}
-
-static herr_t collect_attribute(hid_t object, const char *name, const H5A_info_t *info, void *c) {
-    (void)object;
-    (void)info;
-    return collect(c, name);
-}
-
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-static h5reader_status fill_listing(hid_t object, listing_kind what, h5reader_listing *listing) {
-    collection c = {0};
-    herr_t result = 0;
-    if (what == LIST_ATTRIBUTES) {
-        result = H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, collect_attribute, &c);
-    } else if (what == LIST_TREE) {
-        result = H5Lvisit(object, H5_INDEX_NAME, H5_ITER_NATIVE, collect_link, &c);
-    } else {
-        result = H5Literate(object, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, collect_link, &c);
-    }
-    listing->names = c.names.data;
-    listing->count = c.names.size / sizeof(char *);
-    TRY(c.status);
-    if (result < 0) {
-        return hdf5_fail(H5READER_ERROR_FORMAT, "HDF5 cannot list it");
-    }
-    listing->kinds = allocate(listing->count, sizeof *listing->kinds);
-    TRY(allocated(listing->kinds));
-    if (listing->count > 0) {
-        qsort((void *)listing->names, listing->count, sizeof(char *), compare_names);
-    }
-    for (size_t i = 0; i < listing->count; i++) {
-        listing->kinds[i] = H5READER_OBJECT_ATTRIBUTE;
-        if (what != LIST_ATTRIBUTES) {
-            follow(object, listing->names[i], &listing->kinds[i]);
-        }
-    }
-    return H5READER_OK;
-}
-
-h5reader_status hdf5_list(const hdf5_file *file, const char *path, listing_kind what,
-                          h5reader_listing **listing) {
-    bool any_object = what == LIST_ATTRIBUTES;
-    hid_t object =
-        any_object ? H5Oopen(file->id, path, H5P_DEFAULT) : H5Gopen2(file->id, path, H5P_DEFAULT);
-    if (object < 0) {
-        return hdf5_explain_refusal(file, path,
-                                    any_object ? H5READER_OBJECT_OTHER : H5READER_OBJECT_GROUP);
-    }
-    *listing = allocate_zeroed(1, sizeof **listing);
-    h5reader_status status =
-        *listing != NULL ? fill_listing(object, what, *listing) : H5READER_ERROR_MEMORY;
-    hdf5_close(object);
-    return status;
-}
-
-void h5reader_listing_free(h5reader_listing *listing) {
-    if (listing != NULL) {
-        h5reader_free_strings(listing->names, listing->count);
-        free((void *)listing->names);
-        free(listing->kinds);
-        free(listing);
-    }
+    bool fits = kind == expected || expected == H5READER_OBJECT_OTHER;
+    return kind != H5READER_OBJECT_ABSENT && fits ? H5READER_ERROR_FORMAT
+                                                  : refuse_object(kind, expected);
 }

@@ -14,6 +14,13 @@ bool is_new_reference(h5reader_hid type) {
     return H5Tget_class(type) == H5T_REFERENCE && H5Tget_size(type) > sizeof(hdset_reg_ref_t);
 }
 
+static h5reader_object_kind kind_of(H5O_type_t type) {
+    if (type == H5O_TYPE_GROUP) {
+        return H5READER_OBJECT_GROUP;
+    }
+    return type == H5O_TYPE_DATASET ? H5READER_OBJECT_DATASET : H5READER_OBJECT_OTHER;
+}
+
 #if H5_VERSION_GE(1, 12, 0)
 static const char address_tag[] = "h5reader object address";
 
@@ -72,15 +79,20 @@ h5reader_hid new_reference_memory_type(void) {
     return address;
 }
 
-static uint64_t address_of_link(const H5L_info_t *link) {
-    return address_in((const unsigned char *)&link->u.token, sizeof link->u.token);
+uint64_t address_of_link(const void *link) {
+    const H5L_info_t *info = link;
+    return address_in((const unsigned char *)&info->u.token, sizeof info->u.token);
 }
 
-bool locate_object(h5reader_hid object, object_place *place) {
+/* A NULL path stands for `from` itself. */
+bool locate_named(h5reader_hid from, const char *path, object_place *place) {
     H5O_info2_t info = {0};
-    herr_t result = H5Oget_info3(object, &info, H5O_INFO_BASIC);
+    herr_t result = path != NULL
+                        ? H5Oget_info_by_name3(from, path, &info, H5O_INFO_BASIC, H5P_DEFAULT)
+                        : H5Oget_info3(from, &info, H5O_INFO_BASIC);
     *place = (object_place){info.fileno,
-                            address_in((const unsigned char *)&info.token, sizeof info.token)};
+                            address_in((const unsigned char *)&info.token, sizeof info.token),
+                            kind_of(info.type), info.rc > 1};
     return result >= 0;
 }
 
@@ -95,14 +107,16 @@ h5reader_hid new_reference_memory_type(void) {
     return H5I_INVALID_HID;
 }
 
-static uint64_t address_of_link(const H5L_info_t *link) {
-    return link->u.address;
+uint64_t address_of_link(const void *link) {
+    return ((const H5L_info_t *)link)->u.address;
 }
 
-bool locate_object(h5reader_hid object, object_place *place) {
+bool locate_named(h5reader_hid from, const char *path, object_place *place) {
     H5O_info_t info = {0};
-    herr_t result = H5Oget_info2(object, &info, H5O_INFO_BASIC);
-    *place = (object_place){info.fileno, info.addr};
+    herr_t result = path != NULL
+                        ? H5Oget_info_by_name2(from, path, &info, H5O_INFO_BASIC, H5P_DEFAULT)
+                        : H5Oget_info2(from, &info, H5O_INFO_BASIC);
+    *place = (object_place){info.fileno, info.addr, kind_of(info.type), info.rc > 1};
     return result >= 0;
 }
 
@@ -110,6 +124,10 @@ h5reader_hid open_object_at(h5reader_hid neighbour, uint64_t address) {
     return H5Oopen_by_addr(neighbour, address);
 }
 #endif
+
+bool locate_object(h5reader_hid object, object_place *place) {
+    return locate_named(object, NULL, place);
+}
 
 static bool is_null_reference(uint64_t reference) {
     return reference == 0 || reference == UINT64_MAX;

@@ -15,10 +15,18 @@ h5reader_hid new_reference_memory_type(void);
 typedef struct {
     unsigned long file_number; /* HDF5's */
     uint64_t address;          /* of the object's header, counted from the end of the user block */
+    h5reader_object_kind kind;
+    bool has_several_links; /* hard ones */
 } object_place;
 
 /* For a file's id, the place of its root group. False on failure. */
 bool locate_object(h5reader_hid object, object_place *place);
+
+/* The same for the object that a path leads to. */
+bool locate_named(h5reader_hid from, const char *path, object_place *place);
+
+/* Where a hard link leads. `link` is an H5L_info_t. */
+uint64_t address_of_link(const void *link);
 
 /* Opens the object at `address` of the file that holds `neighbour`; negative on failure. */
 h5reader_hid open_object_at(h5reader_hid neighbour, uint64_t address);

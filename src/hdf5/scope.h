@@ -10,12 +10,13 @@
 
 typedef struct driver_scope {
     meter *meter;
-    uint64_t owner;      /* files opened for different owners share nothing inside HDF5 */
-    bool all_metadata;   /* strings and small values count as metadata too */
-    journal *journal;    /* or NULL */
-    storage *next_open;  /* stands for the next file that HDF5 opens, or NULL */
-    bool locating;       /* note where data would be read, and read nothing */
-    uint64_t data_reads; /* so far; the last was at `last_data` */
+    uint64_t owner;        /* files opened for different owners share nothing inside HDF5 */
+    bool all_metadata;     /* strings and small values count as metadata too */
+    journal *journal;      /* or NULL */
+    storage *next_open;    /* stands for the next file that HDF5 opens, or NULL */
+    uint64_t files_opened; /* so far; it shows whether HDF5 has followed an external link */
+    bool locating;         /* note where data would be read, and read nothing */
+    uint64_t data_reads;   /* so far; the last was at `last_data` */
     h5reader_range last_data;
 
     struct driver_scope *outer;

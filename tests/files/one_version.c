@@ -86,7 +86,7 @@ static void a_file_replaced_while_ranks_open_it_is_one_version_or_an_error(const
             test_reader("backend=%s,aggregators=4,collective_transfer=%d", backend, !eager);
         for (int i = 0; i < 8; i++) {
             if (version_in(h5reader_open_file(reader, i % 4 == 0 ? linking : paths[4])) == 0) {
-                assert_true(h5reader_last_status() == H5READER_ERROR_IO ||
+                assert_true(h5reader_last_status() == H5READER_ERROR_CHANGED ||
                             h5reader_last_status() == H5READER_ERROR_MISMATCH);
             }
         }

@@ -1,0 +1,160 @@
+/* Attributes and small datasets, which are read whole when they are opened. */
+#include "api/dataset.h"
+#include "hdf5/dataset.h"
+#include "hdf5/description.h"
+
+#include <stdio.h>
+
+typedef struct {
+    metadata_call call;
+    h5reader_file *file;
+    const char *name; /* NULL for a small dataset */
+    stored_dataset *value;
+    const h5reader_read *read; /* if the value is only wanted for this; else NULL */
+    output output;
+} value_opening;
+
+static h5reader_status open_value(h5reader_file *file, void *context) {
+    value_opening *o = context;
+    stored_start_again(o->value);
+    TRY(stored_open_value(o->value, o->call.hdf5, o->call.object, o->name));
+    return stored_finish_opening(o->value, file, &o->call);
+}
+
+static h5reader_status recall_value(const catalog *known, void *context, bool *is_known) {
+    value_opening *o = context;
+    const object_record *object = NULL;
+    TRY(catalog_expect(known, o->call.object,
+                       o->name != NULL ? H5READER_OBJECT_OTHER : H5READER_OBJECT_DATASET, &object));
+    if (object == NULL || o->name == NULL) {
+        return H5READER_OK;
+    }
+    const record_entry *attribute = record_attribute(object, o->name);
+    if (attribute == NULL) {
+        return refuse_attribute(o->name);
+    }
+    record_span held = attribute->description;
+    *is_known = held.size > 0;
+    return *is_known ? description_borrow(o->value, o->call.hdf5, record_bytes(object, held.offset),
+                                          held.size)
+                     : H5READER_OK;
+}
+
+static h5reader_status describe_value(void *context, buffer *out) {
+    value_opening *o = context;
+    o->call.is_settled = o->read != NULL && description_is_plain(o->value);
+    return can_be_described(o->value) ? description_write(o->value, out) : H5READER_OK;
+}
+
+static h5reader_status adopt_value(void *context, const void *bytes, size_t size) {
+    const value_opening *o = context;
+    return (o->read != NULL ? description_borrow : description_read)(o->value, &o->file->unshared,
+                                                                     bytes, size);
+}
+
+/* Values in memory need no plan, so they go straight to the output. */
+static h5reader_status put_values(output *to, const stored_dataset *d, const h5reader_read *read) {
+    TRY(output_open(to, &d->geometry, (element_part){d->type, 0}, read));
+    output_clear(to);
+    return d->info.size > 0 ? sink_put(&to->base, 0, d->info.size, d->values) : H5READER_OK;
+}
+
+static h5reader_status deliver_value(void *context) {
+    value_opening *o = context;
+    h5reader_status status =
+        o->read != NULL ? put_values(&o->output, o->value, o->read) : H5READER_OK;
+    if (status != H5READER_OK) {
+        char place[MESSAGE_CAPACITY];
+        (void)snprintf(place, sizeof place, "%s@%s", o->call.object, o->name);
+        failure_locate(o->file->path, place);
+        last_failure()->bearing = EXPLAINS_NO_NULL;
+    }
+    return status;
+}
+
+/* `o->call.status` is that of the caller's preparations. */
+static h5reader_status open_in_memory(value_opening *o) {
+    static const metadata_steps steps = {recall_value, describe_value, adopt_value, deliver_value};
+    metadata_call *call = &o->call;
+    call->run = open_value;
+    call->context = o;
+    call->steps = &steps;
+    call->signature = hash_text(
+        call_signature(o->file, o->read != NULL ? "read value" : "value", call->object), o->name);
+    return call_on_metadata(o->file, call);
+}
+
+h5reader_dataset *dataset_open_value(h5reader_file *file, const char *object, const char *name) {
+    if (file == NULL) {
+        h5reader_fail_null("the file");
+        return NULL;
+    }
+    h5reader_dataset *d = NULL;
+    value_opening o = {.call.object = path_or_root(object), .file = file, .name = name};
+    o.call.status = check_name(o.call.object, "the object's path");
+    if (o.call.status == H5READER_OK) {
+        o.call.status = dataset_create(file, o.call.object, '@', name, &d);
+    }
+    o.value = d != NULL ? &d->stored : NULL;
+    h5reader_status status = open_in_memory(&o);
+    if (status == H5READER_OK && d != NULL) {
+        dataset_adopt_description(d);
+        d->stored.has_copies = o.call.has_copies;
+    }
+    return dataset_kept_if(d, status);
+}
+
+h5reader_dataset *h5reader_open_attribute(h5reader_file *file, const char *object,
+                                          const char *name) {
+    return dataset_open_value(file, object, name);
+}
+
+/* A virtual one is not in memory, and is read like any dataset. */
+static h5reader_status read_small(h5reader_file *file, const char *path, h5reader_read *read) {
+    read->dataset = dataset_open_value(file, path, NULL);
+    if (read->dataset == NULL) {
+        return h5reader_last_status();
+    }
+    h5reader_status status = h5reader_read_many(file, read, 1);
+    if (!h5reader_reads_are_collective(file->reader)) {
+        bool holds_values = status == H5READER_OK;
+        status = group_agree(file_group(file), status, 0);
+        h5reader_free_read(holds_values && status != H5READER_OK ? read : NULL);
+    }
+    h5reader_close_dataset(read->dataset);
+    return status;
+}
+
+static h5reader_status read_named(h5reader_file *file, const char *object, const char *name,
+                                  const h5reader_read *read) {
+    stored_dataset value = {0};
+    value_opening o = {
+        .call = {.object = path_or_root(object), .status = allocated(read->selection)},
+        .file = file,
+        .name = name,
+        .value = &value,
+        .read = read};
+    if (o.call.status == H5READER_OK) {
+        o.call.status = check_name(o.call.object, "the object's path");
+    }
+    o.call.own_arguments = (read->out != NULL ? read->out_bytes : 0) << 8 ^ (uint64_t)read->type;
+    h5reader_status status = open_in_memory(&o);
+    if (status != H5READER_OK) {
+        output_discard(&o.output);
+    }
+    stored_close(&value);
+    return status;
+}
+
+h5reader_status h5reader_read_attribute(h5reader_file *file, const char *object, const char *name,
+                                        h5reader_type type, void *out, size_t out_bytes) {
+    if (file == NULL) {
+        return h5reader_fail_null("the file");
+    }
+    h5reader_selection *all = h5reader_select_all();
+    h5reader_read read = {NULL, all, type, out, out_bytes, 0};
+    h5reader_status status =
+        name != NULL ? read_named(file, object, name, &read) : read_small(file, object, &read);
+    h5reader_selection_free(all);
+    return status;
+}
