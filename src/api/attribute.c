@@ -99,7 +99,7 @@ h5reader_dataset *dataset_open_value(h5reader_file *file, const char *object, co
     h5reader_status status = open_in_memory(&o);
     if (status == H5READER_OK && d != NULL) {
         dataset_adopt_description(d);
-        d->stored.has_copies = o.call.has_copies;
+        d->stored.has_copies |= o.call.has_copies;
     }
     return dataset_kept_if(d, status);
 }

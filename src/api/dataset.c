@@ -98,6 +98,8 @@ h5reader_status stored_finish_opening(stored_dataset *d, const h5reader_file *fi
     } else if (call->is_for_all) {
         call->cannot_describe = true;
     } else {
+        /* On a view the ranks cannot compare the other files, so each must keep to its own. */
+        d->has_copies = file->origin != NULL;
         TRY(mapped_open(d));
     }
     if (file_group(file) != NULL && !call->is_for_all) {

@@ -140,6 +140,85 @@ static void a_copy_on_each_node_reads_unless_it_differs(const char *backend) {
     assert_fails(h5reader_last_status(), H5READER_ERROR_MISMATCH, "different files");
 }
 
+enum { PADDING = 1 << 20, COLUMN = 2000 };
+
+/* The copies differ only in "column" and "checked", which hold the node's number, and lie between
+ * the samples. */
+static void write_own_copy(const char *path, int32_t node) {
+    hid_t file = create_file(path);
+    hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    hid_t chunked = chunked_layout(1, &(hsize_t){COLUMN / 4}, WITH_CHECKSUM);
+    H5Pset_obj_track_times(creation, false);
+    H5Pset_obj_track_times(chunked, false);
+    char *zeros = test_allocate(PADDING, 4);
+    int32_t values[COLUMN];
+    for (size_t i = 0; i < COLUMN; i++) {
+        values[i] = node;
+    }
+    write_dataset(file, "before", H5T_NATIVE_CHAR, 1, &(hsize_t){16384}, creation, zeros);
+    write_dataset(file, "column", H5T_NATIVE_INT32, 1, &(hsize_t){COLUMN}, creation, values);
+    write_dataset(file, "checked", H5T_NATIVE_INT32, 1, &(hsize_t){COLUMN}, chunked, values);
+    write_dataset(file, "after", H5T_NATIVE_INT32, 1, &(hsize_t){PADDING}, creation, zeros);
+    free(zeros);
+    H5Pclose(chunked);
+    H5Pclose(creation);
+    close_file(file);
+}
+
+/* Its link and its mapping lead to "own.h5" in the working directory. */
+static void write_leading_file(const char *path) {
+    hid_t file = create_file(path);
+    assert_hdf5(H5Lcreate_external("own.h5", "column", file, "linked", H5P_DEFAULT, H5P_DEFAULT));
+    hid_t space = H5Screate_simple(1, &(hsize_t){COLUMN}, NULL);
+    hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    assert_hdf5(H5Pset_virtual(creation, space, "own.h5", "column", space));
+    write_dataset(file, "virtual", H5T_NATIVE_INT32, 1, &(hsize_t){COLUMN}, creation, NULL);
+    H5Pclose(creation);
+    H5Sclose(space);
+    close_file(file);
+}
+
+/* Through the file, and through a view in a collective batch. */
+static void expect_own_bytes(h5reader_file *file, const char *name, int32_t node) {
+    h5reader_file *view = h5reader_open_view(file, "/");
+    h5reader_selection *all = h5reader_select_all();
+    h5reader_file *homes[] = {file, view};
+    for (size_t home = 0; home < COUNT_OF(homes); home++) {
+        int32_t values[COLUMN] = {0};
+        h5reader_read read = {
+            test_dataset(homes[home], name), all, H5READER_INT32, values, sizeof values, 0};
+        assert_ok(h5reader_read_many(file, &read, 1));
+        for (size_t i = 0; i < COLUMN; i++) {
+            assert_that(values[i] == node, "%s has node %d's values on node %d", name, values[i],
+                        node);
+        }
+        h5reader_close_dataset(read.dataset);
+    }
+    h5reader_selection_free(all);
+    h5reader_close_file(view);
+}
+
+static void copies_that_differ_between_the_samples_give_each_node_its_own(const char *backend) {
+    int32_t node = 1 + test_rank() / 2;
+    const char *leading = scratch_file("leading.h5", write_leading_file);
+    const char *folder = scratch_path("own%d", node);
+    mkdir(folder, S_IRWXU);
+    assert_int_equal(chdir(folder), 0);
+    if (test_rank() % 2 == 0) {
+        write_own_copy("own.h5", node);
+    }
+    test_barrier();
+    h5reader_file *file = test_open("own.h5", "backend=%s,aggregators=1", backend);
+    expect_own_bytes(file, "column", node);
+    expect_own_bytes(file, "checked", node);
+    h5reader_close_file(file);
+    file = test_open(leading, "backend=%s,aggregators=1", backend);
+    expect_own_bytes(file, "linked", node);
+    expect_own_bytes(file, "virtual", node);
+    h5reader_close_file(file);
+    assert_int_equal(chdir("/"), 0);
+}
+
 static void ranks_may_spell_one_path_differently_but_not_name_two(const char *backend) {
     const char *spellings[] = {"spelt.h5", "./spelt.h5", scratch_path("spelt.h5"), "alias.h5"};
     assert_int_equal(chdir(scratch_path(".")), 0);
@@ -178,6 +257,7 @@ int main(int argc, char **argv) {
         on_every_backend(a_file_replaced_while_ranks_open_it_is_one_version_or_an_error),
         on_every_backend(a_rank_that_first_reads_after_the_file_is_gone_reads_it),
         on_every_backend(a_copy_on_each_node_reads_unless_it_differs),
+        on_every_backend(copies_that_differ_between_the_samples_give_each_node_its_own),
         on_every_backend(ranks_may_spell_one_path_differently_but_not_name_two),
         cmocka_unit_test(images_that_differ_are_refused),
     };

@@ -1,4 +1,4 @@
-/* Only ranks that read touch the file. Opens and stats are counted from outside the library, by
+/* Only ranks that read touch the file. Calls that name it are counted from outside the library, by
  * standing in for the C library's calls. */
 #undef _FORTIFY_SOURCE
 #include "sample.h"
@@ -25,7 +25,6 @@ static int examine(int folder, const char *path, void *facts, int flags) {
 int counted_open(const char *path, int flags, mode_t mode) STANDS_IN_FOR(open);
 int counted_stat(const char *path, void *facts) STANDS_IN_FOR(stat);
 int counted_lstat(const char *path, void *facts) STANDS_IN_FOR(lstat);
-int counted_fstat(int descriptor, void *facts) STANDS_IN_FOR(fstat);
 ssize_t counted_readlink(const char *path, char *out, size_t size) STANDS_IN_FOR(readlink);
 
 int counted_open(const char *path, int flags, mode_t mode) {
@@ -42,10 +41,6 @@ int counted_lstat(const char *path, void *facts) {
     return examine(AT_FDCWD, path, facts, AT_SYMLINK_NOFOLLOW);
 }
 
-int counted_fstat(int descriptor, void *facts) {
-    return examine(descriptor, "", facts, AT_EMPTY_PATH);
-}
-
 ssize_t counted_readlink(const char *path, char *out, size_t size) {
     struct stat facts;
     examine(AT_FDCWD, path, &facts, 0);
@@ -58,7 +53,6 @@ ssize_t counted_readlink(const char *path, char *out, size_t size) {
 WITH_64(open);
 WITH_64(stat);
 WITH_64(lstat);
-WITH_64(fstat);
 
 /* All ranks read through aggregators, or else rank 0 alone reads. */
 static uint64_t touches_on(int ranks, const char *options, bool all_read) {
@@ -96,7 +90,7 @@ static void a_rank_that_reads_opens_the_file_once(void **state) {
     (void)state;
     uint64_t alone = touches_on(test_rank_count(), "backend=serial", false);
     uint64_t others = (uint64_t)test_rank_count() - 1;
-    assert_int_equal(touches_on(test_rank_count(), "backend=serial", true), alone + 2 * others);
+    assert_int_equal(touches_on(test_rank_count(), "backend=serial", true), alone + others);
 }
 
 int main(int argc, char **argv) {
