@@ -1,92 +1,68 @@
 #include "interop/dataspace.h"
 
-#include "base/arithmetic.h"
-#include "base/memory.h"
-#include "hdf5/library.h"
+#include "hdf5/hyperslabs.h"
+#include "selection/placement.h"
 
 #include <hdf5.h>
 
-_Static_assert(sizeof(hsize_t) == sizeof(uint64_t), "HDF5 writes coordinates as uint64_t");
-
-static h5reader_status made(const h5reader_selection *selection) {
-    return selection != NULL ? H5READER_OK : h5reader_last_status();
+static size_t point_count(const space_listing *listing) {
+    return listing->list.size / (listing->axis_count * sizeof(uint64_t));
 }
 
-static h5reader_status fail_listing(void) {
-    return hdf5_fail(H5READER_ERROR_ARGUMENT, "HDF5 cannot list the selection");
+static size_t box_count(const space_listing *listing) {
+    return listing->list.size / (listing->axis_count * sizeof(h5reader_range));
+}
+
+/* H5Sselect_valid would answer from the description that an OR can leave wrong. */
+static bool list_within(hid_t space, space_listing *listing, hsize_t *shape) {
+    if (list_space(space, listing) != H5READER_OK || listing->kind == TAKES_NONE ||
+        H5Sget_simple_extent_dims(space, shape, NULL) < 0) {
+        return false;
+    }
+    const uint64_t *points = listing->list.data;
+    const h5reader_range *edges = listing->list.data;
+    size_t axis_count = listing->axis_count;
+    bool fits = true;
+    for (size_t k = 0; k < axis_count; k++) {
+        stride s = listing->strides[k];
+        if (listing->kind == TAKES_STRIDES) {
+            uint64_t span = saturating_sum(saturating_product(s.count - 1, s.step), s.length);
+            fits &= saturating_sum(s.first, span) <= shape[k];
+        }
+        for (size_t i = listing->kind == TAKES_POINTS ? point_count(listing) : 0; i-- > 0;) {
+            fits &= points[i * axis_count + k] < shape[k];
+        }
+        for (size_t i = listing->kind == TAKES_BOXES ? box_count(listing) : 0; i-- > 0;) {
+            h5reader_range edge = edges[i * axis_count + k];
+            fits &= edge.begin < edge.end && edge.end <= shape[k];
+        }
+    }
+    return fits;
 }
 
 /* Frees the axes, of which some may be NULL after a failure. */
 static h5reader_selection *product_of(h5reader_selection **axes, size_t axis_count) {
     h5reader_selection *product = h5reader_select_product(axes, axis_count);
-    for (size_t axis = 0; axis < axis_count; axis++) {
-        h5reader_selection_free(axes[axis]);
+    for (size_t k = 0; k < axis_count; k++) {
+        h5reader_selection_free(axes[k]);
     }
     return product;
 }
 
-/* H5Soffset_simple shifts a selection, and only its bounds show that. So this moves `count` points
- * until their least coordinates are the bounds' `low`. */
-static void shift_to(const hsize_t *low, size_t axis_count, uint64_t *points, uint64_t count) {
-    for (size_t axis = 0; axis < axis_count; axis++) {
-        uint64_t least = UINT64_MAX;
-        for (uint64_t i = 0; i < count; i++) {
-            least = smaller(least, points[i * axis_count + axis]);
-        }
-        for (uint64_t i = 0; least != low[axis] && i < count; i++) {
-            points[i * axis_count + axis] += low[axis] - least;
-        }
-    }
-}
-
-static h5reader_status from_points(hid_t space, size_t axis_count, uint64_t count,
-                                   const hsize_t *low, h5reader_selection **selection) {
-    uint64_t *points = allocate(count, axis_count * sizeof *points);
-    TRY(allocated(points));
-    h5reader_status status = H5READER_OK;
-    if (H5Sget_select_elem_pointlist(space, 0, count, (void *)points) < 0) {
-        status = fail_listing();
-    } else {
-        shift_to(low, axis_count, points, count);
-        *selection = axis_count == 1 ? h5reader_select_indices(points, count)
-                                     : h5reader_select_points(points, count, axis_count);
-        status = made(*selection);
-    }
-    free(points);
-    return status;
-}
-
-static h5reader_selection *regular_axis(uint64_t start, uint64_t stride, uint64_t count,
-                                        uint64_t block) {
-    if (count == 1 || stride == block) {
-        return h5reader_select_strided(start, start + count * block, 1);
-    }
-    if (block == 1) {
-        return h5reader_select_strided(start, start + (count - 1) * stride + 1, stride);
-    }
-    h5reader_range *ranges = allocate(count, sizeof *ranges);
-    for (uint64_t i = 0; ranges != NULL && i < count; i++) {
-        ranges[i] = (h5reader_range){start + i * stride, start + i * stride + block};
-    }
-    h5reader_selection *axis = ranges != NULL ? h5reader_select_ranges(ranges, count) : NULL;
-    free(ranges);
-    return axis;
-}
-
-static h5reader_status from_regular(hid_t space, size_t axis_count, const hsize_t *low,
-                                    h5reader_selection **selection) {
-    hsize_t stride[H5S_MAX_RANK];
-    hsize_t count[H5S_MAX_RANK];
-    hsize_t block[H5S_MAX_RANK];
-    if (H5Sget_regular_hyperslab(space, NULL, stride, count, block) < 0) {
-        return fail_listing();
-    }
+static h5reader_selection *from_strides(const space_listing *listing) {
     h5reader_selection *axes[H5READER_MAX_AXES] = {0};
-    for (size_t axis = 0; axis < axis_count; axis++) {
-        axes[axis] = regular_axis(low[axis], stride[axis], count[axis], block[axis]);
+    for (size_t k = 0; k < listing->axis_count; k++) {
+        stride s = listing->strides[k];
+        if (s.count == 1) {
+            axes[k] = h5reader_select_strided(s.first, s.first + s.length, 1);
+        } else if ((axes[k] = h5reader_select_strided(s.first, s.first + s.count * s.step,
+                                                      s.step)) != NULL) {
+            /* An axis can hold strided blocks without a list, though no public call makes one. */
+            axes[k]->axes[0]->runs.length = s.length;
+            axes[k]->axes[0]->size *= s.length;
+        }
     }
-    *selection = axis_count == 1 ? axes[0] : product_of(axes, axis_count);
-    return made(*selection);
+    return listing->axis_count == 1 ? axes[0] : product_of(axes, listing->axis_count);
 }
 
 /* HDF5 lists an irregular selection as disjoint boxes, sorted by each axis in turn. On any axis,
@@ -94,7 +70,7 @@ static h5reader_status from_regular(hid_t space, size_t axis_count, const hsize_
  * a tree, and each branch that is a product of ranges becomes one part of a union. */
 typedef struct {
     size_t axis_count;
-    const uint64_t *corners;                  /* of each box, the first and then the last */
+    const h5reader_range *boxes;
     h5reader_range chosen[H5READER_MAX_AXES]; /* on the axes above the branch */
     buffer ranges;                            /* scratch space */
     buffer parts;                             /* h5reader_selection * */
@@ -105,9 +81,8 @@ typedef struct {
     size_t axis;         /* they agree on all axes before this one */
 } branch;
 
-static h5reader_range range_of(const box_tree *t, uint64_t box, size_t axis) {
-    const uint64_t *first = t->corners + 2 * box * t->axis_count + axis;
-    return (h5reader_range){*first, first[t->axis_count] + 1};
+static h5reader_range range_of(const box_tree *t, uint64_t box, size_t k) {
+    return t->boxes[box * t->axis_count + k];
 }
 
 /* The boxes of `parent` from `first` on that share their range on its axis. */
@@ -123,16 +98,16 @@ static branch child_at(const box_tree *t, branch parent, uint64_t first) {
 static bool are_alike(const box_tree *t, branch a, branch b) {
     bool alike = a.end - a.first == b.end - b.first;
     for (uint64_t i = 0; alike && i < a.end - a.first; i++) {
-        for (size_t axis = a.axis; alike && axis < t->axis_count; axis++) {
-            h5reader_range left = range_of(t, a.first + i, axis);
-            h5reader_range right = range_of(t, b.first + i, axis);
+        for (size_t k = a.axis; alike && k < t->axis_count; k++) {
+            h5reader_range left = range_of(t, a.first + i, k);
+            h5reader_range right = range_of(t, b.first + i, k);
             alike = left.begin == right.begin && left.end == right.end;
         }
     }
     return alike;
 }
 
-static bool is_product(const box_tree *t, branch b) {
+static bool is_a_product(const box_tree *t, branch b) {
     if (b.axis + 1 >= t->axis_count) {
         return true;
     }
@@ -143,7 +118,7 @@ static bool is_product(const box_tree *t, branch b) {
             return false;
         }
     }
-    return is_product(t, first);
+    return is_a_product(t, first);
 }
 
 static h5reader_selection *ranges_of_children(box_tree *t, branch b) {
@@ -157,16 +132,16 @@ static h5reader_selection *ranges_of_children(box_tree *t, branch b) {
 
 static h5reader_status add_product(box_tree *t, branch b) {
     h5reader_selection *axes[H5READER_MAX_AXES] = {0};
-    for (size_t axis = 0; axis < t->axis_count; axis++) {
-        if (axis < b.axis) {
-            axes[axis] = h5reader_select_ranges(&t->chosen[axis], 1);
+    for (size_t k = 0; k < t->axis_count; k++) {
+        if (k < b.axis) {
+            axes[k] = h5reader_select_ranges(&t->chosen[k], 1);
         } else {
-            axes[axis] = ranges_of_children(t, b);
+            axes[k] = ranges_of_children(t, b);
             b = child_at(t, b, b.first);
         }
     }
     h5reader_selection *part = product_of(axes, t->axis_count);
-    TRY(made(part));
+    TRY(part != NULL ? H5READER_OK : h5reader_last_status());
     h5reader_status status = buffer_append(&t->parts, (void *)&part, sizeof(h5reader_selection *));
     h5reader_selection_free(status == H5READER_OK ? NULL : part);
     return status;
@@ -174,13 +149,13 @@ static h5reader_status add_product(box_tree *t, branch b) {
 
 /* Values come in row-major order, so a child that is no product is repeated for each index. */
 static h5reader_status add_branch(box_tree *t, branch b) {
-    if (is_product(t, b)) {
+    if (is_a_product(t, b)) {
         return add_product(t, b);
     }
     for (uint64_t box = b.first; box < b.end;) {
         branch child = child_at(t, b, box);
         h5reader_range range = range_of(t, box, b.axis);
-        uint64_t step = is_product(t, child) ? range.end - range.begin : 1;
+        uint64_t step = is_a_product(t, child) ? range.end - range.begin : 1;
         for (uint64_t index = range.begin; index < range.end; index += step) {
             t->chosen[b.axis] = (h5reader_range){index, index + step};
             TRY(add_branch(t, child));
@@ -190,86 +165,140 @@ static h5reader_status add_branch(box_tree *t, branch b) {
     return H5READER_OK;
 }
 
-static h5reader_status from_boxes(hid_t space, size_t axis_count, const hsize_t *low,
-                                  h5reader_selection **selection) {
-    hssize_t listed = H5Sget_select_hyper_nblocks(space);
-    uint64_t box_count = listed > 0 ? (uint64_t)listed : 0;
-    uint64_t *corners = allocate(box_count, 2 * axis_count * sizeof *corners);
-    TRY(allocated(corners));
-    box_tree tree = {.axis_count = axis_count, .corners = corners};
-    h5reader_status status = H5READER_OK;
-    if (listed <= 0 || H5Sget_select_hyper_blocklist(space, 0, box_count, (void *)corners) < 0) {
-        status = fail_listing();
-    } else {
-        shift_to(low, axis_count, corners, 2 * box_count);
-        status = add_branch(&tree, (branch){0, box_count, 0});
-    }
+static h5reader_selection *from_boxes(const space_listing *listing) {
+    box_tree tree = {.axis_count = listing->axis_count, .boxes = listing->list.data};
+    h5reader_status status = add_branch(&tree, (branch){0, box_count(listing), 0});
     h5reader_selection **parts = tree.parts.data;
     size_t count = tree.parts.size / sizeof(h5reader_selection *);
+    h5reader_selection *selection = NULL;
     if (status == H5READER_OK) {
-        *selection = count == 1 ? parts[--count] : h5reader_select_union(parts, count);
-        status = made(*selection);
+        selection = count == 1 ? parts[--count] : h5reader_select_union(parts, count);
     }
     for (size_t i = 0; i < count; i++) {
         h5reader_selection_free(parts[i]);
     }
     buffer_free(&tree.parts);
     buffer_free(&tree.ranges);
-    free(corners);
-    return status;
+    return selection;
 }
 
-h5reader_status selection_from_space(h5reader_hid space, size_t axis_count, uint64_t count,
-                                     h5reader_selection **selection) {
-    H5S_sel_type kind = space == H5S_ALL ? H5S_SEL_ALL : H5Sget_select_type(space);
-    if (count == 0 || kind == H5S_SEL_ALL) {
-        *selection = count == 0 ? h5reader_select_indices(NULL, 0) : h5reader_select_all();
-        return made(*selection);
+static h5reader_selection *from_listing(const space_listing *listing) {
+    switch (listing->kind) {
+    case TAKES_STRIDES:
+        return from_strides(listing);
+    case TAKES_BOXES:
+        return from_boxes(listing);
+    case TAKES_POINTS:
+        return h5reader_select_points(listing->list.data, point_count(listing),
+                                      listing->axis_count);
+    default:
+        return h5reader_select_all();
     }
-    hsize_t low[H5S_MAX_RANK];
-    hsize_t high[H5S_MAX_RANK];
-    if (H5Sget_select_bounds(space, low, high) < 0) {
-        return fail_listing();
-    }
-    if (kind == H5S_SEL_POINTS) {
-        return from_points(space, axis_count, count, low, selection);
-    }
-    return H5Sis_regular_hyperslab(space) > 0 ? from_regular(space, axis_count, low, selection)
-                                              : from_boxes(space, axis_count, low, selection);
 }
 
-bool space_is_one_box(h5reader_hid space, uint64_t count) {
-    if (count <= 1 || space == H5S_ALL) {
-        return true;
-    }
-    hsize_t low[H5S_MAX_RANK];
-    hsize_t high[H5S_MAX_RANK];
-    int axis_count =
-        H5Sget_select_bounds(space, low, high) < 0 ? 0 : H5Sget_simple_extent_ndims(space);
-    uint64_t volume = 1;
-    for (int axis = 0; axis < axis_count; axis++) {
-        volume = saturating_product(volume, high[axis] - low[axis] + 1);
-    }
-    return volume == count;
-}
-
-bool space_is_one_run(h5reader_hid space, uint64_t count, uint64_t *first) {
-    *first = 0;
-    H5S_sel_type kind = space == H5S_ALL ? H5S_SEL_ALL : H5Sget_select_type(space);
-    if (count == 0 || kind == H5S_SEL_ALL) {
-        return true;
-    }
+h5reader_selection *selection_from_space(h5reader_hid space) {
     hsize_t shape[H5S_MAX_RANK];
-    hsize_t low[H5S_MAX_RANK];
-    hsize_t high[H5S_MAX_RANK];
-    int axis_count = H5Sget_simple_extent_dims(space, shape, NULL);
-    if ((kind == H5S_SEL_POINTS && count > 1) || H5Sget_select_bounds(space, low, high) < 0) {
-        return false;
+    space_listing listing;
+    h5reader_selection *selection =
+        list_within(space, &listing, shape) ? from_listing(&listing) : NULL;
+    buffer_free(&listing.list);
+    return selection;
+}
+
+/* Each axis of the hyperslab is two of the placement: its blocks, and the indices of a block. */
+static h5reader_selection *place_by_strides(const h5reader_selection *values,
+                                            const space_listing *listing, const hsize_t *shape,
+                                            size_t element_bytes, uint64_t *first_byte) {
+    uint64_t lengths[2 * H5READER_MAX_AXES];
+    int64_t steps[2 * H5READER_MAX_AXES];
+    uint64_t index_bytes = element_bytes;
+    for (size_t k = listing->axis_count; k-- > 0; index_bytes *= shape[k]) {
+        stride s = listing->strides[k];
+        *first_byte += s.first * index_bytes;
+        lengths[2 * k] = s.count;
+        steps[2 * k] = (int64_t)(s.step * index_bytes);
+        lengths[2 * k + 1] = s.length;
+        steps[2 * k + 1] = (int64_t)index_bytes;
     }
-    uint64_t last = 0;
-    for (int axis = 0; axis < axis_count; axis++) {
-        *first = *first * shape[axis] + low[axis];
-        last = last * shape[axis] + high[axis];
+    return h5reader_select_placed(values, lengths, steps, 2 * listing->axis_count);
+}
+
+/* The rows of a box from axis k on. `place` numbers its indices on the axes before that. */
+static h5reader_status add_rows(buffer *runs, const h5reader_range *box, const hsize_t *shape,
+                                size_t axes_left, uint64_t place) {
+    place *= *shape;
+    if (axes_left == 1) {
+        h5reader_range row = {place + box->begin, place + box->end};
+        return buffer_append(runs, &row, sizeof row);
     }
-    return last - *first + 1 == count;
+    for (uint64_t index = box->begin; index < box->end; index++) {
+        TRY(add_rows(runs, box + 1, shape + 1, axes_left - 1, place + index));
+    }
+    return H5READER_OK;
+}
+
+static int compare_runs(const void *a, const void *b) {
+    uint64_t left = ((const h5reader_range *)a)->begin;
+    uint64_t right = ((const h5reader_range *)b)->begin;
+    return (left > right) - (left < right);
+}
+
+static void sort_runs(h5reader_range *runs, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        if (runs[i].begin < runs[i - 1].begin) {
+            qsort(runs, count, sizeof *runs, compare_runs);
+            return;
+        }
+    }
+}
+
+static h5reader_selection *place_by_list(const h5reader_selection *values,
+                                         const space_listing *listing, const hsize_t *shape) {
+    size_t axis_count = listing->axis_count;
+    bool has_boxes = listing->kind == TAKES_BOXES;
+    buffer found = {0};
+    h5reader_status status = H5READER_OK;
+    size_t listed = has_boxes ? box_count(listing) : point_count(listing);
+    for (size_t i = 0; status == H5READER_OK && i < listed; i++) {
+        h5reader_range box[H5READER_MAX_AXES];
+        for (size_t k = 0; k < axis_count; k++) {
+            const uint64_t *index = (uint64_t *)listing->list.data + i * axis_count + k;
+            box[k] = has_boxes ? ((const h5reader_range *)listing->list.data)[i * axis_count + k]
+                               : (h5reader_range){*index, *index + 1};
+        }
+        status = add_rows(&found, box, shape, axis_count, 0);
+    }
+    h5reader_range *runs = found.data;
+    size_t count = status == H5READER_OK ? found.size / sizeof *runs : 0;
+    /* Boxes are filled in row-major order, and points in their own. */
+    sort_runs(runs, has_boxes ? count : 0);
+    h5reader_selection *placed = count > 0 ? selection_scattered(values, runs, count) : NULL;
+    sort_runs(runs, count);
+    for (size_t i = 1; placed != NULL && i < count; i++) {
+        if (runs[i].begin < runs[i - 1].end) {
+            h5reader_selection_free(placed);
+            placed = NULL;
+        }
+    }
+    buffer_free(&found);
+    return placed;
+}
+
+h5reader_selection *selection_placed_by_space(const h5reader_selection *values, h5reader_hid space,
+                                              size_t element_bytes, uint64_t *first_byte) {
+    hsize_t shape[H5S_MAX_RANK];
+    space_listing listing;
+    h5reader_selection *placed = NULL;
+    *first_byte = 0;
+    if (list_within(space, &listing, shape)) {
+        if (listing.kind == TAKES_ALL) {
+            placed = selection_retain(values);
+        } else if (listing.kind == TAKES_STRIDES) {
+            placed = place_by_strides(values, &listing, shape, element_bytes, first_byte);
+        } else {
+            placed = place_by_list(values, &listing, shape);
+        }
+    }
+    buffer_free(&listing.list);
+    return placed;
 }

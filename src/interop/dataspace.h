@@ -1,20 +1,16 @@
-/* HDF5's selections in h5reader's terms. Every call needs the HDF5 lock. */
+/* HDF5's selections in h5reader's terms. Both calls need the HDF5 lock. They give NULL after a
+ * failure, and for a selection that is empty or out of bounds. */
 #ifndef H5READER_INTEROP_DATASPACE_H
 #define H5READER_INTEROP_DATASPACE_H
 
-#include "base/error.h"
-
 #include <h5reader/backend.h>
 
-/* A selection that gives the `count` selected elements of `space` in H5Dread's order. The space has
- * `axis_count` axes, and its selection is in bounds. */
-h5reader_status selection_from_space(h5reader_hid space, size_t axis_count, uint64_t count,
-                                     h5reader_selection **selection);
+/* Gives the elements of a file space in H5Dread's order. */
+h5reader_selection *selection_from_space(h5reader_hid space);
 
-/* Whether the `count` selected elements fill their bounding box. */
-bool space_is_one_box(h5reader_hid space, uint64_t count);
-
-/* Whether the `count` selected elements follow one another in memory, and from which element on. */
-bool space_is_one_run(h5reader_hid space, uint64_t count, uint64_t *first);
+/* The same elements as `values`, placed where a memory space selects. `*first_byte` is where in the
+ * buffer the read's `out` must point. It also gives NULL if the space selects an element twice. */
+h5reader_selection *selection_placed_by_space(const h5reader_selection *values, h5reader_hid space,
+                                              size_t element_bytes, uint64_t *first_byte);
 
 #endif

@@ -1,203 +1,239 @@
 #include "interop/handle.h"
 
 #include "base/arithmetic.h"
-#include "base/memory.h"
-#include "decode/numbers.h"
 #include "hdf5/driver.h"
 #include "hdf5/library.h"
 
 #include <hdf5.h>
-#include <sys/stat.h>
 
-/* HDF5's macros for these each call H5open, which a program with a handle has done. */
-h5reader_hid hdf5_type_of(h5reader_type number_type) {
-    static const hid_t *const types[] = {
-        &H5T_NATIVE_INT8_g,  &H5T_NATIVE_INT16_g,  &H5T_NATIVE_INT32_g,  &H5T_NATIVE_INT64_g,
-        &H5T_NATIVE_UINT8_g, &H5T_NATIVE_UINT16_g, &H5T_NATIVE_UINT32_g, &H5T_NATIVE_UINT64_g,
-        &H5T_NATIVE_FLOAT_g, &H5T_NATIVE_DOUBLE_g};
-    return *types[number_type];
+/* Opening a file and a dataset once more takes about as long as HDF5 needs to decompress this. */
+#define SMALL_DATASET_BYTES (64 * KIB)
+
+/* A read through h5reader costs about five microseconds before it moves a byte. These are the
+ * sizes, in elements unless named otherwise, from which HDF5 takes several times that. */
+enum {
+    FEW_ELEMENTS = 16,
+    FIRST_SMALL_READS = 32,      /* before a handle's storage is worth examining for them */
+    MANY_PIECES = 2048,          /* blocks or points that lie close together */
+    MANY_PIECES_OF_CHUNKS = 128, /* HDF5 maps each to its chunk */
+    MANY_CHUNKS = 64,
+    WIDE_SPAN = 1U << 17, /* HDF5 reads 64 KiB around each piece */
+    LARGE_BOX = 1U << 20, /* several threads copy it faster than one */
+};
+
+handle_info *handle_if_known(handle_table *table, h5reader_hid dataset) {
+    /* Within one generation HDF5 never gives out a handle twice. */
+    handle_info *info = &table->entries[(uint64_t)dataset % MOST_HANDLES];
+    return dataset > 0 && info->handle == dataset && info->generation == hdf5_generation() ? info
+                                                                                           : NULL;
 }
 
-h5reader_type number_type_of(h5reader_hid type, bool any_order) {
-    H5T_class_t type_class = H5Tget_class(type);
-    size_t bytes = H5Tget_size(type);
-    if ((type_class != H5T_INTEGER && type_class != H5T_FLOAT) || bytes == 0 || bytes > 8) {
-        return H5READER_NATIVE;
+/* This must not ask a virtual dataset for its space, which would make it grow with its sources. */
+static void examine(handle_info *info, hid_t memory_type) {
+    if (H5Dget_offset(info->handle) == HADDR_UNDEF) {
+        info->is_chunked = H5Dget_chunk_index_type(info->handle, &(H5D_chunk_index_t){0}) >= 0;
+        if (!info->is_chunked) {
+            info->obstacle = PASSED_LAYOUT;
+            return;
+        }
     }
-    number_format format = {NUMBER_FLOAT, bytes, false};
-    if (type_class == H5T_INTEGER) {
-        format.kind = H5Tget_sign(type) == H5T_SGN_2 ? NUMBER_SIGNED : NUMBER_UNSIGNED;
-    }
-    h5reader_type number_type = natural_type(format);
-    hid_t native = hdf5_type_of(number_type);
-    bool equal = H5Tequal(type, native) > 0;
-    if (!equal && any_order) {
-        hid_t reordered = H5Tcopy(native);
-        equal = H5Tset_order(reordered, H5Tget_order(type)) >= 0 && H5Tequal(type, reordered) > 0;
-        hdf5_close(reordered);
-    }
-    return equal ? number_type : H5READER_NATIVE;
+    hid_t space = H5Dget_space(info->handle);
+    int axis_count = H5Sget_simple_extent_ndims(space);
+    info->size = (uint64_t)H5Sget_simple_extent_npoints(space);
+    hdf5_close(space);
+    info->obstacle = axis_count > 0 ? SERVED : PASSED_LAYOUT;
+    info->is_small = info->size < SMALL_DATASET_BYTES && memory_type != 0 &&
+                     saturating_product(info->size, H5Tget_size(memory_type)) < SMALL_DATASET_BYTES;
 }
 
-/* Of the object `name` below `location` or, if `name` is NULL, of `location` itself. */
-static bool find_key(hid_t location, const char *name, dataset_key *key) {
-    *key = (dataset_key){.generation = hdf5_generation()};
-#if H5_VERSION_GE(1, 12, 0)
-    H5O_info2_t info;
-    if ((name ? H5Oget_info_by_name3(location, name, &info, H5O_INFO_BASIC, H5P_DEFAULT)
-              : H5Oget_info3(location, &info, H5O_INFO_BASIC)) < 0) {
-        return false;
+handle_info *handle_look_up(handle_table *table, h5reader_hid dataset, h5reader_hid memory_type) {
+    handle_info *info = handle_if_known(table, dataset);
+    if (info != NULL || H5Iget_type(dataset) != H5I_DATASET) {
+        return info;
     }
-    memcpy(key->object, &info.token, smaller(sizeof info.token, sizeof key->object));
-#else
-    H5O_info_t info;
-    if ((name ? H5Oget_info_by_name2(location, name, &info, H5O_INFO_BASIC, H5P_DEFAULT)
-              : H5Oget_info2(location, &info, H5O_INFO_BASIC)) < 0) {
-        return false;
+    h5reader_lock_hdf5();
+    /* The generation changes at a shutdown only once the library's driver is registered. */
+    if (table->watched_generation != hdf5_generation() + 1) {
+        hdf5_close(driver_file_access());
+        table->watched_generation = hdf5_generation() + 1;
     }
-    key->object[0] = info.addr;
-#endif
-    key->file_number = info.fileno;
-    return true;
+    info = &table->entries[(uint64_t)dataset % MOST_HANDLES];
+    *info = (handle_info){.handle = dataset, .generation = hdf5_generation()};
+    examine(info, memory_type);
+    h5reader_unlock_hdf5();
+    return info;
 }
 
-static h5reader_status copy_name(ssize_t (*get)(hid_t, char *, size_t), hid_t id, char **name) {
-    ssize_t length = get(id, NULL, 0);
-    size_t size = length > 0 ? (size_t)length + 1 : 1;
-    *name = allocate_zeroed(size, 1);
-    if (*name != NULL && length > 0) {
-        get(id, *name, size);
+static void examine_chunks(handle_info *info, hid_t creation) {
+    int filter_count = H5Pget_nfilters(creation);
+    info->is_filtered = filter_count > 0;
+    for (int i = 0; i < filter_count; i++) {
+        H5Z_filter_t filter =
+            H5Pget_filter2(creation, (unsigned)i, NULL, NULL, NULL, 0, NULL, NULL);
+        info->lacks_filter |= H5Zfilter_avail(filter) <= 0;
     }
-    return allocated(*name);
+    hsize_t shape[H5S_MAX_RANK];
+    info->chunk_size = 1;
+    for (int k = H5Pget_chunk(creation, H5S_MAX_RANK, shape); k-- > 0;) {
+        info->chunk_shape[k] = (uint32_t)clamped(shape[k], 1, UINT32_MAX);
+        info->chunk_size = saturating_product(info->chunk_size, info->chunk_shape[k]);
+    }
+    if (info->is_filtered) {
+        size_t cache_bytes = 0;
+        hid_t type = H5Dget_type(info->handle);
+        hid_t access = H5Dget_access_plist(info->handle);
+        H5Pget_chunk_cache(access, NULL, &cache_bytes, NULL);
+        info->chunks_in_hdf5_cache = cache_bytes / larger(H5Tget_size(type), 1) / info->chunk_size;
+        hdf5_close(access);
+        hdf5_close(type);
+    }
 }
 
-static const char *check_file(hid_t file, const char *path) {
-    unsigned intent = 0;
-    if (H5Fget_intent(file, &intent) < 0 || intent != H5F_ACC_RDONLY) {
-        return "its file is open for writing, or under SWMR";
+void handle_examine_storage(handle_info *info) {
+    if (info->knows_storage) {
+        return;
     }
-    hid_t access = H5Fget_access_plist(file);
-    bool is_plain = H5Pget_driver(access) == H5FD_SEC2;
-    hdf5_close(access);
-    void *descriptor = NULL;
-    if (!is_plain || H5Fget_vfd_handle(file, H5P_DEFAULT, &descriptor) < 0) {
-        return "its file is not open through HDF5's default driver";
-    }
-    struct stat opened;
-    struct stat named;
-    if (fstat(*(const int *)descriptor, &opened) != 0 || stat(path, &named) != 0 ||
-        opened.st_dev != named.st_dev || opened.st_ino != named.st_ino) {
-        return "the name of its file no longer leads to that file";
-    }
-    return NULL;
-}
-
-/* In a file that is mounted on another, names start at the other's root. */
-static bool name_leads_to(hid_t file, const char *name, hid_t dataset) {
-    dataset_key root;
-    dataset_key named;
-    dataset_key wanted;
-    return find_key(file, "/", &root) && find_key(file, name, &named) &&
-           find_key(dataset, NULL, &wanted) && root.file_number == wanted.file_number &&
-           memcmp(&named, &wanted, sizeof wanted) == 0;
-}
-
-h5reader_status handle_locate(h5reader_hid dataset, char **path, char **name,
-                              const char **obstacle) {
-    TRY(copy_name(H5Fget_name, dataset, path));
-    TRY(copy_name(H5Iget_name, dataset, name));
-    hid_t file = H5Iget_file_id(dataset);
-    *obstacle = check_file(file, *path);
-    if (*obstacle == NULL && !name_leads_to(file, *name, dataset)) {
-        *obstacle = "HDF5 gives no name for it within its own file";
-    }
-    hdf5_close(file);
-    return H5READER_OK;
-}
-
-static void describe_storage(hid_t dataset, handle_info *info) {
-    hid_t creation = H5Dget_create_plist(dataset);
-    H5D_layout_t layout = H5Pget_layout(creation);
-    info->filtered = H5Pget_nfilters(creation) > 0;
-    if (layout == H5D_VIRTUAL || H5Pget_external_count(creation) > 0) {
-        /* The handle's access list says where the other files are, and what a missing one gives. */
-        info->no_gain = "its values lie in other files";
-    } else if (layout == H5D_COMPACT) {
-        info->no_gain = "HDF5 has its values in memory";
+    h5reader_lock_hdf5();
+    hid_t creation = H5Dget_create_plist(info->handle);
+    H5D_fill_time_t fill_time = H5D_FILL_TIME_NEVER;
+    H5D_fill_value_t fill_value = H5D_FILL_VALUE_UNDEFINED;
+    H5Pget_fill_time(creation, &fill_time);
+    H5Pfill_value_defined(creation, &fill_value);
+    info->has_no_fill = fill_time == H5D_FILL_TIME_NEVER || fill_value == H5D_FILL_VALUE_UNDEFINED;
+    /* Behind a user block, H5Dget_offset gives an address even for external storage. */
+    if (H5Pget_external_count(creation) != 0) {
+        info->obstacle = PASSED_LAYOUT;
+    } else if (info->is_chunked) {
+        examine_chunks(info, creation);
     }
     hdf5_close(creation);
+    info->knows_storage = true;
+    h5reader_unlock_hdf5();
+}
 
-    hid_t type = H5Dget_type(dataset);
-    info->number_type = number_type_of(type, true);
-    hdf5_close(type);
+void handle_examine_file(handle_info *info) {
+    if (info->knows_file) {
+        return;
+    }
+    h5reader_lock_hdf5();
+    info->file_obstacle = program_file_of(info->handle, &info->file);
+    /* Unlike the calls that describe an object, this one does not load its header. */
+    hobj_ref_t reference = 0;
+    if (info->file_obstacle == SERVED &&
+        H5Rcreate(&reference, info->handle, ".", H5R_OBJECT, H5I_INVALID_HID) < 0) {
+        info->obstacle = PASSED_CANNOT_OPEN;
+    }
+    info->address = reference;
+    info->knows_file = true;
+    h5reader_unlock_hdf5();
+}
 
+/* What the bounding box of a selection shows. */
+typedef struct {
+    uint64_t volume;
+    uint64_t span;   /* in elements, from its first to its last */
+    uint64_t chunks; /* that it touches */
+} bounding_box;
+
+static bounding_box box_around(const handle_info *info, hid_t space, uint64_t count) {
     hsize_t shape[H5S_MAX_RANK];
-    hid_t space = H5Dget_space(dataset);
-    int axis_count = H5Sget_simple_extent_dims(space, shape, NULL);
-    hdf5_close(space);
-    for (int axis = 0; axis < axis_count; axis++) {
-        info->shape[info->axis_count++] = shape[axis];
+    hsize_t low[H5S_MAX_RANK];
+    hsize_t high[H5S_MAX_RANK];
+    int axis_count = 0;
+    /* HDF5 would print an error for bounds that it cannot give. */
+    if (space != H5S_ALL && count > 0 && H5Iget_type(space) == H5I_DATASPACE &&
+        H5Sselect_valid(space) > 0 && H5Sget_select_bounds(space, low, high) >= 0) {
+        axis_count = H5Sget_simple_extent_dims(space, shape, NULL);
     }
     if (axis_count <= 0) {
-        info->no_gain = "it has no axes";
+        return (bounding_box){count, count, divide_up(count, larger(info->chunk_size, 1))};
     }
+    bounding_box box = {1, 0, 1};
+    for (int k = 0; k < axis_count; k++) {
+        uint64_t chunk = larger(info->chunk_shape[k], 1);
+        box.volume = saturating_product(box.volume, high[k] - low[k] + 1);
+        box.span = box.span * shape[k] + (high[k] - low[k]);
+        box.chunks = saturating_product(box.chunks, high[k] / chunk - low[k] / chunk + 1);
+    }
+    box.span++;
+    return box;
 }
 
-static h5reader_status describe(hid_t dataset, handle_info *info) {
-    /* The generation changes at a shutdown only once the library's driver is registered. */
-    hdf5_close(driver_file_access());
-    char *path = NULL;
-    char *name = NULL;
-    h5reader_status status = handle_locate(dataset, &path, &name, &info->cannot_open);
-    info->name_hash = hash_text(HASH_SEED, name);
-    free(path);
-    free(name);
-    describe_storage(dataset, info);
-    return status;
+static uint64_t piece_count(hid_t space, uint64_t count) {
+    return H5Sget_select_type(space) == H5S_SEL_HYPERSLABS
+               ? (uint64_t)H5Sget_select_hyper_nblocks(space)
+               : count;
 }
 
-static handle_info *find_handle(handle_table *table, hid_t dataset) {
-    size_t count = smaller(table->added, MOST_DATASETS);
-    for (size_t i = 0, at = table->last_found; i < count; i++, at = at + 1 < count ? at + 1 : 0) {
-        handle_info *entry = &table->entries[at];
-        if (entry->handle == dataset && entry->key.generation == hdf5_generation()) {
-            return entry;
-        }
+static outcome weigh_unfiltered(const handle_info *info, hid_t memory_space, hid_t file_space,
+                                uint64_t count, bool leaves_small) {
+    bounding_box box = box_around(info, file_space, count);
+    if (box.volume != count && count > 1) {
+        uint64_t pieces = leaves_small ? piece_count(file_space, count) : UINT64_MAX;
+        bool is_sparse = pieces > FEW_ELEMENTS && box.span >= WIDE_SPAN;
+        return is_sparse || pieces >= (info->is_chunked ? MANY_PIECES_OF_CHUNKS : MANY_PIECES)
+                   ? SERVED
+                   : PASSED_SMALL_READ;
     }
-    return NULL;
+    hid_t places = memory_space == H5S_ALL ? file_space : memory_space;
+    return (info->is_chunked && box.chunks >= MANY_CHUNKS) ||
+                   (count >= LARGE_BOX && box_around(info, places, count).span == count)
+               ? SERVED
+               : PASSED_PLAIN_COPY;
 }
 
-static handle_info *find_dataset(handle_table *table, const dataset_key *key) {
-    for (size_t i = 0; i < smaller(table->added, MOST_DATASETS); i++) {
-        if (memcmp(&table->entries[i].key, key, sizeof *key) == 0) {
-            return &table->entries[i];
-        }
-    }
-    return NULL;
+/* A small part of chunks that fit HDF5's cache is likely to be one read of a loop over them. */
+static outcome weigh_filtered(const handle_info *info, hid_t file_space, uint64_t count) {
+    bounding_box box = box_around(info, file_space, count);
+    bool is_cheap = box.chunks <= smaller(info->chunks_in_hdf5_cache, MANY_CHUNKS / 4) &&
+                    count <= box.chunks * info->chunk_size / 4 &&
+                    (box.volume == count || piece_count(file_space, count) < MANY_PIECES_OF_CHUNKS);
+    return is_cheap ? PASSED_SMALL_READ : SERVED;
 }
 
-/* Within one generation HDF5 never gives out a handle twice, so one that is open and known is still
- * the same dataset. */
-h5reader_status handle_look_up(handle_table *table, h5reader_hid dataset,
-                               const handle_info **info) {
-    if (H5Iget_type(dataset) != H5I_DATASET) {
-        return FAIL(H5READER_ERROR_ARGUMENT, "the handle is not that of an open HDF5 dataset");
+static outcome weigh(handle_info *info, hid_t memory_space, hid_t file_space, uint64_t count,
+                     bool leaves_small) {
+    if (info->is_chunked) {
+        handle_examine_storage(info);
     }
-    handle_info *entry = find_handle(table, dataset);
-    if (entry == NULL) {
-        handle_info fresh = {0};
-        if (!find_key(dataset, NULL, &fresh.key)) {
-            return hdf5_fail(H5READER_ERROR_FORMAT, "HDF5 cannot describe the dataset");
-        }
-        entry = find_dataset(table, &fresh.key);
-        if (entry == NULL) {
-            TRY(describe(dataset, &fresh));
-            entry = &table->entries[table->added++ % MOST_DATASETS];
-            *entry = fresh;
-        }
-        entry->handle = dataset;
+    if (info->is_filtered) {
+        return leaves_small ? weigh_filtered(info, file_space, count) : SERVED;
     }
-    table->last_found = (size_t)(entry - table->entries);
-    *info = entry;
-    return H5READER_OK;
+    return leaves_small && count <= FEW_ELEMENTS
+               ? PASSED_SMALL_READ
+               : weigh_unfiltered(info, memory_space, file_space, count, leaves_small);
+}
+
+outcome handle_weigh_read(handle_info *info, h5reader_hid memory_space, h5reader_hid file_space,
+                          leaving what) {
+    bool leaves_small = what == LEAVE_COPIES_AND_SMALL_READS;
+    if (info->obstacle != SERVED || info->file_obstacle != SERVED || what == LEAVE_NOTHING) {
+        return info->obstacle != SERVED ? info->obstacle : info->file_obstacle;
+    }
+    if (leaves_small && info->is_small) {
+        return PASSED_SMALL_DATASET;
+    }
+    uint64_t count = file_space == H5S_ALL ? info->size : UINT64_MAX;
+    if (file_space != H5S_ALL &&
+        (file_space == info->last_space || H5Iget_type(file_space) == H5I_DATASPACE)) {
+        count = (uint64_t)H5Sget_select_npoints(file_space);
+        info->last_space = file_space;
+    }
+    if (count == UINT64_MAX) {
+        return PASSED_ARGUMENTS;
+    }
+    if (!leaves_small) {
+        return weigh(info, memory_space, file_space, count, false);
+    }
+    /* The program may have opened the dataset for just these elements. */
+    if (count <= FEW_ELEMENTS && info->first_small_reads < FIRST_SMALL_READS) {
+        info->first_small_reads++;
+        return PASSED_SMALL_READ;
+    }
+    /* The reads of a loop are alike, and weighing one takes half as long as HDF5 needs for it. */
+    if (count != info->last_count || info->last_weight == SERVED || count >= WIDE_SPAN) {
+        info->last_weight = weigh(info, memory_space, file_space, count, true);
+        info->last_count = count;
+    }
+    return info->last_weight;
 }

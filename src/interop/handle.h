@@ -1,49 +1,61 @@
-/* What lies behind a program's dataset handle. Every call here needs the HDF5 lock. */
+/* What lies behind a program's dataset handle, and whether a read of it can gain.
+ *
+ * HDF5 reads one element in half a microsecond, and takes ten to describe a dataset. So a handle
+ * is examined in stages, each only when a read needs it. */
 #ifndef H5READER_INTEROP_HANDLE_H
 #define H5READER_INTEROP_HANDLE_H
 
-#include "base/error.h"
-
-#include <h5reader/backend.h>
-
-/* HDF5 gives each file that it opens a new number, and starts again only when it is shut down. A
- * read-only file cannot change while it keeps its number. So equal keys mean equal contents. */
-typedef struct {
-    uint64_t generation, file_number;
-    uint64_t object[2]; /* its address, or its token */
-} dataset_key;
+#include "interop/program_file.h"
 
 typedef struct {
-    h5reader_hid handle; /* the last that stood for it */
-    dataset_key key;
-    uint64_t name_hash;
-    const char *cannot_open; /* why h5reader cannot open the same dataset; or NULL */
-    const char *no_gain;     /* why it would be no faster than H5Dread, or differ; or NULL */
-    bool filtered;
-    h5reader_type number_type; /* H5READER_NATIVE unless it is a standard integer or float */
-    size_t axis_count;
-    uint64_t shape[H5READER_MAX_AXES];
+    h5reader_hid handle;
+    unsigned generation;
+    outcome obstacle; /* to every read of it, as far as is known */
+    uint64_t size;    /* in elements */
+    bool is_chunked, is_small;
+
+    /* Of the reads that were weighed. */
+    unsigned first_small_reads;
+    h5reader_hid last_space;
+    uint64_t last_count;
+    outcome last_weight;
+
+    bool knows_storage; /* and so has the next members */
+    bool is_filtered;
+    bool lacks_filter; /* in the program's HDF5 */
+    bool has_no_fill;  /* H5Dread leaves the buffer alone for an unwritten element */
+    uint64_t chunk_size, chunks_in_hdf5_cache;
+    uint32_t chunk_shape[H5READER_MAX_AXES];
+
+    bool knows_file; /* likewise */
+    outcome file_obstacle;
+    program_file file;
+    uint64_t address; /* of its header, which is also its object reference */
 } handle_info;
 
-enum { MOST_DATASETS = 256 };
+enum { MOST_HANDLES = 1024 };
 
-/* Starts zeroed. The oldest entry gives way to a new one. */
+/* Starts zeroed. Its owner lets one thread at a time use it. HDF5 numbers handles in turn, so a
+ * handle's entry is found from its last digits, and replaces one that is much older. */
 typedef struct {
-    handle_info entries[MOST_DATASETS];
-    size_t added, last_found;
+    handle_info entries[MOST_HANDLES];
+    unsigned watched_generation; /* one more than the last that was known to be watched */
 } handle_table;
 
-/* `*info` is valid while the lock is held. */
-h5reader_status handle_look_up(handle_table *table, h5reader_hid dataset, const handle_info **info);
+/* NULL if the handle is new. It makes no call of HDF5. */
+handle_info *handle_if_known(handle_table *table, h5reader_hid dataset);
 
-/* Gives the names under which the dataset can be opened now, for free() after a failure too.
- * `*obstacle` is NULL, or says why there are none. */
-h5reader_status handle_locate(h5reader_hid dataset, char **path, char **name,
-                              const char **obstacle);
+/* NULL if it is no dataset. `memory_type` is that of a read, or 0. */
+handle_info *handle_look_up(handle_table *table, h5reader_hid dataset, h5reader_hid memory_type);
 
-/* The number type that `type` is, in this machine's byte order or, with `any_order`, in either.
- * H5READER_NATIVE for any other type. */
-h5reader_type number_type_of(h5reader_hid type, bool any_order);
-h5reader_hid hdf5_type_of(h5reader_type number_type);
+void handle_examine_storage(handle_info *info);
+void handle_examine_file(handle_info *info);
+
+/* Which reads one process leaves to HDF5, because that is as fast. */
+typedef enum { LEAVE_NOTHING, LEAVE_COPIES, LEAVE_COPIES_AND_SMALL_READS } leaving;
+
+/* SERVED if one process can make this read faster than HDF5. */
+outcome handle_weigh_read(handle_info *info, h5reader_hid memory_space, h5reader_hid file_space,
+                          leaving what);
 
 #endif

@@ -1,43 +1,49 @@
-/* The files and datasets that a reader has opened for a program's handles. */
+/* The files and datasets that h5reader has opened for a program's handles. */
 #ifndef H5READER_INTEROP_REMEMBERED_H
 #define H5READER_INTEROP_REMEMBERED_H
 
-#include "backends/handles.h"
-#include "interop/handle.h"
+#include "base/meter.h"
+#include "interop/program_file.h"
 
-enum { MOST_FILES = 16 };
+typedef struct remembered remembered;
 
 typedef struct {
-    dataset_key key;   /* of a file, without the object */
-    uint64_t last_use; /* 0: empty */
-    h5reader_file *file;
-    h5reader_dataset *dataset; /* NULL in the table of files */
-} remembered_entry;
+    /* Files are closed only inside collective calls, and by all ranks. That is slower to let go of
+     * them, but some backends and options communicate when a file closes. */
+    bool closes_together;
 
-/* The HDF5 lock guards the tables. Where reads are collective, they change only in collective calls
- * and so hold the same things in the same places on all ranks. */
+    /* Datasets get their paths as names. For one that has none, HDF5 searches the whole file. */
+    bool names_datasets;
+} remembering;
+
+/* Local. Takes over the reader that is to open the files, which may be the NULL of a failure. */
+remembered *remembered_create(h5reader *opener, remembering how);
+void remembered_destroy(remembered *r);
+
+h5reader *remembered_reader(const remembered *r);
+
 typedef struct {
-    h5reader *opener;  /* the reader, or a local one if its reads are not collective */
-    rank_group *group; /* the opener's */
-    handle_table handles;
-    remembered_entry files[MOST_FILES], datasets[MOST_DATASETS];
-    uint64_t uses;
-    uint64_t datasets_added; /* the table fills from its start, so no entry lies past this count */
-    meter earlier_work;      /* on files that are no longer here, and through H5Dread */
-    _Atomic(const char *) last_reason;
-} remembered;
+    uint64_t address;
+    bool refuses_fill; /* a read of an unwritten element is to fail */
+} dataset_key;
 
-/* Local. Makes it at the first call. NULL after a failure. */
-remembered *remembered_by(h5reader *reader);
+/* Some datasets of one of the program's files. */
+typedef struct {
+    program_file file;
+    size_t count;
+    const h5reader_hid *handles;
+    const dataset_key *keys;
+    bool wants_latest; /* if the file has changed since h5reader opened it, open it again */
+} wanted_datasets;
 
-/* Collective. The dataset, for h5reader_close_dataset. If only the program's handle can reach it,
- * `*dataset` is NULL on all ranks, and `*obstacle` says why. */
-h5reader_status remembered_open(remembered *r, h5reader_hid handle, const dataset_key *key,
-                                h5reader_dataset **dataset, const char **obstacle);
+/* Collective. Gives the datasets, for h5reader_close_dataset after a failure too. If any rank comes
+ * with an obstacle, or meets one, all leave with one and with no datasets. */
+h5reader_status remembered_open(remembered *r, const wanted_datasets *wanted,
+                                h5reader_dataset **datasets, outcome *obstacle);
 
-void remembered_statistics(remembered *r, uint64_t values[STATISTIC_COUNT]);
+/* Local. Lets go of the files that the program has closed, unless the ranks close together. */
+void remembered_sweep(remembered *r);
 
-/* Collective. If any rank has an obstacle, all get one. */
-h5reader_status agree_on_obstacle(rank_group *group, const char **obstacle);
+void remembered_statistics(remembered *r, meter *sum);
 
 #endif

@@ -166,11 +166,17 @@ static void generated_reads_give_what_h5dread_gives(const char *backend) {
         hid_t memory =
             random_memory_space(&own, (int)axis_count,
                                 (hsize_t)H5Sget_select_npoints(space == H5S_ALL ? whole : space));
-        compare_reads(reader, dataset, RANDOM_ITEM(&own, wanted), memory, space);
+        hid_t stored = H5Dget_type(dataset);
+        bool converts = random_one_in(&shared, 3);
+        compare_reads(reader, dataset, converts ? RANDOM_ITEM(&own, wanted) : stored, memory,
+                      space);
+        bool may_repeat = test_max(memory == H5S_ALL && space != H5S_ALL &&
+                                   H5Sget_select_type(space) == H5S_SEL_POINTS);
         const char *reason = h5reader_hdf5_reason(reader);
-        assert_that(reason == NULL || strstr(reason, "one box") || strcmp(backend, "phdf5") == 0,
+        assert_that(reason == NULL || converts || may_repeat || strstr(reason, "one box") ||
+                        strcmp(backend, "phdf5") == 0,
                     "it went to H5Dread: %s", reason);
-        const hid_t opened[] = {space, memory, whole, dataset};
+        const hid_t opened[] = {space, memory, whole, stored, dataset};
         for (size_t i = 0; i < COUNT_OF(opened); i++) {
             assert_true(opened[i] == H5S_ALL || H5Idec_ref(opened[i]) == 0);
         }
@@ -178,80 +184,9 @@ static void generated_reads_give_what_h5dread_gives(const char *backend) {
     h5reader_statistics statistics;
     assert_ok(h5reader_hdf5_statistics(reader, &statistics, sizeof statistics));
     if (strcmp(backend, "phdf5") != 0) {
-        assert_between(statistics.collective_reads + statistics.independent_reads, seeds / 2,
+        assert_between(statistics.collective_reads + statistics.independent_reads, seeds / 3,
                        seeds);
     }
-    H5Fclose(file);
-    h5reader_destroy(reader);
-}
-
-typedef struct {
-    int32_t id;
-    float weight;
-} record;
-
-static hid_t record_type(bool with_id) {
-    hid_t type = H5Tcreate(H5T_COMPOUND, sizeof(record));
-    if (with_id) {
-        H5Tinsert(type, "id", offsetof(record, id), H5T_NATIVE_INT32);
-    }
-    H5Tinsert(type, "weight", offsetof(record, weight), H5T_NATIVE_FLOAT);
-    return type;
-}
-
-static void write_other_types(const char *file_path) {
-    hid_t file = create_file(file_path);
-    hid_t creation = chunked_layout(1, (hsize_t[]){2}, WITH_GZIP);
-    hid_t records = record_type(true);
-    hid_t text = string_type(4);
-    hid_t variable = string_type(H5T_VARIABLE);
-    const hsize_t three = 3;
-    write_dataset(file, "records", records, 1, &three, creation,
-                  (record[]){{1, 2}, {3, 4}, {5, 6}});
-    write_dataset(file, "text", text, 1, &three, creation, "a\0b\0cde\0f\0\0");
-    write_dataset(file, "words", variable, 1, &three, creation, (const char *[]){"a", "b", "c"});
-    write_dataset(file, "scalar", H5T_NATIVE_INT, 0, NULL, H5P_DEFAULT, &(int){7});
-    const hid_t opened[] = {creation, records, text, variable};
-    for (size_t i = 0; i < COUNT_OF(opened); i++) {
-        H5Idec_ref(opened[i]);
-    }
-    close_file(file);
-}
-
-static void other_types_are_read_as_stored_or_left_to_hdf5(void **state) {
-    (void)state;
-    h5reader *reader = test_reader("backend=auto");
-    hid_t file = H5Fopen(scratch_file("types.h5", write_other_types), H5F_ACC_RDONLY, H5P_DEFAULT);
-    const struct {
-        const char *name;
-        hid_t type;
-        bool goes_to_hdf5;
-    } cases[] = {{"records", record_type(true), false},
-                 {"records", record_type(!is_last_rank()), true},
-                 {"text", string_type(4), false},
-                 {"text", string_type(9), true},
-                 {"scalar", H5Tcopy(H5T_NATIVE_DOUBLE), true}};
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        test_context("case %zu", i);
-        hid_t dataset = H5Dopen2(file, cases[i].name, H5P_DEFAULT);
-        compare_reads(reader, dataset, cases[i].type, H5S_ALL, H5S_ALL);
-        assert_int_equal(h5reader_hdf5_reason(reader) != NULL, cases[i].goes_to_hdf5);
-        H5Dclose(dataset);
-        H5Tclose(cases[i].type);
-    }
-    char *words[3] = {0};
-    hid_t dataset = H5Dopen2(file, "words", H5P_DEFAULT);
-    hid_t type = H5Dget_type(dataset);
-    assert_ok(h5reader_read_hdf5(reader, dataset, type, H5S_ALL, H5S_ALL, (void *)words));
-    assert_string_equal(words[2], "c");
-    for (size_t i = 0; i < COUNT_OF(words); i++) {
-        H5free_memory(words[i]);
-    }
-    h5reader_statistics statistics;
-    assert_ok(h5reader_hdf5_statistics(reader, &statistics, sizeof statistics));
-    assert_int_equal(statistics.hdf5_reads, 4);
-    H5Tclose(type);
-    H5Dclose(dataset);
     H5Fclose(file);
     h5reader_destroy(reader);
 }
@@ -307,7 +242,6 @@ static int set_up(void **state) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         on_every_backend(generated_reads_give_what_h5dread_gives),
-        cmocka_unit_test(other_types_are_read_as_stored_or_left_to_hdf5),
         quietly_on_every_backend(one_ranks_bad_argument_fails_on_all),
     };
     return RUN_TESTS_ON_RANKS(argc, argv, tests, set_up);

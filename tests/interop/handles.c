@@ -159,7 +159,7 @@ static void links_and_mounts_lead_to_the_dataset_of_the_handle(void **state) {
     H5Dclose(linked);
     hid_t far = H5Fopen(far_path, H5F_ACC_RDONLY, H5P_DEFAULT);
     assert_hdf5(H5Fmount(file, "mount", far, H5P_DEFAULT));
-    assert_mark(reader, H5Dopen2(file, "mount/values", H5P_DEFAULT), 2, "no name");
+    assert_mark(reader, H5Dopen2(file, "mount/values", H5P_DEFAULT), 2, NULL);
     H5Funmount(file, "mount");
     H5Fclose(far);
     H5Fclose(file);
