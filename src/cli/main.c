@@ -3,8 +3,7 @@
 #include "report.h"
 
 #include <stdlib.h>
-
-enum { EXIT_USAGE = 2 };
+#include <string.h>
 
 static h5reader_status run_command(const arguments *given) {
     if (given->help || given->version) {
@@ -26,6 +25,10 @@ static h5reader_status run_command(const arguments *given) {
 }
 
 int main(int argc, char **argv) {
+    /* The rest of its line is another program's, and that program is the one to start MPI. */
+    if (argc > 1 && strcmp(argv[1], "run") == 0) {
+        return command_run(argv + 2);
+    }
     static arguments given;
     json_set_alloc_funcs(allocate_or_exit, free);
     h5reader_status status = parse_arguments(argc, argv, &given);
