@@ -14,6 +14,7 @@ typedef struct message {
     operation base;
     struct message *next; /* in a list of those that wait for their other end */
     struct message *receive;
+    bool has_arrived;
     bool is_copy; /* of an eager send, which is done already; the data follows it */
 } message;
 
@@ -21,8 +22,11 @@ typedef struct {
     message *first, *last;
 } list;
 
+/* For __builtin_setjmp. Unlike swapcontext, it makes no system call. */
+typedef void *resume_point[5];
+
 typedef struct {
-    ucontext_t context;
+    resume_point stopped_at;
     list posted, unexpected;
     bool has_news, is_waiting;
 } process;
@@ -35,7 +39,8 @@ typedef struct {
 } event;
 
 static process *processes, *running;
-static ucontext_t scheduler;
+static resume_point scheduler;
+static char *stacks;
 static void (*job_main)(int rank);
 static event *heap;
 static size_t event_count, heap_capacity;
@@ -80,13 +85,38 @@ static event take_first_event(void) {
 
 /* ---- Ranks ---- */
 
-static void switch_to(void *subject) {
-    running = subject;
-    swapcontext(&scheduler, &running->context);
+static __attribute__((noinline)) void jump_to(resume_point point) {
+    __builtin_longjmp(point, 1);
 }
 
 static void suspend(void) {
-    swapcontext(&running->context, &scheduler);
+    if (__builtin_setjmp(running->stopped_at) == 0) {
+        jump_to(scheduler);
+    }
+}
+
+static void switch_to(void *subject) {
+    running = subject;
+    if (__builtin_setjmp(scheduler) == 0) {
+        jump_to(running->stopped_at);
+    }
+}
+
+static void process_main(void) {
+    job_main((int)(running - processes));
+    suspend();
+}
+
+static void launch(void *subject) {
+    static ucontext_t context;
+    running = subject;
+    getcontext(&context);
+    context.uc_stack =
+        (stack_t){.ss_sp = stacks + (running - processes) * STACK_BYTES, .ss_size = STACK_BYTES};
+    makecontext(&context, process_main, 0);
+    if (__builtin_setjmp(scheduler) == 0) {
+        setcontext(&context);
+    }
 }
 
 static void resume(int rank) {
@@ -142,8 +172,7 @@ static message *match(message *m, list *others, list *own) {
     return NULL;
 }
 
-static void deliver(void *subject) {
-    message *send = subject;
+static void deliver(message *send) {
     operation *receive = &send->receive->base;
     require(send->base.bytes <= receive->bytes, "a message is longer than its receive");
     if (send->base.data != NULL && send->base.bytes > 0) {
@@ -159,6 +188,14 @@ static void deliver(void *subject) {
     }
 }
 
+static void arrive(void *subject) {
+    message *send = subject;
+    send->has_arrived = true;
+    if (send->receive != NULL) {
+        deliver(send);
+    }
+}
+
 /* Gives the time at which the link has carried the message. Packets of different messages take
  * turns, so a short one does not wait for the long ones before it. */
 static double occupy(double *free_at, const message *m) {
@@ -169,13 +206,13 @@ static double occupy(double *free_at, const message *m) {
 
 static void enter_node(void *subject) {
     message *send = subject;
-    schedule(occupy(&link_free_at[host_of(send->base.to)].in, send), deliver, send);
+    schedule(occupy(&link_free_at[host_of(send->base.to)].in, send), arrive, send);
 }
 
 static void transmit(message *send) {
     const double bytes = (double)send->base.bytes;
     if (stays_in_node(send)) {
-        schedule(present + IN_NODE_LATENCY + bytes / IN_NODE_RATE, deliver, send);
+        schedule(present + IN_NODE_LATENCY + bytes / IN_NODE_RATE, arrive, send);
     } else {
         double sent = occupy(&link_free_at[host_of(send->base.from)].out, send);
         schedule(sent - bytes / LINK_RATE + LINK_LATENCY, enter_node, send);
@@ -188,10 +225,17 @@ static void post(void *subject) {
     bool is_receive = m->base.kind == RECEIVE;
     message *other = is_receive ? match(m, &receiver->unexpected, &receiver->posted)
                                 : match(m, &receiver->posted, &receiver->unexpected);
+    if (m->is_copy) {
+        transmit(m);
+    }
     if (other != NULL) {
         message *send = is_receive ? other : m;
         send->receive = is_receive ? m : other;
-        transmit(send);
+        if (send->has_arrived) {
+            deliver(send);
+        } else if (!send->is_copy) {
+            transmit(send);
+        }
     }
 }
 
@@ -209,25 +253,16 @@ static operation *start(operation wanted, double time) {
     return &m->base;
 }
 
-static void process_main(void) {
-    job_main((int)(running - processes));
-}
-
 static void run(int rank_count, void (*rank_main)(int rank)) {
     const size_t count = (size_t)rank_count;
-    char *stacks = mmap(NULL, count * STACK_BYTES, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    stacks = mmap(NULL, count * STACK_BYTES, PROT_READ | PROT_WRITE,
+                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     require(stacks != MAP_FAILED, "out of memory");
     job_main = rank_main;
     processes = zeros(count, sizeof *processes);
     link_free_at = zeros(count, sizeof *link_free_at);
     for (size_t rank = 0; rank < count; rank++) {
-        ucontext_t *context = &processes[rank].context;
-        getcontext(context);
-        context->uc_stack = (stack_t){.ss_sp = stacks + rank * STACK_BYTES, .ss_size = STACK_BYTES};
-        context->uc_link = &scheduler;
-        makecontext(context, process_main, 0);
-        resume((int)rank);
+        schedule(0, launch, &processes[rank]);
     }
     while (event_count > 0) {
         const event next = take_first_event();
