@@ -43,6 +43,9 @@ static h5reader_status bind_request(h5reader_pending *p, const h5reader_read *re
     if (goes_to_backend(p, d)) {
         for_backend[b->count++] = &r->base;
     }
+    if (d->route == ROUTE_HDF5 && b->in_background) {
+        b->blocking_reason = "a dataset is left to H5Dread, which needs the calling thread";
+    }
     return H5READER_OK;
 }
 
@@ -50,42 +53,14 @@ static h5reader_status bind_batch(h5reader_pending *p, const h5reader_read *read
     if (reads == NULL && count > 0) {
         return FAIL(H5READER_ERROR_ARGUMENT, "the array of %zu reads is NULL", count);
     }
-    p->requests =
-        allocate(count, sizeof(bound_request) + sizeof(uint64_t) + sizeof(h5reader_request *));
+    p->requests = count <= 1 ? &p->only.request : allocate(count, sizeof(request_room));
     TRY(allocated(p->requests));
-    h5reader_request **for_backend =
-        (h5reader_request **)((uint64_t *)(p->requests + count) + count);
+    h5reader_request **for_backend = (h5reader_request **)(p->requests + count);
     p->batch.requests = for_backend;
     for (size_t i = 0; i < count; i++) {
         TRY(bind_request(p, &reads[i], for_backend));
     }
     return H5READER_OK;
-}
-
-/* One collective call tells whether all ranks are in this call and have bound their reads, and
- * carries what the backend needs to know of them. */
-static h5reader_status agree_on_batch(h5reader_pending *p, const h5reader_read *reads,
-                                      h5reader_status status) {
-    read_batch *b = &p->batch;
-    uint64_t datasets = HASH_SEED;
-    for (size_t i = 0; status == H5READER_OK && i < p->count; i++) {
-        datasets = hash_number(datasets, reads[i].dataset->signature);
-    }
-    if (status == H5READER_OK) {
-        delegate_propose(b->file->backend, b);
-    }
-    enum { HAS_VIEWS, VOTE, HIGHEST, LOWEST, FACTS };
-    uint64_t most[FACTS + BACKEND_FACTS] = {b->has_views, b->vote, datasets >> 1, ~datasets >> 1};
-    memcpy(most + FACTS, b->facts, sizeof b->facts);
-    const char *call = p->holds_handles ? "start_reads" : "read";
-    TRY(group_agree_on(b->group, status, call_signature(b->file, call, NULL), most,
-                       LENGTH_OF(most)));
-    b->has_views = most[HAS_VIEWS];
-    b->vote = most[VOTE];
-    memcpy(b->facts, most + FACTS, sizeof b->facts);
-    bool are_same = most[HIGHEST] + most[LOWEST] == UINT64_MAX >> 1;
-    b->is_uneven = !are_same;
-    return b->has_views || are_same ? H5READER_OK : group_agree(b->group, H5READER_OK, datasets);
 }
 
 /* ---- Completing ---- */
@@ -95,8 +70,11 @@ static h5reader_status complete_request(const h5reader_pending *p, bound_request
     return request_complete(r);
 }
 
-static h5reader_status complete(read_batch *b, h5reader_status status) {
-    const h5reader_pending *p = (const h5reader_pending *)b;
+static h5reader_status complete(h5reader_pending *p) {
+    read_batch *b = &p->batch;
+    h5reader_status status =
+        p->is_running ? delegate_finish(b->file->backend, b) : failure_raise(&p->failure);
+    p->is_running = false;
     for (size_t i = 0; i < p->count && status == H5READER_OK; i++) {
         status = stored_blame(p->requests[i].wanted.dataset, complete_request(p, &p->requests[i]));
     }
@@ -161,27 +139,65 @@ static void leave(const read_batch *b, uint64_t earlier_calls) {
 
 static h5reader_status start(h5reader_pending *p) {
     read_batch *b = &p->batch;
-    p->is_open = true;
     if (b->count == 0 && !b->is_uneven) {
         return H5READER_OK;
     }
-    TRY(is_built_in(p) || b->has_views
-            ? delegate_start(b->file->backend, b)
-            : read_part_by_part(b, (uint64_t *)(p->requests + p->count)));
-    p->is_running = is_built_in(p) || b->has_views;
+    if (!is_built_in(p) && !b->has_views) {
+        return read_part_by_part(b, (uint64_t *)(b->requests + p->count));
+    }
+    TRY(delegate_start(b->file->backend, b));
+    p->is_running = true;
+    return H5READER_OK;
+}
+
+/* It is left asking for nothing, in case the other ranks go on to read together. */
+static h5reader_status read_before_agreeing(h5reader_pending *p) {
+    failure_keep_first(&p->failure, start(p));
+    h5reader_status status = complete(p);
+    p->failure.status = H5READER_OK;
+    for (size_t i = 0; i < p->count; i++) {
+        p->requests[i].read.transfer.client_count = 0;
+    }
+    return status;
+}
+
+/* One collective call tells whether all ranks are in this call and have bound the same datasets.
+ * Ranks that read for themselves do so first, so that it carries the outcome too. */
+static h5reader_status agree_on_batch(h5reader_pending *p, const h5reader_read *reads,
+                                      h5reader_status status) {
+    read_batch *b = &p->batch;
+    uint64_t datasets = HASH_SEED;
+    for (size_t i = 0; status == H5READER_OK && i < p->count; i++) {
+        datasets = hash_number(datasets, reads[i].dataset->signature);
+    }
+    bool has_read = status == H5READER_OK && backend_vote(b) && !p->holds_handles;
+    status = has_read ? read_before_agreeing(p) : status;
+    enum { IS_UNREAD, HAS_VIEWS, VOTE, HIGHEST, LOWEST };
+    uint64_t most[] = {!has_read, b->has_views, b->vote, datasets >> 1, ~datasets >> 1};
+    uint64_t signature = call_signature(b->file, p->holds_handles ? "start_reads" : "read", NULL);
+    size_t outer = meter_enter(&b->file->meter, STATISTIC(exchange_nanoseconds));
+    status = group_agree_on(b->group, status, signature, most, LENGTH_OF(most));
+    meter_leave(&b->file->meter, outer);
+    TRY(status);
+    b->has_views = most[HAS_VIEWS];
+    b->vote = most[VOTE];
+    b->is_uneven = most[HIGHEST] + most[LOWEST] != UINT64_MAX >> 1;
+    TRY(b->is_uneven && !b->has_views ? group_agree(b->group, H5READER_OK, datasets) : H5READER_OK);
+    p->is_open = most[IS_UNREAD];
+    p->number = ++b->file->reader->batches_agreed;
     return H5READER_OK;
 }
 
 void batch_begin(h5reader_pending *p, h5reader_file *file, rank_group *group,
                  const h5reader_read *reads, size_t count, bool is_started,
                  h5reader_status status) {
-    memset(p, 0, offsetof(h5reader_pending, failure));
+    memset(p, 0, offsetof(h5reader_pending, only));
     p->failure.status = H5READER_OK;
     p->holds_handles = is_started;
+    p->generation = fork_generation();
     read_batch *b = &p->batch;
     b->file = is_started ? h5reader_retain_file(file) : file;
     b->group = group;
-    b->complete = complete;
     /* With a group, the ranks have agreed on that when they made the reader. */
     b->in_background =
         is_started && file->reader->may_start_threads && (group != NULL || mpi_allows_threads());
@@ -192,12 +208,9 @@ void batch_begin(h5reader_pending *p, h5reader_file *file, rank_group *group,
     if (status == H5READER_OK) {
         status = bind_batch(p, reads, count);
     }
-    if (group != NULL) {
-        size_t outer = meter_enter(&file->meter, STATISTIC(exchange_nanoseconds));
-        status = agree_on_batch(p, reads, status);
-        meter_leave(&file->meter, outer);
-    }
-    failure_keep_first(&p->failure, status == H5READER_OK ? start(p) : status);
+    p->is_open = group == NULL && status == H5READER_OK;
+    status = group != NULL ? agree_on_batch(p, reads, status) : status;
+    failure_keep_first(&p->failure, p->is_open ? start(p) : status);
     leave(b, calls);
 }
 
@@ -211,12 +224,10 @@ bool batch_progress(h5reader_pending *p) {
 h5reader_status batch_end(h5reader_pending *p) {
     read_batch *b = &p->batch;
     uint64_t calls = enter(b);
-    h5reader_status status =
-        p->is_running ? delegate_finish(b->file->backend, b) : failure_raise(&p->failure);
-    if (p->is_open && !b->is_agreed) {
-        status = complete(b, status);
+    h5reader_status status = p->is_open ? complete(p) : failure_raise(&p->failure);
+    if (p->is_open && b->group != NULL && p->generation == fork_generation()) {
         size_t outer = meter_enter(&b->file->meter, STATISTIC(exchange_nanoseconds));
-        status = b->group != NULL ? group_agree(b->group, status, 0) : status;
+        status = group_agree(b->group, status, p->number);
         meter_leave(&b->file->meter, outer);
     }
     leave(b, calls);
@@ -227,7 +238,9 @@ h5reader_status batch_end(h5reader_pending *p) {
     for (size_t i = 0; i < p->count; i++) {
         request_release(&p->requests[i], status);
     }
-    free(p->requests);
+    if (p->requests != &p->only.request) {
+        free(p->requests);
+    }
     if (p->holds_handles) {
         h5reader_close_file(b->file);
     }

@@ -5,14 +5,27 @@
 
 #include "backends/batch.h"
 
+/* What a batch needs for each read. Its block holds all the requests, then the pointers, and then
+ * the counts. */
+typedef struct {
+    bound_request request;
+    h5reader_request *for_backend;
+    uint64_t part_count;
+} request_room;
+
 struct h5reader_pending {
     read_batch batch; /* its requests are all but those that the library reads itself */
     bound_request *requests;
     size_t count;
-    bool is_open;    /* the ranks have agreed on it, and will agree on its outcome */
+    uint64_t number; /* among its group's batches, so that ranks cannot mix up their outcomes */
+    bool is_open;    /* it is sound on all ranks, and its outcome is still to come */
     bool is_running; /* in the backend */
     bool holds_handles, got_null;
-    failure failure; /* only its status starts with a value */
+    unsigned generation; /* the fork_generation in which it began */
+
+    /* These are not zeroed at the start. */
+    request_room only;
+    failure failure;
 };
 
 /* Collective in `group`, which may be NULL. `status` is that of the caller's preparations. A batch

@@ -19,19 +19,13 @@ static rank_group *reading_group(const h5reader_file *file) {
     return h5reader_reads_are_collective(file->reader) ? file_group(file) : NULL;
 }
 
-static h5reader_status read_batch_now(h5reader_file *file, rank_group *group,
-                                      const h5reader_read *reads, size_t count,
-                                      h5reader_status status) {
-    h5reader_pending p;
-    batch_begin(&p, file, group, reads, count, false, status);
-    return batch_end(&p);
-}
-
 h5reader_status h5reader_read_many(h5reader_file *file, const h5reader_read *reads, size_t count) {
     if (file == NULL) {
         return h5reader_fail_null("the file");
     }
-    return read_batch_now(file, reading_group(file), reads, count, H5READER_OK);
+    h5reader_pending p;
+    batch_begin(&p, file, reading_group(file), reads, count, false, H5READER_OK);
+    return batch_end(&p);
 }
 
 h5reader_pending *h5reader_start_reads(h5reader_file *file, const h5reader_read *reads,
@@ -94,20 +88,4 @@ void h5reader_free_read(const h5reader_read *read) {
             H5READER_OK) {
         output_discard(&o);
     }
-}
-
-__attribute__((weak)) h5reader_status h5reader_read_attribute(h5reader_file *file,
-                                                              const char *object, const char *name,
-                                                              h5reader_type type, void *out,
-                                                              size_t out_bytes) {
-    h5reader_dataset *value = dataset_open_value(file, object, name);
-    if (value == NULL) {
-        return h5reader_last_status();
-    }
-    h5reader_selection *all = h5reader_select_all();
-    h5reader_read read = {value, all, type, out, out_bytes, 0};
-    h5reader_status status = read_batch_now(file, file->reader->group, &read, 1, allocated(all));
-    h5reader_selection_free(all);
-    h5reader_close_dataset(value);
-    return status;
 }

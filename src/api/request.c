@@ -11,7 +11,7 @@ static void read_the_product(bound_request *r) {
                     .footprints = &w->footprint,
                     .sinks = &w->sink,
                     .client_count = w->footprint.size > 0};
-    r->read = (local_read){all, &w->selection, w->sink->record_bytes};
+    r->read = (local_read){all, &w->selection};
     r->base.size = w->footprint.size;
 }
 
@@ -20,7 +20,6 @@ static h5reader_status bind_parts(bound_request *r, bool only_products) {
     TRY(parts_create(&r->parts, &d->geometry, r->wanted.selection, only_products));
     TRY(parts_open_outputs(&r->parts, &r->output));
     r->read = read_of_parts(&r->parts, d);
-    r->read.record_bytes = r->output.base.record_bytes;
     for (size_t i = 0; i < r->parts.count; i++) {
         r->base.size += r->parts.footprints[i].size;
     }

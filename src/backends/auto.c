@@ -94,22 +94,19 @@ policy policy_of(const char *backend, const file_site *site, size_t cores,
                        costs);
 }
 
-static void propose(void *state, read_batch *b) {
-    automatic *self = state;
-    if (self->together == NULL || b->group == NULL) {
-        return;
-    }
-    bool is_open_question = self->picked == self->alone;
+bool backend_vote(read_batch *b) {
+    const automatic *self = b->file->backend->state;
+    bool is_independent = self->picked == self->alone;
     decoding_work work = {0};
-    for (size_t i = 0; i < b->count; i++) {
+    for (size_t i = 0; i < b->count && self->together != NULL; i++) {
         const transfer *t = &bound(b->requests[i])->read.transfer;
         if (t->dataset->has_copies) {
             b->vote = VOTE_ALONE;
-        } else if (b->vote == VOTE_AS_PICKED && is_open_question && add_work(&work, t)) {
+        } else if (b->vote == VOTE_AS_PICKED && is_independent && add_work(&work, t)) {
             b->vote = VOTE_TOGETHER;
         }
     }
-    delegate_propose(self->together, b);
+    return is_independent && b->vote != VOTE_TOGETHER;
 }
 
 /* Only the library's own backends know the datasets of views. */
@@ -168,7 +165,7 @@ static h5reader_status open_others(automatic *self, const backend_entry *entry) 
 }
 
 h5reader_status backend_open(h5reader_file *file, const backend_entry *entry) {
-    static const batch_slots slots = {propose, start, progress, finish};
+    static const batch_slots slots = {start, progress, finish};
     rank_group *group = backend_opens_together(entry) ? file_group(file) : NULL;
     automatic *self = allocate_zeroed(1, sizeof *self);
     h5reader_status status = group_agree(group, allocated(self), hash_text(HASH_SEED, entry->name));

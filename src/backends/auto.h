@@ -24,6 +24,10 @@ bool is_worth_sharing(const local_read *reads, size_t count);
 /* Who reads a batch of a file that `picked` has won. `shares` if some rank finds that worth it. */
 const char *backend_for_batch(const file_site *site, const char *picked, bool shares);
 
+/* Sets this rank's vote on a batch. Returns whether the rank can read its part before it knows the
+ * others' votes. If they then read together, it joins them and asks for nothing. */
+bool backend_vote(read_batch *b);
+
 /* The policy of serial, aggregating or collective, as make_policy gives it. */
 policy policy_of(const char *backend, const file_site *site, size_t cores,
                  const storage_costs *costs);

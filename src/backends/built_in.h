@@ -6,8 +6,7 @@
 
 extern const h5reader_backend serial_backend, aggregating_backend, collective_backend,
     phdf5_backend;
-extern const batch_slots independent_slots;
-extern const batch_slots collective_slots __attribute__((weak));
+extern const batch_slots independent_slots, collective_slots;
 
 /* The state for serial_backend that h5reader_open_executor describes. It takes `stand_in` over,
  * which may be NULL. */
@@ -37,10 +36,6 @@ static inline bool suits_collective_reading(const h5reader_site *site) {
 /* The backend for a rank that reads alone. */
 static inline const char *independent_backend(const h5reader_site *site) {
     return site->shared ? "aggregating" : "serial";
-}
-
-static inline bool tunes_itself(const option_set *o) {
-    return strcmp(o->backend, "aggregating") != 0;
 }
 
 /* The `unavailable` slot of a backend that needs a communicator. */

@@ -62,19 +62,6 @@ h5reader_delegate *h5reader_open_executor(h5reader_file *file, const char *optio
     return d;
 }
 
-static h5reader_status read_by_slots(const h5reader_delegate *d, h5reader_request *const *requests,
-                                     size_t count) {
-    read_batch b = {.file = d->file, .requests = requests, .count = count};
-    const batch_slots *slots = d->entry->slots;
-    if (slots->propose != NULL) {
-        b.group = file_group(d->file);
-        slots->propose(d->state, &b);
-        TRY(group_reduce(b.group, REDUCE_MAX, b.facts, BACKEND_FACTS));
-    }
-    TRY(slots->start(d->state, &b));
-    return slots->finish(d->state, &b);
-}
-
 h5reader_status h5reader_delegate_read(h5reader_delegate *delegate,
                                        h5reader_request *const *requests, size_t count) {
     if (delegate == NULL) {
@@ -82,7 +69,10 @@ h5reader_status h5reader_delegate_read(h5reader_delegate *delegate,
     }
     const backend_entry *entry = delegate->entry;
     if (entry->slots != NULL) {
-        return read_by_slots(delegate, requests, count);
+        read_batch b = {.file = delegate->file, .requests = requests, .count = count};
+        b.group = entry->slots != &independent_slots ? file_group(b.file) : NULL;
+        TRY(entry->slots->start(delegate->state, &b));
+        return entry->slots->finish(delegate->state, &b);
     }
     if (entry->table.read_many != NULL) {
         return explained(entry, entry->table.read_many(delegate->state, requests, count));
@@ -95,12 +85,6 @@ h5reader_status h5reader_delegate_read(h5reader_delegate *delegate,
         failure_keep_first(&first, stored_blame(bound(requests[i])->wanted.dataset, status));
     }
     return failure_raise(&first);
-}
-
-void delegate_propose(const h5reader_delegate *d, read_batch *b) {
-    if (d->entry->slots != NULL && d->entry->slots->propose != NULL) {
-        d->entry->slots->propose(d->state, b);
-    }
 }
 
 h5reader_status delegate_start(h5reader_delegate *d, read_batch *b) {

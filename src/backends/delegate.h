@@ -17,7 +17,6 @@ h5reader_status delegate_create(h5reader_file *file, const backend_entry *entry,
                                 h5reader_delegate **opened);
 
 /* As in batch_slots. A backend that has none reads the whole batch at its start. */
-void delegate_propose(const h5reader_delegate *d, read_batch *b);
 h5reader_status delegate_start(h5reader_delegate *d, read_batch *b);
 bool delegate_progress(const h5reader_delegate *d, read_batch *b);
 h5reader_status delegate_finish(const h5reader_delegate *d, read_batch *b);

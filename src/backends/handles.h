@@ -32,7 +32,4 @@ static inline bound_request *bound(h5reader_request *request) {
     return (bound_request *)request;
 }
 
-/* The requests' reads side by side, for free(); NULL if out of memory. */
-local_read *list_reads(h5reader_request *const *requests, size_t count);
-
 #endif

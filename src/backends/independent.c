@@ -86,38 +86,42 @@ static policy tune(void *state, const request_times *recent) {
     return rules;
 }
 
+static stream_setup setup_for(independent *self, const read_batch *b, policy *tuned) {
+    if (self->is_tuned) {
+        *tuned = tune(self, &(request_times){0});
+    }
+    return (stream_setup){.queue = self->file->reader->queue,
+                          .meter = &self->file->meter,
+                          .rules = self->is_tuned ? tuned : &self->rules,
+                          .in_background = b->in_background,
+                          .own = self->file->storage,
+                          .stand_in = self->stand_in,
+                          .tune = self->is_tuned ? tune : NULL,
+                          .context = self};
+}
+
 typedef struct {
     stream *stream;
     transfer transfers[];
 } independent_run;
 
 static h5reader_status start(void *state, read_batch *b) {
-    independent *self = state;
+    policy tuned;
+    stream_setup setup = setup_for(state, b, &tuned);
+    if (b->count == 1 && !b->in_background) { /* for a small read, allocating would show */
+        return stream_run(&setup, &bound(b->requests[0])->read.transfer, 1);
+    }
     independent_run *run = allocate(1, sizeof *run + b->count * sizeof(transfer));
     TRY(allocated(run));
     for (size_t i = 0; i < b->count; i++) {
-        const bound_request *r = bound(b->requests[i]);
-        run->transfers[i] = r->read.transfer;
-        if (r->wanted.dataset->route == ROUTE_HDF5 && b->blocking_reason == NULL) {
-            b->blocking_reason = "a dataset is left to H5Dread, which needs the calling thread";
-        }
+        run->transfers[i] = bound(b->requests[i])->read.transfer;
     }
-    policy tuned;
-    stream_setup setup = {.queue = self->file->reader->queue,
-                          .meter = &self->file->meter,
-                          .rules = &self->rules,
-                          .in_background = b->in_background,
-                          .own = self->file->storage,
-                          .stand_in = self->stand_in,
-                          .context = self};
-    if (self->is_tuned) {
-        tuned = tune(self, &(request_times){0});
-        setup.rules = &tuned;
-        setup.tune = tune;
-    }
-    b->run = run;
-    h5reader_status status = stream_start(&setup, run->transfers, b->count, &run->stream);
-    if (status != H5READER_OK) {
+    h5reader_status status = b->in_background
+                                 ? stream_start(&setup, run->transfers, b->count, &run->stream)
+                                 : stream_run(&setup, run->transfers, b->count);
+    if (b->in_background && status == H5READER_OK) {
+        b->run = run;
+    } else {
         free(run);
     }
     return status;
@@ -125,11 +129,14 @@ static h5reader_status start(void *state, read_batch *b) {
 
 static bool progress(void *state, read_batch *b) {
     (void)state;
-    return stream_progress(((independent_run *)b->run)->stream);
+    return b->run == NULL || stream_progress(((independent_run *)b->run)->stream);
 }
 
 static h5reader_status finish(void *state, read_batch *b) {
     (void)state;
+    if (b->run == NULL) {
+        return H5READER_OK;
+    }
     h5reader_status status = stream_finish(((independent_run *)b->run)->stream, H5READER_OK);
     free(b->run);
     return status;
@@ -145,7 +152,7 @@ static int aggregating_priority(void *context, const h5reader_site *site) {
     return bid(site_options(site)->aggregating_priority, site->shared, 30, 10);
 }
 
-const batch_slots independent_slots = {NULL, start, progress, finish};
+const batch_slots independent_slots = {start, progress, finish};
 
 const h5reader_backend serial_backend = {.struct_size = sizeof(h5reader_backend),
                                          .open_file = open_file,

@@ -34,6 +34,9 @@ static const char *dataset_hazard(const phdf5 *self, const stored_dataset *d) {
     if (self->file_hazard != NULL) {
         return self->file_hazard;
     }
+    if (d->is_unnamed) {
+        return "the dataset was opened by a reference, and has no path for parallel HDF5";
+    }
     if (d->route == ROUTE_FILL) {
         return "the dataset was never written, on which parallel HDF5 can hang";
     }

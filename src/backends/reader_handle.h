@@ -2,6 +2,7 @@
 #ifndef H5READER_BACKENDS_READER_HANDLE_H
 #define H5READER_BACKENDS_READER_HANDLE_H
 
+#include "base/linux.h"
 #include "mpi/group.h"
 #include "transfer/stream.h"
 
@@ -11,10 +12,9 @@ struct h5reader {
     rank_group *group;
     const char *absence; /* why the communicator it was given is of no use */
     _Atomic uint64_t files_opened;
-    bool may_start_threads; /* on all ranks */
-    union {
-        request_queue *queue, *executor;
-    };
+    uint64_t batches_agreed; /* by its group */
+    bool may_start_threads;  /* on all ranks */
+    request_queue *queue;
     _Atomic(void *) attachment; /* of a layer above, and freed with the reader */
     void (*free_attachment)(void *attachment);
     _Atomic(void *) interop;

@@ -58,17 +58,3 @@ void failure_name_rank(int rank) {
         last.names_rank = true;
     }
 }
-
-void failure_keep_first(failure *first, h5reader_status status) {
-    if (status != H5READER_OK && first->status == H5READER_OK) {
-        *first = last;
-        first->status = status;
-    }
-}
-
-h5reader_status failure_raise(const failure *kept) {
-    if (kept->status != H5READER_OK) {
-        last = *kept;
-    }
-    return kept->status;
-}

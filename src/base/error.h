@@ -36,7 +36,18 @@ void failure_name_rank(int rank);
     } while (0)
 
 /* For work that goes on after a failure: remembers the first one. */
-void failure_keep_first(failure *first, h5reader_status status);
-h5reader_status failure_raise(const failure *kept);
+static inline void failure_keep_first(failure *first, h5reader_status status) {
+    if (status != H5READER_OK && first->status == H5READER_OK) {
+        *first = *last_failure();
+        first->status = status;
+    }
+}
+
+static inline h5reader_status failure_raise(const failure *kept) {
+    if (kept->status != H5READER_OK) {
+        *last_failure() = *kept;
+    }
+    return kept->status;
+}
 
 #endif

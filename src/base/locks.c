@@ -5,7 +5,7 @@ static pthread_mutex_t mutexes[] = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INI
 _Static_assert(sizeof mutexes / sizeof(pthread_mutex_t) == LOCK_COUNT, "one mutex for each lock");
 
 static _Thread_local unsigned depths[LOCK_COUNT];
-static unsigned generation;
+unsigned forks_so_far;
 
 static lru_list object_locks;
 static pthread_mutex_t object_locks_mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -48,10 +48,6 @@ static void for_each_object_lock(void (*act)(object_lock *)) {
     }
 }
 
-unsigned fork_generation(void) {
-    return generation;
-}
-
 static void take_all(void) {
     for (int lock = 0; lock < LOCK_COUNT; lock++) {
         lock_take((process_lock)lock);
@@ -69,7 +65,7 @@ static void release_all(void) {
 }
 
 static void release_all_in_child(void) {
-    generation++;
+    forks_so_far++;
     release_all();
 }
 

@@ -34,6 +34,10 @@ static inline void object_lock_release(object_lock *lock) {
 }
 
 /* Changes in the child of a fork. Threads that started under another value do not exist there. */
-unsigned fork_generation(void);
+extern unsigned forks_so_far;
+
+static inline unsigned fork_generation(void) {
+    return forks_so_far;
+}
 
 #endif

@@ -16,7 +16,9 @@ void *allocate(uint64_t count, size_t size) {
     uint64_t bytes = saturating_product(count, size);
     void *block = bytes > PTRDIFF_MAX ? NULL : malloc(bytes > 0 ? bytes : 1);
     /* Touching a fresh block page by page costs more than filling it from the page cache. */
-    prefer_huge_pages(block, bytes);
+    if (bytes >= MIB) {
+        prefer_huge_pages(block, bytes);
+    }
     return checked(block, bytes);
 }
 
@@ -70,6 +72,8 @@ void *buffer_scratch(buffer *b, uint64_t size) {
 }
 
 void buffer_free(buffer *b) {
-    free(b->data);
+    if (b->data != NULL) {
+        free(b->data);
+    }
     *b = (buffer){0};
 }

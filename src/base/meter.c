@@ -36,12 +36,9 @@ void meter_read(const meter *m, uint64_t values[STATISTIC_COUNT]) {
     }
 }
 
-size_t meter_enter(meter *m, size_t phase) {
+size_t meter_switch_phase(meter *m, size_t phase) {
     static _Thread_local size_t current; /* 0, which is no time statistic, outside all phases */
     static _Thread_local uint64_t since;
-    if (!m->timing) {
-        return 0;
-    }
     uint64_t now = clock_nanoseconds();
     size_t outer = current;
     if (outer != 0) {
@@ -50,8 +47,4 @@ size_t meter_enter(meter *m, size_t phase) {
     current = phase;
     since = now;
     return outer;
-}
-
-void meter_leave(meter *m, size_t outer_phase) {
-    (void)meter_enter(m, outer_phase);
 }

@@ -36,7 +36,14 @@ void meter_read(const meter *m, uint64_t values[STATISTIC_COUNT]);
 
 /* Charges this thread's time to one statistic until meter_leave. Phases nest, and an inner one's
  * time is not charged to the outer. */
-size_t meter_enter(meter *m, size_t phase);
-void meter_leave(meter *m, size_t outer_phase);
+size_t meter_switch_phase(meter *m, size_t phase);
+
+static inline size_t meter_enter(meter *m, size_t phase) {
+    return m->timing ? meter_switch_phase(m, phase) : 0;
+}
+
+static inline void meter_leave(meter *m, size_t outer_phase) {
+    (void)meter_enter(m, outer_phase);
+}
 
 #endif

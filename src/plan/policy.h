@@ -34,12 +34,6 @@ typedef struct {
     bool read_ahead;
 } policy;
 
-typedef struct {
-    const option_set *settings;
-    const policy *rules;
-    int rank_count, node_count;
-} job_shape;
-
 typedef enum {
     POLICY_SERIAL,
     POLICY_AGGREGATING,
@@ -51,26 +45,5 @@ typedef enum {
  * assumed. An option that is set wins over all that the kind would choose. */
 policy make_policy(policy_kind kind, const option_set *o, const h5reader_site *site, size_t cores,
                    const storage_costs *costs);
-
-static inline policy serial_policy(const option_set *o, const h5reader_site *site, size_t cores) {
-    return make_policy(POLICY_SERIAL, o, site, cores, NULL);
-}
-static inline policy aggregating_policy(const option_set *o, const h5reader_site *site,
-                                        size_t cores) {
-    return make_policy(POLICY_AGGREGATING, o, site, cores, NULL);
-}
-static inline policy collective_policy(const option_set *o, const h5reader_site *site,
-                                       size_t cores) {
-    return make_policy(POLICY_COLLECTIVE, o, site, cores, NULL);
-}
-static inline policy tuned_policy(const option_set *o, const h5reader_site *site, size_t cores,
-                                  const storage_costs *costs) {
-    return make_policy(POLICY_TUNED, o, site, cores, costs);
-}
-static inline void apply_costs(policy *p, const option_set *o, storage_costs costs) {
-    h5reader_site site = {.shared = p->is_shared, .block_bytes = p->block_bytes};
-    *p = make_policy(POLICY_COLLECTIVE, o, &site, p->threads, &costs);
-}
-#define shortened_request least_column_request
 
 #endif

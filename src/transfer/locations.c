@@ -2,14 +2,14 @@
 
 #include "transfer/queue.h"
 
-/* A cache entry holds the locations of this many consecutive chunks. Its contents change under the
- * cache's lock. */
+/* A cache entry holds the locations of this many consecutive chunks. Threads may fill in the same
+ * one at once. */
 enum { CHUNKS_A_PAGE = 32 };
 
 typedef struct {
-    uint64_t offset, bytes;
-    uint32_t skipped_filters;
-    uint8_t visits; /* 0 until it is known */
+    _Atomic uint64_t offset, bytes;
+    _Atomic uint32_t skipped_filters;
+    _Atomic uint8_t visits; /* 0 until it is known */
 } known_location;
 
 typedef struct {
@@ -39,16 +39,13 @@ static known_location *slot_of(page_cursor *c, uint64_t chunk, bool creates) {
 static void recall(page_cursor c, chunk_location *locations, uint8_t *visits, size_t count) {
     for (size_t i = 0; i < count; i++) {
         known_location *known = slot_of(&c, locations[i].chunk, false);
-        known_location found = {0};
-        if (known != NULL) {
-            object_lock_take(&c.cache->lock);
-            found = *known;
-            known->visits += known->visits > 0 && known->visits < UINT8_MAX;
-            object_lock_release(&c.cache->lock);
+        visits[i] = known != NULL ? known->visits : 0;
+        if (visits[i] > 0) {
+            locations[i] = (chunk_location){locations[i].chunk, known->offset, known->bytes,
+                                            known->skipped_filters};
+            atomic_store_explicit(&known->visits, visits[i] + (visits[i] < UINT8_MAX),
+                                  memory_order_release);
         }
-        locations[i] =
-            (chunk_location){locations[i].chunk, found.offset, found.bytes, found.skipped_filters};
-        visits[i] = found.visits;
     }
     cache_release(c.cache, c.page);
 }
@@ -58,9 +55,11 @@ static void remember(page_cursor c, const chunk_location *locations, size_t coun
         const chunk_location *found = &locations[i];
         known_location *known = slot_of(&c, found->chunk, true);
         if (known != NULL) {
-            object_lock_take(&c.cache->lock);
-            *known = (known_location){found->offset, found->bytes, found->skipped_filters, 1};
-            object_lock_release(&c.cache->lock);
+            atomic_store_explicit(&known->offset, found->offset, memory_order_relaxed);
+            atomic_store_explicit(&known->bytes, found->bytes, memory_order_relaxed);
+            atomic_store_explicit(&known->skipped_filters, found->skipped_filters,
+                                  memory_order_relaxed);
+            atomic_store_explicit(&known->visits, 1, memory_order_release);
         }
     }
     cache_release(c.cache, c.page);

@@ -1,6 +1,6 @@
 #include "transfer/stream.h"
 
-#include "transfer/dry_list.h"
+#include "transfer/dry_run.h"
 #include "transfer/merging.h"
 #include "transfer/resolvers.h"
 
@@ -14,8 +14,6 @@ enum { ITEMS_A_LIST = 8192, FEWEST_ITEMS_A_LIST = 64 };
 enum { FIRST_LIST_ITEMS = 8, LIST_GROWTH = 4, FEWEST_ROUNDS = 8 };
 #define FIRST_LIST_BYTES (256 * KIB)
 
-#undef fetcher_take_times
-#undef MOST_IN_STEP
 enum { MOST_IN_STEP = 16 };
 
 struct stream {
@@ -59,7 +57,8 @@ static bool is_contiguous(const stored_dataset *d) {
 }
 
 static bool fill_the_same_records(const transfer *a, const transfer *b) {
-    return a->record_bytes == b->record_bytes && is_contiguous(a->dataset) &&
+    return a->record_bytes == b->record_bytes &&
+           (a->dataset != b->dataset || a->used_bytes.end == 0) && is_contiguous(a->dataset) &&
            is_contiguous(b->dataset) &&
            a->dataset->geometry.unit_count == b->dataset->geometry.unit_count;
 }
@@ -79,19 +78,24 @@ static size_t count_columns(const stream *s) {
     return count;
 }
 
-static h5reader_status open_next(stream *s, size_t count) {
-    for (const transfer *end = s->next + count; s->next < end;) {
-        transfer t = *s->next++;
-        if (count > 1) {
-            t.longest_request =
-                larger(s->rules.columns_request / count, s->rules.least_column_request);
-        }
-        if (t.client_count > 0) {
-            s->open[s->open_count] = NULL;
-            TRY(stored_blame(t.dataset, open_any(&t, &s->list, &s->open[s->open_count++])));
-        }
+/* `t` is the one that was next, and `columns` how many go in step with it. */
+static h5reader_status open_transfer(stream *s, transfer t, size_t columns) {
+    void *joined = NULL;
+    if (columns > 1) {
+        t.longest_request =
+            larger(s->rules.columns_request / columns, s->rules.least_column_request);
+    } else if (s->next < s->end) {
+        TRY(join_fields(&t, &s->next, s->end, &joined));
     }
-    return H5READER_OK;
+    resolver *opened = NULL;
+    h5reader_status status = open_any(&t, &s->list, &opened);
+    if (opened == NULL) {
+        free(joined);
+    } else {
+        opened->owned = joined;
+        s->open[s->open_count++] = opened;
+    }
+    return stored_blame(t.dataset, status);
 }
 
 static uint64_t next_row(const resolver *column) {
@@ -133,7 +137,10 @@ static h5reader_status fill_list(stream *s) {
             break;
         }
         list->keeps_order = count > 1;
-        TRY(open_next(s, count));
+        for (size_t i = 0; i < count; i++) {
+            const transfer *t = s->next++;
+            TRY(t->client_count > 0 ? open_transfer(s, *t, count) : H5READER_OK);
+        }
     }
     return H5READER_OK;
 }

@@ -48,6 +48,4 @@ h5reader_status stream_finish(stream *s, h5reader_status so_far);
 
 h5reader_status stream_run(const stream_setup *setup, const transfer *transfers, size_t count);
 
-#include "transfer/executor.h"
-
 #endif

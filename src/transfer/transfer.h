@@ -24,13 +24,17 @@ typedef struct {
 typedef struct {
     transfer transfer;
     const h5reader_selection *const *selections; /* one a client */
-    size_t record_bytes;                         /* as in its sinks, and known without any */
 } local_read;
 
 /* The footprint of a product that has been checked against the dataset. Free it after a failure
  * too. */
 h5reader_status footprint_of_selection(footprint *f, const geometry *g,
                                        const h5reader_selection *selection);
+
+/* Where consecutive transfers take fields of one dataset, makes `*t` one transfer with the clients
+ * of all, so that the records are fetched and decoded once. `*next` is the one after `*t`, and
+ * moves past those that were joined. `*memory` is for free(), and stays NULL if there were none. */
+h5reader_status join_fields(transfer *t, const transfer **next, const transfer *end, void **memory);
 
 /* The chunks or elements in the window, counted once for each client that wants them. */
 uint64_t transfer_unit_count(const transfer *t);

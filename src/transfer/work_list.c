@@ -96,6 +96,9 @@ void resolver_free(resolver *r) {
     if (r != NULL && r->kind->free != NULL) {
         r->kind->free(r);
     }
+    if (r != NULL && r->owned != NULL) {
+        free(r->owned);
+    }
     free(r);
 }
 

@@ -71,6 +71,7 @@ struct resolver {
     const resolver_kind *kind;
     transfer transfer;
     bool is_done;
+    void *owned; /* memory of its transfer that is freed with it, or NULL */
     resolver *next_retired;
 };
 

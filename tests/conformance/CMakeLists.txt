@@ -32,7 +32,7 @@ add_conformance_test(request_counts)
 add_conformance_test(points_and_unions RANKS 3)
 add_conformance_test(chunk_cache RANKS 3)
 add_conformance_test(backend_services)
-add_conformance_test(started)
+add_conformance_test(started RANKS 3)
 add_conformance_test(wasted_work)
 
 add_conformance_test(large ARGS "sparse_*" RANKS 2)

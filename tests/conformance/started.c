@@ -122,6 +122,16 @@ static void errors_come_from_the_wait_on_all_ranks(const char *backend) {
     h5reader_close_file(file);
 }
 
+static void ranks_that_wait_in_different_orders_are_told_so(const char *backend) {
+    h5reader_file *file = test_open(sample_path(), "backend=%s", backend);
+    h5reader_pending *both[] = {start_range(file, "gzip", 10, H5READER_INT32),
+                                start_range(file, "gzip", 0, H5READER_INT32)};
+    h5reader_status expected = test_rank_count() > 1 ? H5READER_ERROR_MISMATCH : H5READER_OK;
+    assert_fails(h5reader_wait(both[is_last_rank()]), expected, NULL);
+    assert_fails(h5reader_wait(both[!is_last_rank()]), expected, NULL);
+    h5reader_close_file(file);
+}
+
 static void one_that_cannot_overlap_says_so(const char *backend) {
     h5reader_file *file = test_open(sample_path(), "backend=%s", backend);
     h5reader_pending *pending = start_range(file, "contiguous", SAMPLE_SIZE, H5READER_INT32);
@@ -152,6 +162,7 @@ int main(int argc, char **argv) {
         on_every_backend(several_are_pending_among_other_calls),
         on_every_backend(its_file_and_reader_may_be_closed),
         on_every_backend(errors_come_from_the_wait_on_all_ranks),
+        on_every_backend(ranks_that_wait_in_different_orders_are_told_so),
         on_every_backend(one_that_cannot_overlap_says_so),
         on_every_backend(an_empty_batch_and_null_are_harmless),
     };

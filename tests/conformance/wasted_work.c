@@ -69,12 +69,11 @@ static void write_whole(const char *path) {
 }
 
 static int write_files(void **state) {
-    (void)state;
     for (int i = 0; i < PARTS; i++) {
         parts[i] = scratch_path("part-%d.h5", i);
     }
     whole = scratch_file("whole.h5", write_whole);
-    return 0;
+    return sample_setup(state);
 }
 
 static void ranks_share_the_decoding_of_joined_and_virtual_datasets(void **state) {
@@ -108,6 +107,31 @@ static void a_field_does_not_fetch_what_the_others_point_to(const char *backend)
     h5reader_free_strings(texts, RECORDS);
     h5reader_close_dataset(text);
     h5reader_close_dataset(number);
+    h5reader_close_dataset(records);
+    h5reader_close_file(file);
+}
+
+static void fields_of_one_batch_are_fetched_once(void **state) {
+    (void)state;
+    h5reader_file *file = test_open(sample_path(), "backend=serial");
+    h5reader_dataset *records = test_dataset(file, "records");
+    h5reader_selection *all = h5reader_select_all();
+    static int32_t values[SAMPLE_SIZE];
+    static double halves[SAMPLE_SIZE];
+    const h5reader_read reads[] = {
+        {h5reader_open_field(records, "value"), all, H5READER_INT32, values, sizeof values, 0},
+        {h5reader_open_field(records, "half"), all, H5READER_FLOAT64, halves, sizeof halves, 0}};
+    assert_ok(h5reader_read_many(file, reads, 1));
+    uint64_t once = test_statistics(file).bytes_read;
+    memset(values, 0, sizeof values);
+    assert_ok(h5reader_read_many(file, reads, 2));
+    assert_between(test_statistics(file).bytes_read, once, 2 * once);
+    for (size_t i = 0; i < SAMPLE_SIZE; i++) {
+        assert_that(values[i] == sample_value(i) && 2 * halves[i] == values[i], "a field is wrong");
+    }
+    h5reader_close_dataset(reads[0].dataset);
+    h5reader_close_dataset(reads[1].dataset);
+    h5reader_selection_free(all);
     h5reader_close_dataset(records);
     h5reader_close_file(file);
 }
@@ -154,6 +178,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ranks_share_the_decoding_of_joined_and_virtual_datasets),
         on_every_backend(a_field_does_not_fetch_what_the_others_point_to),
+        cmocka_unit_test(fields_of_one_batch_are_fetched_once),
         on_every_backend(small_datasets_of_a_view_share_requests),
     };
     return RUN_TESTS_ON_RANKS(argc, argv, tests, write_files);

@@ -186,8 +186,8 @@ static bool run_session(const plan *p, uint64_t number, uint64_t *failures) {
 /* A job's sessions are slow. So where a fault lasts, or all ranks run the same code, the ranks take
  * the calls in turn. */
 static uint64_t step_of(const plan *p) {
-    bool takes_turns =
-        (p->lasting && p->kind == FAULT_NO_MEMORY) || strstr(p->options, "phdf5") != NULL;
+    bool takes_turns = is_started || (p->lasting && p->kind == FAULT_NO_MEMORY) ||
+                       strstr(p->options, "phdf5") != NULL;
     return takes_turns ? (uint64_t)test_rank_count() : 1;
 }
 

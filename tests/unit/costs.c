@@ -1,5 +1,5 @@
 /* Fitting a storage's costs to made-up times, and the policy and aggregators that follow. */
-#include "plan/aggregator_count.h"
+#include "plan/policy.h"
 #include "support.h"
 
 static const h5reader_site shared_site = {.shared = true, .block_bytes = 64 * KIB};
@@ -63,19 +63,14 @@ static void old_times_fade_once_the_data_is_cached(void **state) {
     assert_int_equal(policy_after(all, "").max_gap, 4095);
 }
 
-static size_t aggregators_for(workload w, const char *options) {
-    option_set o = options_of(options);
-    policy rules = make_policy(POLICY_COLLECTIVE, &o, &shared_site, 1, NULL);
-    return cheapest_aggregator_count(&w, &(job_shape){&o, &rules, 256, 8}, 256);
-}
-
-static void a_node_gets_more_than_one_aggregator_only_for_latency_or_decoding(void **state) {
+static void every_backend_keeps_the_requests_in_flight_that_are_asked_for(void **state) {
     (void)state;
-    workload dense = {.reads = 8, .runs = 1e4, .wanted_bytes = 1e9, .read_bytes = 4e9};
-    assert_int_equal(aggregators_for(dense, ""), 8);
-    assert_int_equal(aggregators_for(dense, "latency=12000"), 32);
-    dense.decoded_bytes = 8e9;
-    assert_between(aggregators_for(dense, ""), 32, 256);
+    option_set o = options_of("concurrent_requests=12,buffer_size=12MiB");
+    for (policy_kind kind = POLICY_SERIAL; kind <= POLICY_COLLECTIVE; kind++) {
+        policy p = make_policy(kind, &o, &shared_site, 1, NULL);
+        assert_int_equal(p.concurrent_requests, 12);
+        assert_between(p.max_request, 1, kind == POLICY_COLLECTIVE ? MIB / 4 : MIB);
+    }
 }
 
 int main(int argc, char **argv) {
@@ -85,7 +80,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(more_requests_are_in_flight_the_longer_they_wait),
         cmocka_unit_test(explicit_options_win),
         cmocka_unit_test(old_times_fade_once_the_data_is_cached),
-        cmocka_unit_test(a_node_gets_more_than_one_aggregator_only_for_latency_or_decoding),
+        cmocka_unit_test(every_backend_keeps_the_requests_in_flight_that_are_asked_for),
     };
     return RUN_TESTS(argc, argv, tests, NULL);
 }

@@ -1,4 +1,4 @@
-#include "transfer/dry_list.h"
+#include "transfer/dry_run.h"
 
 static void count_request(const stream_setup *setup, uint64_t offset, uint64_t bytes) {
     meter_request(setup->meter, offset, bytes);
