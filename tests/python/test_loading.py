@@ -46,11 +46,11 @@ class Loading(unittest.TestCase):
 
     def test_the_manual_s_code_runs(self):
         first, *others = (code for code in manual_blocks("python.md", "python")
-                          if "mpi4py" not in code)
+                          if "MPI" not in code)
         reopen = ("reader = h5reader.Reader(); file = reader.open('edges.h5')\n"
                   "delay = file[delay.name]\n")
-        done = run(first + reopen + "".join(others) + "print(len(synapses['delay']))")
-        self.assertEqual((done.stdout, done.stderr), ("30000\n", ""))
+        done = run(first + reopen + "".join(others) + "print(values.sum(), total)")
+        self.assertEqual((done.stdout, done.stderr), ("103600 103600.0\n", ""))
 
     def test_the_module_has_no_circle_of_imports(self):
         imports = {

@@ -2,12 +2,14 @@
 
 import tracemalloc
 import unittest
+from unittest import mock
 
 import h5py
 import numpy as np
 from numpy.testing import assert_array_equal
 
 import h5reader
+from h5reader._library import lib
 from samples import CUBE, RECORDS, VECTOR, WORDS, sample, tall_chunks
 
 
@@ -57,6 +59,15 @@ class Outputs(unittest.TestCase):
     def test_a_view_that_overlaps_itself_is_refused(self):
         out = np.lib.stride_tricks.as_strided(np.zeros(4), (4,), (0,))
         self.assertRaisesRegex(ValueError, "overlap", self.file["vector"].read, slice(4), out=out)
+
+    def test_a_long_list_of_datasets_is_read_with_few_of_them_open(self):
+        names = ["./" * i + "vector" for i in range(600)]
+        out = np.zeros((2, len(names)))
+        with mock.patch.object(lib, "h5reader_read_many", wraps=lib.h5reader_read_many) as call:
+            self.file.read_many({name: [i, 0] for i, name in enumerate(names)},
+                                out=dict(zip(names, out.T)))
+        self.assertEqual([each.args[2] for each in call.call_args_list], [256, 256, 88])
+        assert_array_equal(out, [VECTOR[:600], VECTOR[[0] * 600]])
 
     def test_read_direct_does_what_h5py_s_does(self):
         s = np.s_

@@ -130,6 +130,20 @@ class Ranks(unittest.TestCase):
                 self.assertEqual(len(view[view["links"][1]]), 2)
                 del view
 
+    def test_a_batch_s_datasets_may_differ_between_ranks(self):
+        with h5reader.Reader(comm=WORLD, backend="collective") as reader:
+            file = reader.open(SAMPLE)
+            view = file.view()
+            expected = [{}, {"words": WORDS[:2], "vector": VECTOR[:2]}, {"group/cube": CUBE[:2]}]
+            datasets = {name: view[name] for name in expected[RANK]}
+            for values in (file.read_many(datasets.values(), slice(2)),
+                           file.start_read_many(datasets.values(), slice(2)).wait()):
+                self.assertEqual(len(values), len(datasets))
+                for name, dataset in datasets.items():
+                    assert_array_equal(values[dataset], expected[RANK][name])
+            foreign = reader.open(LINKS).view()["links"]
+            self.assertRaisesRegex(ValueError, "rank 2", file.read_many, [foreign] * (RANK == 2))
+
     def test_started_reads_have_one_outcome_and_end_when_their_file_closes(self):
         with h5reader.Reader(comm=WORLD, backend="collective") as reader:
             vector = reader.open(SAMPLE)["vector"]

@@ -18,7 +18,7 @@ from ._fields import Fields
 from ._handle import Closable, Handle
 from ._joined import joined_parts, open_joined
 from ._library import KINDS, Statistics, check, decode, decode_optional, encode, lib
-from ._many import name_list, open_all, prepared
+from ._many import ManyReads, name_list, open_all
 from ._options import create_reader
 from ._references import origin_of, path_of_reference
 from ._source import source_of
@@ -192,20 +192,18 @@ class Group(Mapping[str, Any]):
         `out` maps the names to arrays, or is a structured array with a field for each. An open
         Dataset may stand for a name. Those of the file's views may differ from rank to rank.
         """
-        with self._prepared(names, key, dtype, out) as (listed, batch, _):
-            return dict(zip(listed, batch.read()))
+        return self._many(names, key, dtype, out).read()
 
     def start_read_many(self, names: Iterable[Any] | Mapping[Any, Any], key: Any = ..., *,
                         dtype: DTypeLike = None,
                         out: Any = None) -> Pending[dict[Any, NDArray[Any]]]:
         """Starts the same batch, and returns while it is read."""
-        with self._prepared(names, key, dtype, out) as (listed, batch, datasets):
-            return Pending(batch, datasets, lambda values: dict(zip(listed, values)))
+        return self._many(names, key, dtype, out).start()
 
-    def _prepared(self, names: Any, key: Any, dtype: DTypeLike, out: Any) -> Any:
+    def _many(self, names: Any, key: Any, dtype: DTypeLike, out: Any) -> ManyReads:
         keys = names if isinstance(names, Mapping) and not isinstance(names, Group) else {}
-        return prepared(self._handle, self._path_of, names, lambda name: keys.get(name, key),
-                        dtype, out)
+        return ManyReads(self._handle, self._path_of, names, lambda name: keys.get(name, key),
+                         dtype, out)
 
     def kind(self, path: str) -> str | None:
         """One of "group", "dataset" and "other"; None if there is no such object."""
