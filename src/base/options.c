@@ -296,6 +296,7 @@ h5reader_status options_set(option_set *o, const char *key, const char *value) {
         if (strcmp(key, table[i].info.name) == 0) {
             o->is_buffer_size_set |= table[i].offset == offsetof(option_set, buffer_size);
             o->is_cache_size_set |= table[i].offset == offsetof(option_set, cache_size);
+            o->is_owner_read_size_set |= table[i].offset == offsetof(option_set, owner_read_size);
             return set_option(o, &table[i], value);
         }
     }

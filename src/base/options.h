@@ -36,7 +36,8 @@ typedef struct {
     char backend[BACKEND_NAME_CAPACITY];
     bool strict, collective_metadata, collective_transfer;
     bool read_ahead, overlap, mpi_io, swmr, serve_small_reads, verbose, timing, trace;
-    bool is_buffer_size_set, is_cache_size_set; /* by the user, so they are not to be lowered */
+    /* By the user, so the library must not adjust them. */
+    bool is_buffer_size_set, is_cache_size_set, is_owner_read_size_set;
     uint64_t threads, buffer_size, cache_size, view_size;
     uint64_t max_gap, max_request, concurrent_requests;
     uint64_t file_system, block_size, missing_sources;
