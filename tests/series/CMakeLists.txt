@@ -12,7 +12,7 @@ h5reader_add_test(series_growth SOURCES growth.c LIBRARIES series_fixtures h5rea
 
 if(H5READER_HAVE_MPI)
   h5reader_add_mpi_test(series_request_counts SOURCES request_counts.c RANKS 8
-                        LIBRARIES series_fixtures h5reader::h5reader)
+                        LIBRARIES series_fixtures h5reader_internal)
 endif()
 
 h5reader_add_test(series_failed_allocations SOURCES failed_allocations.c LIBRARIES series_fixtures fault_injection

@@ -1,4 +1,5 @@
-/* The reads that open a series do not grow with the ranks. */
+/* The reads that open a series do not grow with the ranks, and its collective calls are few. */
+#include "../views/counting.h"
 #include "fixtures.h"
 
 #include <unistd.h>
@@ -42,8 +43,27 @@ static void rank_0_reads_as_much_for_a_job_as_for_itself(void **state) {
     assert_int_equal(chdir("/"), 0);
 }
 
+static void each_call_makes_few_collective_calls(void **state) {
+    (void)state;
+    const char *path = scratch_file("one.h5", write_openpmd);
+    h5reader *reader = test_reader("backend=collective");
+    h5reader_series *series = NULL;
+    h5reader_dataset *first = NULL;
+    h5reader_dataset *next = NULL;
+    assert_collective_calls(reader, 2, series = h5reader_open_series(reader, path, NULL));
+    assert_collective_calls(reader, 0, assert_true(number_at(series, 100, "energy", NULL) == -100));
+    assert_collective_calls(reader, 4, first = h5reader_open_step_dataset(series, 20, "energy"));
+    assert_collective_calls(reader, 2, next = h5reader_open_step_dataset(series, 100, "energy"));
+    assert_true(first != NULL && next != NULL);
+    h5reader_close_dataset(first);
+    h5reader_close_dataset(next);
+    assert_collective_calls(reader, 0, h5reader_close_series(series));
+    h5reader_destroy(reader);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(rank_0_reads_as_much_for_a_job_as_for_itself)};
+        cmocka_unit_test(rank_0_reads_as_much_for_a_job_as_for_itself),
+        cmocka_unit_test(each_call_makes_few_collective_calls)};
     return RUN_TESTS_ON_RANKS(argc, argv, tests, NULL);
 }

@@ -13,6 +13,13 @@ h5reader_add_test(selection_sets SOURCES test_selection_sets.c)
 h5reader_add_mpi_test(sonata_one_rank_differs SOURCES test_one_rank_differs.c RANKS 3
                       LIBRARIES sonata_fixtures h5reader::h5reader)
 
+if(H5READER_HAVE_MPI)
+  h5reader_add_mpi_test(sonata_call_counts SOURCES test_call_counts.c RANKS 3
+                        LIBRARIES sonata_fixtures h5reader_internal)
+  target_compile_definitions(sonata_call_counts PRIVATE
+    "H5READER_READS_CIRCUITS=$<AND:${H5READER_HAVE_JANSSON},${H5READER_HAVE_CSV}>")
+endif()
+
 if(H5READER_TEST_DATA)
   h5reader_add_mpi_test(sonata_public_files SOURCES test_public_files.c RANKS 1 3
                         LIBRARIES sonata_fixtures h5reader::h5reader

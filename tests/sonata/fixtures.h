@@ -67,12 +67,12 @@ typedef enum {
     NO_GROUP_COLUMNS,
     ONE_GROUP_REVERSED, /* node_group_index is not the node's id */
     THREE_GROUPS        /* 0, 2 and 10, beside the empty group 5 */
-} node_layout;
+} group_layout;
 
 /* 0, 1 or 2: the group's place among those with rows. */
-size_t node_group(node_layout layout, uint64_t node);
-const char *node_mtype(node_layout layout, uint64_t node);
-void write_node_file(const char *path, node_layout layout);
+size_t node_group(group_layout layout, uint64_t node);
+const char *node_mtype(group_layout layout, uint64_t node);
+void write_node_file(const char *path, group_layout layout);
 void write_grouped_nodes(const char *path);
 
 /* ---- /report/r: frame f is at time 10 + f / 10, and holds 1000 * f + column ---- */

@@ -4,16 +4,16 @@ static const int64_t group_ids[] = {0, 2, 10};
 static const char *const mtypes[][MTYPES] = {
     {"L1", "L2", "L3"}, {"L3", "L4", "L5"}, {"\xce\xb1", "", "L1"}};
 
-size_t node_group(node_layout layout, uint64_t node) {
+size_t node_group(group_layout layout, uint64_t node) {
     return layout == THREE_GROUPS ? node / 2 % 3 : 0;
 }
 
-const char *node_mtype(node_layout layout, uint64_t node) {
+const char *node_mtype(group_layout layout, uint64_t node) {
     return mtypes[node_group(layout, node)][node % MTYPES];
 }
 
 /* Gives the group's nodes in the order that it stores them. */
-static size_t list_members(node_layout layout, size_t group, uint64_t *members) {
+static size_t list_members(group_layout layout, size_t group, uint64_t *members) {
     size_t count = 0;
     for (uint64_t i = 0; i < NODE_COUNT; i++) {
         const uint64_t node = layout == ONE_GROUP_REVERSED || group == 1 ? NODE_COUNT - 1 - i : i;
@@ -56,7 +56,7 @@ static void write_columns(hid_t group, size_t place, const uint64_t *members, si
     }
 }
 
-void write_node_file(const char *path, node_layout layout) {
+void write_node_file(const char *path, group_layout layout) {
     const hid_t file = create_file(path);
     int64_t types[NODE_COUNT];
     int64_t ids[NODE_COUNT];

@@ -46,7 +46,7 @@ static record *read_records(h5reader_population *nodes, const id_choice *rows) {
     return records;
 }
 
-static void check_record(record *got, node_layout layout, int node, char *const *library) {
+static void check_record(record *got, group_layout layout, int node, char *const *library) {
     char name[32];
     snprintf(name, sizeof name, "cell %d", node);
     assert_string_equal(got->name, name);
@@ -64,7 +64,7 @@ static void check_record(record *got, node_layout layout, int node, char *const 
     h5reader_free_strings(&got->absent_text, 1);
 }
 
-static void check_rows(h5reader_population *nodes, node_layout layout, const id_choice *rows) {
+static void check_rows(h5reader_population *nodes, group_layout layout, const id_choice *rows) {
     char *library[3 * MTYPES] = {NULL};
     assert_ok(h5reader_read_library(nodes, "mtype", library, sizeof library));
     record *records = read_records(nodes, rows);
@@ -84,7 +84,7 @@ static void check_rows(h5reader_population *nodes, node_layout layout, const id_
 static void columns_fill_records_in_every_layout(void **state) {
     (void)state;
     const uint64_t seeds = test_seed_count(2 * READER_COUNT);
-    for (node_layout layout = NO_GROUP_COLUMNS; layout <= THREE_GROUPS; layout++) {
+    for (group_layout layout = NO_GROUP_COLUMNS; layout <= THREE_GROUPS; layout++) {
         const char *path = scratch_path("layout%d.h5", (int)layout);
         ON_RANK_0(write_node_file(path, layout));
         for (uint64_t seed = test_first_seed(); seed < test_first_seed() + seeds; seed++) {
