@@ -31,32 +31,42 @@ static int fail(int status, const char *what, const char *why) {
     return status;
 }
 
-/* The preload library lies beside libh5reader, wherever that was installed. */
-static int add_preload_library(void) {
-    Dl_info library = {0};
-    char path[PATH_MAX + 32] = "";
-    if (!dladdr(h5reader_build(), &library) || !realpath(library.dli_fname, path)) {
-        return fail(EXIT_CANNOT_START, "cannot find libh5reader", strerror(errno));
-    }
-    static const char name[] = "/libh5reader_preload.so";
-    memcpy(strrchr(path, '/'), name, sizeof name);
-    if (access(path, R_OK) != 0) {
-        return fail(EXIT_CANNOT_START, path, strerror(errno));
-    }
-    if (strpbrk(path, " :")) {
-        return fail(EXIT_CANNOT_START, path,
-                    "LD_PRELOAD cannot name a path with a blank or a colon");
-    }
-    /* Last, since a sanitizer's runtime has to come first. */
-    const char *earlier = getenv("LD_PRELOAD");
+/* At the end, since a sanitizer's runtime has to come first, and the user's own folders should. */
+static int append_to(const char *variable, const char *path) {
+    const char *earlier = getenv(variable);
     char *list = NULL;
     if (asprintf(&list, "%s%s%s", earlier ? earlier : "", earlier && *earlier ? ":" : "", path) <
         0) {
-        return fail(EXIT_CANNOT_START, "LD_PRELOAD", strerror(errno));
+        return fail(EXIT_CANNOT_START, variable, strerror(errno));
     }
-    setenv("LD_PRELOAD", list, true);
+    setenv(variable, list, true);
     free(list);
     return EXIT_SUCCESS;
+}
+
+/* The preload library lies beside libh5reader, wherever that was installed. */
+static int add_preload_library(void) {
+    static const char name[] = "libh5reader_preload.so";
+    Dl_info library = {0};
+    char path[PATH_MAX + sizeof name] = "";
+    if (!dladdr(h5reader_build(), &library) || !realpath(library.dli_fname, path)) {
+        return fail(EXIT_CANNOT_START, "cannot find libh5reader", strerror(errno));
+    }
+    char *folder_end = strrchr(path, '/');
+    memcpy(folder_end + 1, name, sizeof name);
+    if (access(path, R_OK) != 0) {
+        return fail(EXIT_CANNOT_START, path, strerror(errno));
+    }
+    if (strpbrk(path, ":;")) {
+        return fail(EXIT_CANNOT_START, path, "the loader cannot be given a path with ':' or ';'");
+    }
+    if (!strchr(path, ' ')) {
+        return append_to("LD_PRELOAD", path);
+    }
+    /* A blank ends a name in LD_PRELOAD, but not in LD_LIBRARY_PATH. */
+    *folder_end = '\0';
+    int status = append_to("LD_LIBRARY_PATH", path);
+    return status == EXIT_SUCCESS ? append_to("LD_PRELOAD", name) : status;
 }
 
 static int execute(char **program) {

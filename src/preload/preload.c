@@ -15,13 +15,14 @@ typedef union {
     void *address;
     int (*read)(hid, hid, hid, hid, hid, void *);
     int (*read_multi)(size_t, hid *, hid *, hid *, hid *, hid, void **);
+    int (*read_async)(const char *, const char *, unsigned, hid, hid, hid, hid, hid, void *, hid);
     int (*close)(hid);
     int (*finalize)(void);
 } function;
 
-enum { READ, READ_MULTI, CLOSE_FILE, CLOSE_DATASET, RELEASE, FUNCTION_COUNT };
-static const char *const names[] = {"H5Dread", "H5Dread_multi", "H5Fclose", "H5Dclose",
-                                    "H5Idec_ref"};
+enum { READ, READ_MULTI, READ_ASYNC, CLOSE_FILE, CLOSE_DATASET, RELEASE, FUNCTION_COUNT };
+static const char *const names[] = {"H5Dread",  "H5Dread_multi", "H5Dread_async",
+                                    "H5Fclose", "H5Dclose",      "H5Idec_ref"};
 
 /* Where the calls of one shared object go. */
 typedef struct route {
@@ -111,6 +112,22 @@ EXPORTED int H5Dread_multi(size_t count, hid *datasets, hid *types, hid *memory_
                ? 0
                : r->real[READ_MULTI].read_multi(count, datasets, types, memory_spaces, file_spaces,
                                                 transfer_list, outs);
+}
+
+/* h5reader serves only HDF5's native connector, under which this call is H5Dread. */
+EXPORTED int H5Dread_async(const char *source_file, const char *source_function, unsigned line,
+                           hid dataset, hid type, hid memory_space, hid file_space,
+                           hid transfer_list, void *out, hid events) {
+    route *r = route_of(CALLER, READ_ASYNC);
+    if (r == NULL) {
+        return -1;
+    }
+    hdf5_reads read = {1, &dataset, &type, &memory_space, &file_space, transfer_list, &out};
+    return is_served(r, &read)
+               ? 0
+               : r->real[READ_ASYNC].read_async(source_file, source_function, line, dataset, type,
+                                                memory_space, file_space, transfer_list, out,
+                                                events);
 }
 
 static int close_handle(const void *caller, size_t which, hid handle) {

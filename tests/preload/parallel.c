@@ -23,8 +23,12 @@ static void read_share(hid_t file, const char *name, hid_t type, hid_t transfer)
     hid_t memory = H5Screate_simple(1, &count, NULL);
     H5Sselect_hyperslab(space, H5S_SELECT_SET, (hsize_t[]){rank}, (hsize_t[]){ranks}, &count, NULL);
     if (rank > 0 || transfer != H5P_DEFAULT) {
-        print_read(name, H5Dread(dataset, type, memory, space, transfer, values), values,
-                   sizeof values);
+#if H5_VERSION_GE(1, 14, 0)
+        herr_t result = H5Dread_async(dataset, type, memory, space, transfer, values, H5ES_NONE);
+#else
+        herr_t result = H5Dread(dataset, type, memory, space, transfer, values);
+#endif
+        print_read(name, result, values, sizeof values);
     }
     H5Sclose(memory);
     H5Sclose(space);

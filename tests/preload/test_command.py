@@ -1,11 +1,12 @@
 """`h5reader run` stays out of the program's way."""
 
 import os
+import shutil
 import signal
 import subprocess
 import unittest
 
-from programs import COMMAND, DATA, FOLDER, REPORT, Case, run
+from programs import COMMAND, DATA, FOLDER, PRELOAD, REPORT, Case, run
 
 BOTH = [COMMAND, "run"], REPORT
 
@@ -37,6 +38,16 @@ class Command(Case):
         report = self.compare("sh", "-c", 'cd /; "$0" "$1" | cat; "$0" "$1"', self.program("plain"),
                               DATA)
         self.assertIn("served 6 reads of 1.3 MB\n", report)
+
+    def test_it_may_be_installed_in_a_folder_with_a_blank(self):
+        folder = FOLDER / "my libraries"
+        folder.mkdir()
+        for library in PRELOAD.parent.glob("libh5reader*.so*"):
+            shutil.copy(library, folder)
+        done = run(*REPORT, "sh", "-c", 'echo "$LD_LIBRARY_PATH"; "$0" "$1"', self.program("plain"),
+                   DATA, LD_LIBRARY_PATH=str(folder))
+        self.assertIn(f"{folder}:{folder}", done.stdout)
+        self.assertIn("served 3 reads", done.stderr)
 
     def test_mistakes_are_named(self):
         for words, environment, status, text in (
