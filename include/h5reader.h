@@ -327,6 +327,11 @@ H5READER_API h5reader_dataset *h5reader_open_field(h5reader_dataset *dataset, co
 H5READER_API h5reader_dataset *h5reader_open_reference(h5reader_dataset *dataset,
                                                        uint64_t reference);
 
+/* Collective. The attributes of an open dataset, for one that has no path. */
+H5READER_API h5reader_listing *h5reader_list_attributes_of(h5reader_dataset *dataset);
+H5READER_API h5reader_dataset *h5reader_open_attribute_of(h5reader_dataset *dataset,
+                                                          const char *name);
+
 H5READER_API void h5reader_close_dataset(h5reader_dataset *dataset);
 
 /* Valid until the dataset is closed. */
