@@ -169,14 +169,6 @@ void h5reader_destroy(h5reader *reader) {
     if (reader == NULL || atomic_fetch_sub(&reader->references, 1) > 1) {
         return;
     }
-    void (*free_interop)(h5reader *) = reader->free_interop;
-    if (free_interop != NULL) {
-        /* A dataset of the remembered files may still be open, and then keeps the reader. */
-        reader->free_interop = NULL;
-        free_interop(h5reader_retain(reader));
-        h5reader_destroy(reader);
-        return;
-    }
     if (reader->attachment != NULL) {
         reader->free_attachment(reader->attachment);
     }

@@ -96,7 +96,7 @@ h5reader_status delegate_start(h5reader_delegate *d, read_batch *b) {
     driver_scope scope;
     scope_begin(&scope, &d->file->meter, d->file->hdf5.owner);
     h5reader_status status = scope_end(&scope, h5reader_delegate_read(d, b->requests, b->count));
-    TRY(storage_check_version(d->file->storage));
+    TRY(status == H5READER_ERROR_CHANGED ? status : storage_check_version(d->file->storage));
     return status;
 }
 

@@ -17,8 +17,6 @@ struct h5reader {
     request_queue *queue;
     _Atomic(void *) attachment; /* of a layer above, and freed with the reader */
     void (*free_attachment)(void *attachment);
-    _Atomic(void *) interop;
-    void (*free_interop)(h5reader *reader); /* closes the files that src/interop remembers */
 };
 
 /* The built-in backends find the options behind the public site. */
