@@ -15,7 +15,8 @@ typedef struct {
     size_t first; /* of the files, the first that has the dataset */
     h5reader_file *file;
     h5reader_dataset *dataset;
-    uint64_t *facts; /* a row for each of the files from `first` on */
+    uint64_t *facts;               /* a row for each of the files from `first` on */
+    source_description *described; /* likewise; only this rank's share is filled in */
 } joining;
 
 static h5reader_status check_origins(const h5reader_join_options *o, uint64_t *signature) {
@@ -88,7 +89,8 @@ static h5reader_status begin(h5reader_file *file, void *context) {
     j->join.dataset = &j->dataset->stored;
     TRY(join_begin(&j->join, &file->hdf5));
     j->facts = allocate_zeroed(part_count(j), part_fact_count(&j->join) * sizeof *j->facts);
-    return allocated(j->facts);
+    j->described = allocate_zeroed(part_count(j), sizeof *j->described);
+    return j->facts != NULL ? allocated(j->described) : H5READER_ERROR_MEMORY;
 }
 
 static h5reader_status measure_own_share(const joining *j) {
@@ -96,8 +98,9 @@ static h5reader_status measure_own_share(const joining *j) {
     size_t share = divide_up(part_count(j), (size_t)group_size(j->reader->group));
     for (size_t i = rank * share; i < smaller((rank + 1) * share, part_count(j)); i++) {
         h5reader_lock_hdf5();
-        h5reader_status status = join_measure(&j->join, j->files.paths[j->first + i],
-                                              j->facts + i * part_fact_count(&j->join));
+        h5reader_status status =
+            join_measure(&j->join, j->files.paths[j->first + i],
+                         j->facts + i * part_fact_count(&j->join), &j->described[i]);
         h5reader_unlock_hdf5();
         TRY(status);
     }
@@ -110,7 +113,7 @@ static h5reader_status finish(joining *j) {
     o->origins = o->origins != NULL ? o->origins + j->first * o->origin_axes : NULL;
     char *const *paths = j->files.paths + j->first;
     h5reader_lock_hdf5();
-    h5reader_status status = join_finish(&j->join, paths, j->facts, part_count(j));
+    h5reader_status status = join_finish(&j->join, paths, j->facts, j->described, part_count(j));
     if (status == H5READER_OK && group_size(j->reader->group) > 1 &&
         (j->file->has_copies || file_system_is_local(paths[0]))) {
         status = note_source_versions(j->join.dataset, NULL);
@@ -173,6 +176,10 @@ h5reader_dataset *h5reader_open_joined(h5reader *reader, const char *const *path
         j.dataset = NULL;
     }
     h5reader_close_file(j.file);
+    for (size_t i = 0; j.described != NULL && i < part_count(&j); i++) {
+        buffer_free(&j.described[i].bytes);
+    }
+    free(j.described);
     path_list_free(&j.files);
     free(j.facts);
     return j.dataset;

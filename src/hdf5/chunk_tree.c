@@ -20,7 +20,7 @@ enum {
     LAYOUT_MESSAGE = 8
 };
 
-struct chunk_tree {
+typedef struct {
     storage *storage;
     const geometry *geometry;
     meter *meter;
@@ -30,8 +30,8 @@ struct chunk_tree {
     size_t most_entries, node_bytes;
     uint64_t loaded[MOST_LEVELS]; /* the address of the node held for each depth, or 0 */
     size_t guesses[MOST_LEVELS];  /* how many of its entries came up to the last chunk */
-    unsigned char nodes[];
-};
+    unsigned char *nodes;
+} chunk_tree;
 
 static uint64_t number_at(const unsigned char *bytes, size_t size) {
     uint64_t number = 0;
@@ -82,38 +82,40 @@ static bool lies_in_file(const chunk_tree *tree, uint64_t address, uint64_t byte
            saturating_sum(saturating_sum(tree->base, address), bytes) <= tree->storage->size;
 }
 
-/* Returns false for a file whose nodes are not of a kind that is read here. */
-static bool measure_nodes(chunk_tree *tree, const file_format *format) {
-    tree->base = format->base;
-    tree->most_entries = format->most_tree_entries;
-    tree->entry_bytes = KEY_HEAD_BYTES + 8 * (tree->geometry->axis_count + 1) + ADDRESS_BYTES;
-    tree->node_bytes = NODE_HEAD_BYTES + tree->most_entries * tree->entry_bytes;
-    return format->lies_at_addresses && format->address_bytes == ADDRESS_BYTES &&
-           tree->node_bytes <= LARGEST_NODE;
+static chunk_tree tree_of(const stored_dataset *d, uint64_t base, size_t most_entries) {
+    size_t entry_bytes = KEY_HEAD_BYTES + 8 * (d->geometry.axis_count + 1) + ADDRESS_BYTES;
+    return (chunk_tree){.storage = d->storage,
+                        .geometry = &d->geometry,
+                        .meter = d->file->meter,
+                        .base = base,
+                        .root = d->tree.root,
+                        .entry_bytes = entry_bytes,
+                        .most_entries = most_entries,
+                        .node_bytes = NODE_HEAD_BYTES + most_entries * entry_bytes};
 }
 
-h5reader_status chunk_tree_open(const stored_dataset *d, chunk_tree **opened) {
-    *opened = NULL;
-    chunk_tree tree = {.storage = d->storage, .geometry = &d->geometry, .meter = d->file->meter};
+h5reader_status chunk_tree_locate(stored_dataset *d) {
     H5D_chunk_index_t kind = H5D_CHUNK_IDX_NTYPES;
-    if (H5Dget_chunk_index_type(d->id, &kind) < 0 || kind != H5D_CHUNK_IDX_BTREE) {
+    if (d->tree.root != 0 || H5Dget_chunk_index_type(d->id, &kind) < 0 ||
+        kind != H5D_CHUNK_IDX_BTREE) {
         return H5READER_OK;
     }
     file_format format;
     TRY(file_format_of(d->id, &format));
-    if (!measure_nodes(&tree, &format) || !lies_in_file(&tree, d->address, 1)) {
+    chunk_tree tree = tree_of(d, format.base, format.most_tree_entries);
+    if (!format.lies_at_addresses || format.address_bytes != ADDRESS_BYTES ||
+        tree.node_bytes > LARGEST_NODE || !lies_in_file(&tree, d->address, 1)) {
         return H5READER_OK;
     }
     unsigned char header[HEADER_BYTES_SEARCHED] = {0};
     uint64_t offset = tree.base + d->address;
-    TRY(driver_read(
-        tree.storage, NULL, false,
-        (h5reader_extent){offset, smaller(sizeof header, tree.storage->size - offset), header}));
-    tree.root = root_in_header(header, d->geometry.axis_count);
-    if (lies_in_file(&tree, tree.root, tree.node_bytes)) {
-        *opened = allocate(1, sizeof tree + MOST_LEVELS * tree.node_bytes);
-        TRY(allocated(*opened));
-        **opened = tree;
+    TRY(driver_read_metadata(d->id, offset, smaller(sizeof header, d->storage->size - offset),
+                             header));
+    uint64_t root = root_in_header(header, d->geometry.axis_count);
+    if (lies_in_file(&tree, root, tree.node_bytes)) {
+        d->tree.base = tree.base;
+        d->tree.most_entries = tree.most_entries;
+        d->tree.root = root;
     }
     return H5READER_OK;
 }
@@ -291,14 +293,16 @@ static h5reader_status answer_queries(const chunk_tree *tree, leaf_readers reade
 
 /* Nearly all nodes are leaves, and each takes a request. So they are listed first, and then read
  * several at a time. */
-h5reader_status chunk_tree_find(chunk_tree *tree, leaf_readers readers, chunk_location *locations,
-                                size_t count) {
+h5reader_status chunk_tree_find(const stored_dataset *d, leaf_readers readers,
+                                chunk_location *locations, size_t count) {
+    chunk_tree tree = tree_of(d, d->tree.base, d->tree.most_entries);
+    tree.nodes = allocate(MOST_LEVELS, tree.node_bytes);
     leaf_query *queries = allocate(count, sizeof *queries);
-    h5reader_status status = allocated(queries);
+    h5reader_status status = tree.nodes != NULL ? allocated(queries) : H5READER_ERROR_MEMORY;
     size_t listed = 0;
     for (size_t i = 0; i < count && status == H5READER_OK; i++) {
         uint64_t leaf = 0;
-        status = find_leaf(tree, locations[i].chunk, &leaf);
+        status = find_leaf(&tree, locations[i].chunk, &leaf);
         if (listed > 0 && queries[listed - 1].address == leaf) {
             queries[listed - 1].end = locations + i + 1;
         } else if (leaf != 0) {
@@ -306,8 +310,9 @@ h5reader_status chunk_tree_find(chunk_tree *tree, leaf_readers readers, chunk_lo
         }
     }
     if (status == H5READER_OK) {
-        status = answer_queries(tree, readers, queries, listed);
+        status = answer_queries(&tree, readers, queries, listed);
     }
     free(queries);
+    free(tree.nodes);
     return status;
 }

@@ -11,8 +11,6 @@ typedef struct {
     uint32_t skipped_filters;
 } chunk_location;
 
-typedef struct chunk_tree chunk_tree;
-
 /* Fetches several leaves at the same time, as storage_fetch would one by one. Zeroed, it is that.
  */
 typedef struct {
@@ -21,14 +19,15 @@ typedef struct {
     void *context;
 } leaf_readers;
 
-/* Gives a tree for free(), or NULL if the dataset has another kind of index. Needs the lock and a
- * scope. */
-h5reader_status chunk_tree_open(const stored_dataset *d, chunk_tree **opened);
+/* Sets `d->tree`, unless the dataset has another kind of index. Needs the lock, a scope and the
+ * dataset's handle. */
+h5reader_status chunk_tree_locate(stored_dataset *d);
 
-/* Fills in each location for whose `chunk` it finds a sound entry, and leaves the others alone.
- * Ascending chunks read each node once. It makes no call to HDF5. */
-h5reader_status chunk_tree_find(chunk_tree *tree, leaf_readers readers, chunk_location *locations,
-                                size_t count);
+/* For a dataset whose tree is known. Fills in each location for whose `chunk` it finds a sound
+ * entry, and leaves the others alone. Ascending chunks read each node once. It makes no call to
+ * HDF5. */
+h5reader_status chunk_tree_find(const stored_dataset *d, leaf_readers readers,
+                                chunk_location *locations, size_t count);
 
 h5reader_status fail_damaged_index(void);
 

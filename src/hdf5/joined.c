@@ -115,9 +115,12 @@ static h5reader_status check_part(void *context, const stored_dataset *part) {
     return H5READER_OK;
 }
 
-h5reader_status join_measure(const join *j, const char *path, uint64_t *facts) {
-    return mapped_inspect(j->dataset, (source_name){path, j->name}, &facts[PART_IDENTITY],
-                          check_part, &(part_check){j, facts});
+h5reader_status join_measure(const join *j, const char *path, uint64_t *facts,
+                             source_description *described) {
+    TRY(source_inspect(j->dataset, (source_name){path, j->name}, described, check_part,
+                       &(part_check){j, facts}));
+    facts[PART_IDENTITY] = described->identity;
+    return H5READER_OK;
 }
 
 static h5reader_status make_box(hyperslab *h, size_t axis_count, const uint64_t *origin,
@@ -178,15 +181,16 @@ static h5reader_status add_parts(const join *j, char *const *paths, const uint64
 }
 
 h5reader_status join_finish(const join *j, char *const *paths, const uint64_t *facts,
-                            size_t count) {
+                            source_description *described, size_t count) {
     stored_dataset *d = j->dataset;
     TRY(add_parts(j, paths, facts, count));
     TRY(mapped_finish(d));
     const mapping_table *table = &d->mapped->table;
     for (size_t i = 0, part = 0; i < count; i++, facts += part_fact_count(j)) {
         if (facts[PART_IS_PRESENT]) {
-            size_t file = table->sources[mapping_at(table, part++)->source].file;
-            d->mapped->files[file].identity = facts[PART_IDENTITY];
+            size_t source = mapping_at(table, part++)->source;
+            d->mapped->files[table->sources[source].file].identity = facts[PART_IDENTITY];
+            source_adopt_description(d->mapped, source, &described[i]);
         }
     }
     if (j->options.origins == NULL) {

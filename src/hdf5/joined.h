@@ -25,10 +25,13 @@ static inline size_t part_fact_count(const join *j) {
     return PART_SHAPE + larger(j->part_axis_count, 1);
 }
 
-/* Checks a part against the first, and fills in its zeroed `facts`. */
-h5reader_status join_measure(const join *j, const char *path, uint64_t *facts);
+/* Checks a part against the first, and fills in its zeroed `facts` and description. */
+h5reader_status join_measure(const join *j, const char *path, uint64_t *facts,
+                             source_description *described);
 
-/* `facts` and the options' origins have a row for each path. Needs the lock. */
-h5reader_status join_finish(const join *j, char *const *paths, const uint64_t *facts, size_t count);
+/* `facts`, `described` and the options' origins have a row for each path. It takes over the
+ * descriptions that it empties. Needs the lock. */
+h5reader_status join_finish(const join *j, char *const *paths, const uint64_t *facts,
+                            source_description *described, size_t count);
 
 #endif

@@ -1,12 +1,13 @@
 #include "hdf5/reading.h"
 
+#include "base/locks.h"
 #include "hdf5/conversion.h"
 #include "hdf5/external.h"
 #include "hdf5/types.h"
 
 #include <hdf5.h>
 
-/* For fewer chunks, finding the tree's root costs more than it saves. */
+/* For fewer chunks, an open handle is quicker: HDF5 keeps the nodes that it has read. */
 enum { FEWEST_CHUNKS_FOR_TREE = 24 };
 
 static h5reader_status finish(driver_scope *scope, h5reader_status status) {
@@ -96,6 +97,9 @@ void release_units(const stored_dataset *d, h5reader_range units, void *out) {
 
 /* An element that HDF5 produces without reading the file is the fill value. */
 static h5reader_status read_fill_value(stored_dataset *d, driver_scope *scope, uint64_t chunk) {
+    if (d->refuses_fill) {
+        return FAIL(H5READER_ERROR_UNSUPPORTED, "it has unwritten elements");
+    }
     if (d->storage != NULL && d->storage->has_own_writer && !d->file->fills_missing_sources) {
         return FAIL(H5READER_ERROR_IO,
                     "some of its elements are not in the file, which this program has open for "
@@ -138,8 +142,9 @@ static h5reader_status confirm_missing(stored_dataset *d, driver_scope *scope, u
 
 /* The H5Dget_chunk_info calls take time linear in the dataset, and can give another chunk's
  * address. So H5Dread_chunk is asked instead, and the driver notes its request without reading. */
-static h5reader_status ask_hdf5(stored_dataset *d, driver_scope *scope, const uint64_t *origin,
-                                chunk_location *location) {
+static h5reader_status ask_hdf5(stored_dataset *d, driver_scope *scope, chunk_location *location) {
+    uint64_t origin[H5READER_MAX_AXES];
+    geometry_chunk_origin(&d->geometry, location->chunk, origin);
     hsize_t coordinates[H5S_MAX_RANK];
     for (size_t k = 0; k < d->geometry.axis_count; k++) {
         coordinates[k] = origin[k];
@@ -169,49 +174,63 @@ static h5reader_status ask_hdf5(stored_dataset *d, driver_scope *scope, const ui
     return H5READER_OK;
 }
 
-/* The leaves are read without the lock, since a source on a worker thread may need it. */
-static h5reader_status ask_tree(stored_dataset *d, leaf_readers readers, chunk_location *locations,
-                                size_t count) {
-    driver_scope scope;
-    chunk_tree *tree = NULL;
-    TRY(begin(d, &scope));
-    h5reader_status status = finish(&scope, chunk_tree_open(d, &tree));
-    if (status == H5READER_OK && tree != NULL) {
-        status = chunk_tree_find(tree, readers, locations, count);
+static h5reader_status choose_tree(stored_dataset *d, size_t count, bool *uses_tree) {
+    lock_take(LOCK_HDF5);
+    const stored_dataset *owner = d->handle_owner != NULL ? d->handle_owner : d;
+    *uses_tree = d->tree.root != 0 && (count >= FEWEST_CHUNKS_FOR_TREE || owner->id <= 0);
+    lock_release(LOCK_HDF5);
+    if (*uses_tree || count < FEWEST_CHUNKS_FOR_TREE) {
+        return hdf5_check_alive(d->file->generation);
     }
-    free(tree);
-    return status;
+    driver_scope scope;
+    TRY(begin(d, &scope));
+    h5reader_status status = chunk_tree_locate(d);
+    *uses_tree = d->tree.root != 0;
+    return finish(&scope, status);
 }
 
 /* HDF5 decides on every chunk that the tree, if there is one, did not give. */
-static h5reader_status finish_location(stored_dataset *d, driver_scope *scope,
-                                       chunk_location *location) {
-    if (location->bytes > 0 && !d->unfiltered_edge_chunks) {
+static h5reader_status ask_for_the_rest(stored_dataset *d, chunk_location *locations,
+                                        size_t count) {
+    size_t i = 0;
+    while (i < count && locations[i].bytes > 0) {
+        i++;
+    }
+    if (i == count) {
         return H5READER_OK;
     }
-    const geometry *g = &d->geometry;
-    uint64_t origin[H5READER_MAX_AXES];
-    geometry_chunk_origin(g, location->chunk, origin);
-    TRY(location->bytes == 0 ? ask_hdf5(d, scope, origin, location) : H5READER_OK);
-    for (size_t k = 0; d->unfiltered_edge_chunks && k < g->axis_count; k++) {
-        if (origin[k] + g->chunk_shape[k] > g->shape[k]) {
-            location->skipped_filters = UINT32_MAX;
-        }
+    driver_scope scope;
+    TRY(begin(d, &scope));
+    h5reader_status status = H5READER_OK;
+    for (; i < count && status == H5READER_OK; i++) {
+        status = locations[i].bytes == 0 ? ask_hdf5(d, &scope, &locations[i]) : status;
     }
-    return H5READER_OK;
+    return finish(&scope, status);
 }
 
+static bool is_at_edge(const geometry *g, uint64_t chunk) {
+    box b = box_at_chunk(g, chunk, true);
+    bool reaches_past = false;
+    for (size_t k = 0; k < g->axis_count; k++) {
+        reaches_past |= b.end[k] > g->shape[k];
+    }
+    return reaches_past;
+}
+
+/* The tree is read without the lock, since a user's source on a worker thread may need it. */
 h5reader_status locate_chunks(stored_dataset *d, leaf_readers readers, chunk_location *locations,
                               size_t count) {
     for (size_t i = 0; i < count; i++) {
         locations[i] = (chunk_location){.chunk = locations[i].chunk};
     }
-    TRY(count >= FEWEST_CHUNKS_FOR_TREE ? ask_tree(d, readers, locations, count) : H5READER_OK);
-    driver_scope scope;
-    TRY(begin(d, &scope));
-    h5reader_status status = H5READER_OK;
-    for (size_t i = 0; i < count && status == H5READER_OK; i++) {
-        status = finish_location(d, &scope, &locations[i]);
+    bool uses_tree = false;
+    TRY(choose_tree(d, count, &uses_tree));
+    TRY(uses_tree ? chunk_tree_find(d, readers, locations, count) : H5READER_OK);
+    TRY(ask_for_the_rest(d, locations, count));
+    for (size_t i = 0; d->unfiltered_edge_chunks && i < count; i++) {
+        if (is_at_edge(&d->geometry, locations[i].chunk)) {
+            locations[i].skipped_filters = UINT32_MAX;
+        }
     }
-    return storage_explain(d->storage, finish(&scope, status));
+    return H5READER_OK;
 }

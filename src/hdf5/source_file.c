@@ -1,7 +1,7 @@
 #include "hdf5/source_file.h"
 
-#include "hdf5/mapped.h"
 #include "hdf5/own_writer.h"
+#include "storage/writer_lock.h"
 
 #include <hdf5.h>
 #include <limits.h>
@@ -95,73 +95,130 @@ h5reader_status fail_source_changed(void) {
                                         "dataset was opened, so open that again");
 }
 
+static hdf5_file closed_like(const hdf5_file *model) {
+    return (hdf5_file){.generation = model->generation,
+                       .owner = scope_new_owner(),
+                       .meter = model->meter,
+                       .has_own_driver = model->has_own_driver,
+                       .fills_missing_sources = model->fills_missing_sources,
+                       .swmr = model->swmr,
+                       .access = model->access};
+}
+
+void source_file_close(source_file *file) {
+    hdf5_file_close(&file->hdf5);
+    storage_release(file->hdf5.storage);
+    free((void *)file->hdf5.path);
+    file->hdf5.storage = NULL;
+    file->hdf5.path = NULL;
+}
+
+static h5reader_status open_storage(const char *path, hdf5_file *file) {
+    TRY(storage_open(path, &file->storage));
+    file->storage->may_grow = file->swmr;
+    file->path = copy_text(path, strlen(path));
+    return allocated(file->path);
+}
+
+bool source_file_reopen(const stored_dataset *d, const char *path, source_file *file) {
+    failure earlier = *last_failure();
+    file->hdf5 = closed_like(d->file);
+    if (open_storage(path, &file->hdf5) == H5READER_OK &&
+        file->hdf5.storage->identity == file->identity) {
+        return true;
+    }
+    source_file_close(file);
+    *last_failure() = earlier;
+    return false;
+}
+
+/* `*identity` is 0 if there is no such file. */
+static h5reader_status open_in_own_driver(const char *path, hdf5_file *file, uint64_t *identity) {
+    h5reader_status status = open_storage(path, file);
+    if (status != H5READER_OK) {
+        file_version version;
+        bool exists = status != H5READER_ERROR_NOT_FOUND && path_version(path, &version);
+        *identity = exists ? version_identity(&version) : 0;
+        return status;
+    }
+    storage *s = file->storage;
+    *identity = s->identity;
+    TRY(is_locked_by_writer(s) && !is_written_by_this_process(s) ? fail_locked_by_writer()
+                                                                 : H5READER_OK);
+    TRY(hdf5_file_run(file, NULL, NULL, NULL));
+    if (s->has_own_writer) {
+        share_with_own_writer(file, s);
+    }
+    if (!file->has_own_driver) {
+        storage_release(s);
+        file->storage = NULL;
+    }
+    return H5READER_OK;
+}
+
+/* Its files need not be on a disk. */
+static h5reader_status open_in_other_driver(const stored_dataset *d, const char *path,
+                                            hdf5_file *file, uint64_t *identity) {
+    file_version version;
+    *identity = path_version(path, &version) ? version_identity(&version) : 0;
+    hid_t access = H5Fget_access_plist(d->file->id);
+    h5reader_status status = hdf5_file_open(file, path, access);
+    hdf5_close(access);
+    return status;
+}
+
 typedef struct {
-    hid_t access;
-    hdf5_file *file;
-    uint64_t expected, last; /* identities */
-    bool has_met_expected;
+    const stored_dataset *mapped;
+    source_file *file;
+    uint64_t last; /* the identity of the last file that was tried */
+    bool has_met_version;
     failure refusal; /* of the first file that is there but does not open */
 } opening;
 
 /* Like HDF5, it goes on past a file that is no HDF5 file, but not past one that cannot be read. */
 static bool try_to_open(void *context, const char *path) {
     opening *o = context;
-    file_version version;
-    bool exists = path_version(path, &version);
-    if (!exists && o->file->has_own_driver) { /* another driver's files need not be on a disk */
-        return false;
+    hdf5_file *file = &o->file->hdf5;
+    *file = closed_like(o->mapped->file);
+    h5reader_status status = file->has_own_driver
+                                 ? open_in_own_driver(path, file, &o->last)
+                                 : open_in_other_driver(o->mapped, path, file, &o->last);
+    o->has_met_version |= o->last == o->file->identity;
+    if (status == H5READER_OK) {
+        return true;
     }
-    o->last = exists ? version_identity(&version) : 0;
-    o->has_met_expected |= o->last == o->expected;
-    driver_scope scope;
-    scope_begin(&scope, o->file->meter, o->file->owner);
-    h5reader_status status = scope_end(&scope, hdf5_file_open(o->file, path, o->access));
-    failure_keep_first(&o->refusal, exists ? status : H5READER_OK);
-    return status == H5READER_OK || (exists && status != H5READER_ERROR_FORMAT);
+    source_file_close(o->file);
+    failure_keep_first(&o->refusal, o->last != 0 ? status : H5READER_OK);
+    return o->last != 0 && status != H5READER_ERROR_FORMAT;
 }
 
-static h5reader_status outcome(const opening *o) {
-    const storage *opened =
-        o->file->id > 0 && o->file->has_own_driver ? driver_storage_of(o->file->id) : NULL;
-    bool is_there = o->file->id > 0 || o->refusal.status != H5READER_OK;
-    if ((is_there && !o->has_met_expected) ||
-        (opened != NULL && opened->identity != o->last && !o->file->swmr)) {
+static h5reader_status open_own_file(const stored_dataset *d, hdf5_file *file) {
+    *file = closed_like(d->file);
+    hid_t same = H5Iget_file_id(d->id);
+    if (same < 0) {
+        return hdf5_fail(H5READER_ERROR_FORMAT, "HDF5 cannot open it");
+    }
+    file->id = same;
+    file->storage = d->storage != NULL ? storage_retain(d->storage) : NULL;
+    return H5READER_OK;
+}
+
+h5reader_status source_file_open(const stored_dataset *d, const char *name, source_file *file) {
+    if (is_own_file(d, name)) {
+        return open_own_file(d, &file->hdf5);
+    }
+    opening o = {
+        .mapped = d, .file = file, .has_met_version = file->identity == 0 || d->file->swmr};
+    search_for(d, name, try_to_open, &o);
+    bool is_open = source_file_is_open(file);
+    if (!o.has_met_version && (is_open || o.refusal.status != H5READER_OK)) {
+        source_file_close(file);
         return fail_source_changed();
     }
-    if (opened != NULL && opened->has_own_writer) {
-        share_with_own_writer(o->file, opened);
+    if (!is_open) {
+        TRY(failure_raise(&o.refusal));
+        return FAIL(H5READER_ERROR_NOT_FOUND, "no such file");
     }
-    if (o->file->id > 0) {
-        return H5READER_OK;
-    }
-    TRY(failure_raise(&o->refusal));
-    return FAIL(H5READER_ERROR_NOT_FOUND, "no such file");
-}
-
-h5reader_status source_file_open(const stored_dataset *d, const char *name, uint64_t *identity,
-                                 hdf5_file *file) {
-    *file = (hdf5_file){.generation = d->file->generation,
-                        .owner = scope_new_owner(),
-                        .meter = d->file->meter,
-                        .has_own_driver = d->file->has_own_driver,
-                        .fills_missing_sources = d->file->fills_missing_sources,
-                        .swmr = d->file->swmr};
-    if (is_own_file(d, name)) {
-        hid_t same = H5Iget_file_id(d->id);
-        file->id = same > 0 ? same : 0;
-        return same > 0 ? H5READER_OK : hdf5_fail(H5READER_ERROR_FORMAT, "HDF5 cannot open it");
-    }
-    opening o = {.access = H5Fget_access_plist(d->file->id),
-                 .file = file,
-                 .expected = *identity,
-                 .has_met_expected = *identity == 0 || file->swmr};
-    search_for(d, name, try_to_open, &o);
-    hdf5_close(o.access);
-    h5reader_status status = outcome(&o);
-    if (status == H5READER_OK) {
-        *identity = o.last;
-    } else {
-        hdf5_file_close(file);
-    }
-    return status;
+    file->identity = o.last;
+    return H5READER_OK;
 }

@@ -68,10 +68,9 @@ uint64_t mapped_sources_identity(const stored_dataset *d) {
     return hash >> 1;
 }
 
-h5reader_status check_indirect_files(const open_source *s, const open_source_file *file) {
+h5reader_status check_indirect_files(const open_source *s, const source_file *file) {
     const storage *holder = s->stored.storage;
-    bool is_linked =
-        holder != NULL && holder->file != NULL && holder != driver_storage_of(file->hdf5.id);
+    bool is_linked = s->stored.is_linked && holder != NULL && holder->file != NULL;
     if (file->hdf5.swmr || (!is_linked && s->stored.mapped == NULL)) {
         return H5READER_OK;
     }
@@ -80,7 +79,7 @@ h5reader_status check_indirect_files(const open_source *s, const open_source_fil
         storage_path(holder, path);
         TRY(check_unchanged_since(s->owner->opened_at, storage_version(holder), path));
     }
-    uint64_t *first = &s->owner->indirect_identities[s->number];
+    uint64_t *first = &s->owner->sources[s->number].indirect_identity;
     uint64_t now =
         hash_number(mapped_sources_identity(&s->stored), is_linked ? holder->identity : 0);
     *first = *first != 0 ? *first : now;

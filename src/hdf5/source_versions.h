@@ -14,6 +14,6 @@ enum { NEVER_MATCHED = 1 };
 h5reader_status note_source_versions(const stored_dataset *d, journal *j);
 
 /* For a source that has just been opened, and may be behind an external link or virtual itself. */
-h5reader_status check_indirect_files(const open_source *s, const open_source_file *file);
+h5reader_status check_indirect_files(const open_source *s, const source_file *file);
 
 #endif

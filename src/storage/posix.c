@@ -299,8 +299,7 @@ h5reader_status storage_open_deferred(const char *path, const held_file *held, s
         return status;
     }
     TRY(storage_create(&posix_source, file, opened));
-    (*opened)->slots = (storage_slots){posix_advise, posix_read_probing, NULL};
-    (void)posix_check_version;
+    (*opened)->slots = (storage_slots){posix_advise, posix_read_probing, posix_check_version};
     (*opened)->file = file;
     (*opened)->size = file->version.size;
     (*opened)->identity = version_identity(&file->version);

@@ -153,20 +153,6 @@ h5reader_status storage_check_holds(const storage *s, uint64_t end) {
     return size >= end ? H5READER_OK : storage_fail_truncated(end);
 }
 
-h5reader_status storage_explain(const storage *s, h5reader_status status) {
-    if (status != H5READER_ERROR_FORMAT || s == NULL) {
-        return status;
-    }
-    failure found = *last_failure();
-    uint64_t size = 0;
-    if (storage_size_now(s, &size) != H5READER_OK || size <= s->size) {
-        *last_failure() = found;
-        return status;
-    }
-    return FAIL(status, "the file has grown since it was opened, so open it again (%s)",
-                found.message);
-}
-
 /* A change is remembered, because the times can be set back, and because bytes of the other version
  * may have reached a cache. */
 static h5reader_status confirm_fetches(storage *s, uint64_t fetches) {

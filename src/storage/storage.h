@@ -31,7 +31,6 @@ typedef struct storage {
     uint64_t size;       /* when it was opened */
     uint64_t opened_at;  /* as a time_of_day */
     uint64_t identity;   /* equal on the ranks that are known to have the same contents */
-    bool is_copy;        /* of rank 0's, as far as samples show; so its metadata must be compared */
     bool may_grow;       /* under a SWMR writer, so that only a cut counts as a change */
     bool has_own_writer; /* the program has it open for writing, and may not have flushed */
 
@@ -93,9 +92,6 @@ void storage_advise(const storage *s, uint64_t offset, uint64_t bytes);
  * second checks the version too. */
 h5reader_status storage_size_now(const storage *s, uint64_t *size);
 h5reader_status storage_check_holds(const storage *s, uint64_t end);
-
-/* Returns `status`. If that says "damaged", and the source has grown, so does the message now. */
-h5reader_status storage_explain(const storage *s, h5reader_status status);
 
 /* The failure of a read that met the end of the source before byte `end`. */
 h5reader_status storage_fail_truncated(uint64_t end);

@@ -119,9 +119,9 @@ static void a_file_truncated_after_opening_is_an_error(const char *backend) {
     for (size_t i = 0; i < SAMPLE_COLUMN_COUNT; i++) {
         test_context("backend %s, %s", backend, sample_columns[i]);
         assert_fails(sample_read(columns[i], 0, is_last_rank() ? SAMPLE_SIZE : 0),
-                     H5READER_ERROR_IO, sample_columns[i]);
+                     H5READER_ERROR_CHANGED, "truncated");
     }
-    assert_fails(sample_read(columns[0], 1000, 1001), H5READER_ERROR_IO, "contiguous");
+    assert_fails(sample_read(columns[0], 1000, 1001), H5READER_ERROR_CHANGED, "truncated");
     for (size_t i = 0; i < SAMPLE_COLUMN_COUNT; i++) {
         h5reader_close_dataset(columns[i]);
     }
@@ -143,7 +143,7 @@ static void no_cut_gives_a_wrong_value(const char *backend) {
         for (size_t i = 0; i < SAMPLE_COLUMN_COUNT; i++) {
             h5reader_dataset *column = h5reader_open_dataset(file, sample_columns[i]);
             if (!column || sample_read_comb(column, 0, 3, 100, SAMPLE_SIZE) != H5READER_OK) {
-                assert_fails(h5reader_last_status(), H5READER_ERROR_IO, sample_columns[i]);
+                assert_fails(h5reader_last_status(), H5READER_ERROR_CHANGED, "truncated");
             }
             h5reader_close_dataset(column);
         }

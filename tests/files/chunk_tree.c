@@ -68,18 +68,17 @@ static void the_tree_gives_every_stored_chunk_as_hdf5_does(void **state) {
         h5reader_dataset *dataset = test_dataset(file, "x");
         stored_dataset *d = &dataset->stored;
         driver_scope scope;
-        chunk_tree *tree = NULL;
         h5reader_lock_hdf5();
         scope_begin(&scope, &file->meter, file->hdf5.owner);
-        assert_ok(chunk_tree_open(d, &tree));
+        assert_ok(stored_need_handle(d));
+        assert_ok(chunk_tree_locate(d));
         assert_ok(scope_end(&scope, H5READER_OK));
         h5reader_unlock_hdf5();
-        assert_that(tree != NULL, "the tree was not found");
+        assert_that(d->tree.root != 0, "the tree was not found");
         for (uint64_t i = 0; i < d->geometry.unit_count; i++) {
             walked[i] = (chunk_location){.chunk = i};
         }
-        assert_ok(chunk_tree_find(tree, (leaf_readers){0}, walked, d->geometry.unit_count));
-        free(tree);
+        assert_ok(chunk_tree_find(d, (leaf_readers){0}, walked, d->geometry.unit_count));
         for (uint64_t i = 0; i < d->geometry.unit_count; i++) {
             chunk_location by_hdf5 = {.chunk = i};
             assert_ok(locate_chunks(d, (leaf_readers){0}, &by_hdf5, 1));

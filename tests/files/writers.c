@@ -169,7 +169,7 @@ static void a_file_that_grew_says_so(void **state) {
      */
     h5reader_dataset *column = h5reader_open_dataset(file, "gzip");
     if (column == NULL || sample_read(column, 0, h5reader_describe(column)->size) != H5READER_OK) {
-        assert_fails(h5reader_last_status(), H5READER_ERROR_FORMAT,
+        assert_fails(h5reader_last_status(), H5READER_ERROR_CHANGED,
                      "has grown since it was opened");
     } else {
         fail_msg("it read %d", (int)h5reader_describe(column)->size);

@@ -15,6 +15,12 @@ add_virtual_test(source_files)
 add_virtual_test(joined)
 add_virtual_test(origins)
 
+h5reader_add_test(virtual_many_parts SOURCES many_parts.c ENVIRONMENT H5READER_TEST_ALONE=1
+                  LABELS no-sanitizer)
+if(H5READER_HAVE_MPI)
+  h5reader_add_mpi_test(virtual_copies SOURCES copies.c RANKS 4 NODES 2)
+endif()
+
 h5reader_add_test(virtual_coverage SOURCES coverage.c LIBRARIES h5reader_internal)
 
 find_package(Threads REQUIRED)
