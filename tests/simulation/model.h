@@ -18,7 +18,8 @@ enum { EAGER_BYTES = 16384 };
 #define MESSAGE_OVERHEAD 3e-7
 #define COPY_RATE 1e10
 
-/* To post a receive from any rank, Open MPI looks at each rank's queue. */
+/* To post a receive from any rank, Open MPI looks at one rank's queue after another, until it finds
+ * a message. */
 #define WILDCARD_SECONDS_A_RANK 1e-9
 
 /* To make a shared window. */

@@ -38,9 +38,18 @@ static int tag_on(const communicator *c, int tag) {
     return c->channel << TAG_BITS | tag;
 }
 
+/* Messages that were sent to a rank and not yet received. Tags share these counters. */
+static int *unreceived(int rank, int tag) {
+    enum { COUNTERS = 61 };
+    static int *counters;
+    counters = counters != NULL ? counters : zeros((size_t)rank_count * COUNTERS, sizeof(int));
+    return &counters[rank * COUNTERS + tag % COUNTERS];
+}
+
 static h5reader_status start_send(const transport *t, envelope to, const void *bytes,
                                   bool is_synchronous, message_ticket *started) {
     const communicator *c = t->context;
+    ++*unreceived(c->members[to.rank], to.tag);
     *started =
         (uintptr_t)start_operation((operation){.kind = is_synchronous ? SYNCHRONOUS_SEND : SEND,
                                                .from = self->rank,
@@ -54,7 +63,9 @@ static h5reader_status start_send(const transport *t, envelope to, const void *b
 static h5reader_status start_receive(const transport *t, envelope from, void *room,
                                      message_ticket *started) {
     const communicator *c = t->context;
-    self->clock += from.rank == ANY_RANK ? t->size * WILDCARD_SECONDS_A_RANK : 0;
+    if (from.rank == ANY_RANK) {
+        self->clock += WILDCARD_SECONDS_A_RANK * t->size / (1 + *unreceived(self->rank, from.tag));
+    }
     *started = (uintptr_t)start_operation(
         (operation){.kind = RECEIVE,
                     .from = from.rank == ANY_RANK ? -1 : c->members[from.rank],
@@ -72,6 +83,7 @@ static h5reader_status test(const transport *t, message_ticket started, bool *is
     *is_done = test_operation(o);
     if (*is_done && received != NULL) {
         *received = (envelope){c->rank_of[o->from], o->tag % (1 << TAG_BITS), o->bytes};
+        --*unreceived(self->rank, received->tag);
     }
     if (*is_done) {
         free(o);
