@@ -143,15 +143,34 @@ static h5reader_status shrink(buffer *values) {
     return shrunk != NULL ? H5READER_OK : FAIL(H5READER_ERROR_MEMORY, "out of memory for spikes");
 }
 
+/* Ranks that read together all take as many turns as the one with the most rows. */
+static h5reader_status count_turns(sonata_spike_query *query, uint64_t rows, uint64_t *turns) {
+    *turns = larger((rows + SONATA_SCAN_ROWS - 1) / SONATA_SCAN_ROWS, 1);
+    if (!query->call.collective || query->spikes->info.size <= SONATA_SCAN_ROWS) {
+        return H5READER_OK;
+    }
+    buffer counts = {0};
+    h5reader_status status =
+        *turns > 1 ? buffer_append(&counts, turns, sizeof *turns) : H5READER_OK;
+    status = status == H5READER_OK ? sonata_gather(&query->call, &counts) : status;
+    for (size_t i = 0; i < counts.size / sizeof *turns; i++) {
+        *turns = larger(*turns, ((const uint64_t *)counts.data)[i]);
+    }
+    buffer_free(&counts);
+    return status;
+}
+
 static h5reader_status collect(sonata_spike_query *query, h5reader_spike_list *list) {
     spike_scan scan = {0};
     h5reader_status status = sonata_narrow_spikes(query, &scan.rows);
-    const h5reader_range *first = ranges_in(&scan.rows);
-    scan.relies_on_order = first != NULL && first->end - first->begin < query->spikes->info.size;
-    /* Ranks take as many turns as the whole table needs, since one of them may want it all. */
-    for (uint64_t done = 0; status == H5READER_OK && done < query->spikes->info.size &&
-                            (query->call.collective || scan.next < range_count(&scan.rows));
-         done += SONATA_SCAN_ROWS) {
+    uint64_t row_count = 0;
+    for (size_t i = 0; i < range_count(&scan.rows); i++) {
+        row_count += ranges_in(&scan.rows)[i].end - ranges_in(&scan.rows)[i].begin;
+    }
+    scan.relies_on_order = row_count < query->spikes->info.size;
+    uint64_t turns = 0;
+    status = status == H5READER_OK ? count_turns(query, row_count, &turns) : status;
+    for (; status == H5READER_OK && turns > 0; turns--) {
         h5reader_selection *rows = take_rows(&scan);
         status = rows != NULL ? read_and_filter(query, rows, &scan) : sonata_made(rows);
         h5reader_selection_free(rows);

@@ -82,7 +82,10 @@ static void check_long_table(const char *sorting, h5reader_spike_order order) {
     assert_made(spikes);
     id_choice nodes = choose_these((uint64_t[]){150, 3}, 2);
     check_spikes(spikes, table.ids, table.times, &nodes, 500, 510);
-    assert_in_range(test_statistics(file).bytes_wanted, 1, variant.count * 16 / 40);
+    const h5reader_statistics work = test_statistics(file);
+    assert_in_range(work.bytes_wanted, 1, variant.count * 16 / 40);
+    /* Two rounds of the search, and one turn for both columns. */
+    assert_int_equal(work.collective_reads + work.independent_reads, 4);
 
     h5reader_selection *all = h5reader_select_all();
     h5reader_spike_list *list = h5reader_read_spikes(spikes, all, 0, test_rank() == 0 ? 1e9 : 0);
