@@ -192,7 +192,7 @@ static h5reader_status start(void *state, read_batch *b) {
                              .plan = &r->plan,
                              .reads = r->reads,
                              .read_count = b->count,
-                             .file = &file->hdf5,
+                             .file = &file->unshared,
                              .streams = {.queue = file->reader->queue,
                                          .meter = &file->meter,
                                          .rules = &r->rules,

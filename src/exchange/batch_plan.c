@@ -1,5 +1,7 @@
 #include "exchange/batch_plan.h"
 
+#include "hdf5/description.h"
+
 /* A smaller dataset is not worth a request of its own, if it has neighbours. */
 #define SMALL_DATASET MIB
 
@@ -15,7 +17,7 @@ static void place_read(const batch_plan *plan, placed_read *r, size_t number, de
     const stored_dataset *dataset = r->transfer.dataset;
     const geometry *g = &dataset->geometry;
     r->is_local = dataset->route == ROUTE_FILL || dataset->route == ROUTE_MEMORY ||
-                  dataset->has_copies || plan->is_uneven;
+                  dataset->has_copies || (plan->is_uneven && !can_be_described(dataset));
     if (r->is_local) {
         return;
     }

@@ -1,6 +1,7 @@
 #include "exchange/order_book.h"
 
 #include "exchange/order_format.h"
+#include "hdf5/description.h"
 #include "selection/sort.h"
 
 typedef struct {
@@ -193,7 +194,7 @@ static h5reader_status describe_subject(order_subject *s, stored_dataset *d,
     const uint64_t *description = s->entries->dataset + 1;
     size_t bytes = header_of(s->entries->dataset).description_bytes;
     *d = (stored_dataset){0};
-    (void)file;
+    TRY(description_read(d, file, description, bytes));
     d->info.name = (const char *)description + bytes;
     s->read.transfer.dataset = d;
     s->read.place = place_of_dataset(d);

@@ -2,6 +2,7 @@
 
 #include "exchange/order_format.h"
 #include "exchange/replies.h"
+#include "hdf5/description.h"
 #include "selection/sort.h"
 
 /* A guess, which only sizes buffers. */
@@ -174,6 +175,7 @@ static h5reader_status write_dataset(buffer *words, const stored_dataset *d) {
     const char *name = d->blamed != NULL ? d->blamed->name : d->info.name;
     size_t start = words->size + sizeof(dataset_header);
     TRY(allocated(buffer_extend(words, sizeof(dataset_header))));
+    TRY(description_write(d, words));
     dataset_header header = {(uint32_t)(words->size - start), (uint32_t)strlen(name) + 1};
     memcpy((char *)words->data + start - sizeof header, &header, sizeof header);
     TRY(buffer_append(words, name, header.name_bytes));

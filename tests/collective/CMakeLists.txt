@@ -24,6 +24,7 @@ h5reader_add_mpi_test(collective_funneled COMMAND collective_threads ARGS "funne
 add_collective_test(two_phase RANKS 4)
 add_collective_test(records RANKS 4)
 add_collective_test(started RANKS 4 NODES 2)
+add_collective_test(uneven RANKS 5 NODES 2)
 add_collective_test(aggregator_options RANKS 4 IO romio)
 add_collective_test(metadata RANKS 16)
 

@@ -155,7 +155,7 @@ static void play_job(h5reader_file *file, h5reader_dataset **datasets, uint64_t 
     }
     stream_setup streams = {
         .queue = file->reader->queue, .rules = &rules, .in_background = random_one_in(&random, 3)};
-    assert_ok(play_two_phase(plan, ranks, &file->hdf5, streams));
+    assert_ok(play_two_phase(plan, ranks, &file->unshared, streams));
     for (int i = 0; i < count; i++) {
         check_complete_and_free(&reads[i]);
     }
