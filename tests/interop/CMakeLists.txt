@@ -4,6 +4,7 @@ foreach(part dataspaces handles set_operations)
   h5reader_add_mpi_test(interop_${part}_job COMMAND interop_${part} RANKS 3)
 endforeach()
 h5reader_add_test(interop_types SOURCES types.c)
+h5reader_add_test(interop_changes SOURCES changes.c)
 
 find_package(Threads REQUIRED)
 h5reader_add_test(interop_threads SOURCES threads.c LABELS threads
