@@ -259,12 +259,22 @@ contains
 
   subroutine views_are_local()
     type(h5reader_file) :: view
+    type(h5reader_dataset) :: own
+    type(h5reader_batch) :: batch
+    integer, target, asynchronous :: row(6)
     integer :: i, one
     call h5reader_open_view(view, file, "fields")
     do i = 1, rank + 1
       call h5reader_read(view, "fields/v", one, start=[i, 1, 1])
       CHECK(one == -whole(i, 1, 1))
     end do
+    if (rank /= 1) then
+      call h5reader_open(own, view, merge("fields/u", "fields/v", rank == 0))
+      call h5reader_add(batch, own, row, start=[1, 2, 3])
+    end if
+    call h5reader_read(file, batch)
+    if (rank /= 1) CHECK(all(row == merge(1, -1, rank == 0)*whole(:, 2, 3)))
+    call h5reader_close(own)
     call h5reader_close(view)
     call h5reader_open_view(view, file)
     if (rank == 0) call h5reader_read_attribute(view, "/", "step", one)

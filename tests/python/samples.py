@@ -119,12 +119,14 @@ def padded_block(values, block, periods, wall):
 
 @functools.cache
 def manual_folder():
-    """Holds an edges.h5 with the names that make_circuit gives."""
+    """Holds the manual's files: an edges.h5 with the names that make_circuit gives, and run.h5."""
     folder = scratch() / "manual"
     folder.mkdir()
     with h5py.File(folder / "edges.h5", "w") as f:
         for name in "source_node_id", "target_node_id", "0/delay":
             f["edges/synapses/" + name] = np.arange(30_000) // 100
+    with h5py.File(folder / "run.h5", "w") as f:
+        f.update({"u": CUBE, "table": VECTOR, **{f"zones/{rank}": [rank] for rank in range(3)}})
     return folder
 
 

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 import h5reader
 from h5reader._library import lib
-from samples import CUBE, RECORDS, VECTOR, WORDS, sample, tall_chunks
+from samples import CUBE, RECORDS, VECTOR, WORDS, sample, scratch, tall_chunks
 
 
 def random_view(random, shape, dtype):
@@ -69,6 +69,15 @@ class Outputs(unittest.TestCase):
         self.assertEqual([each.args[2] for each in call.call_args_list], [256, 256, 88])
         assert_array_equal(out, [VECTOR[:600], VECTOR[[0] * 600]])
 
+    def test_a_file_that_is_rewritten_while_open_has_its_own_exception(self):
+        path = scratch() / "rewritten.h5"
+        with h5py.File(path, "w") as f:
+            f["x"] = np.arange(2**17)
+        x = h5reader.File(path)["x"]
+        with open(path, "r+b") as stream:
+            stream.write(bytes(2**21))
+        self.assertRaises(h5reader.ChangedError, x.read)
+
     def test_read_direct_does_what_h5py_s_does(self):
         s = np.s_
         with h5py.File(sample()) as theirs:
@@ -103,6 +112,13 @@ class Outputs(unittest.TestCase):
                 assert_array_equal(got, expected)
         self.assertEqual(self.file["people"]["age", "name", [1, 1]].tolist(), [(7, "Émile")] * 2)
         self.assertEqual(self.file["words"][4], WORDS[4])
+
+    def test_several_fields_decode_each_chunk_once(self):
+        with h5py.File(scratch() / "records.h5", "w") as f:
+            f.create_dataset("r", data=RECORDS.repeat(500), chunks=(100,), compression=1)
+        file = h5reader.File(scratch() / "records.h5")
+        assert_array_equal(file["r"]["id", "x", "pair"]["x"], RECORDS["x"].repeat(500))
+        self.assertEqual(file.statistics()["chunks_decoded"], 10)
 
     def test_fields_fill_the_caller_s_records(self):
         out = np.ones(2, [("x", "f4"), ("kept", "u1"), ("id", "i8")])

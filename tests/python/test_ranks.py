@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import unittest
 from unittest import mock
 
@@ -12,8 +13,8 @@ from numpy.testing import assert_array_equal
 import h5reader
 from h5reader import sonata
 from h5reader._library import lib
-from samples import (CUBE, DELAYS, TARGETS, VECTOR, WORDS, circuit, links, padded_block, sample,
-                     steps)
+from samples import (CUBE, DELAYS, TARGETS, VECTOR, WORDS, circuit, links, manual_blocks,
+                     manual_folder, padded_block, sample, steps)
 
 WORLD = MPI.COMM_WORLD
 RANK = WORLD.rank
@@ -175,6 +176,16 @@ class Ranks(unittest.TestCase):
             del tables[:RANK]
         for table in tables:
             assert_array_equal(table, CUBE)
+
+    def test_the_manual_s_code_runs(self):
+        code, = (code for code in manual_blocks("python.md", "python") if "MPI" in code)
+        self.addCleanup(os.chdir, os.getcwd())
+        os.chdir(WORLD.bcast(manual_folder() if RANK == 0 else None))
+        names = {"h5reader": h5reader}
+        exec(code, names)
+        assert_array_equal(names["u"], padded_block(CUBE, names["block"], True, 0))
+        assert_array_equal(names["table"], VECTOR)
+        self.assertEqual([zone.tolist() for zone in names["zones"].values()], [[RANK]])
 
     def test_reads_are_collective_on_a_split_communicator(self):
         comm = WORLD.Split(RANK // 2)
