@@ -51,6 +51,14 @@ static h5reader_status read_box(const stored_dataset *d, const box *b, const uin
     return status;
 }
 
+static void chunk_origin(const geometry *g, uint64_t chunk, hsize_t *coordinates) {
+    uint64_t origin[H5READER_MAX_AXES];
+    geometry_chunk_origin(g, chunk, origin);
+    for (size_t k = 0; k < g->axis_count; k++) {
+        coordinates[k] = origin[k];
+    }
+}
+
 static box box_at_chunk(const geometry *g, uint64_t chunk, bool whole) {
     box b = {0};
     if (g->chunked) {
@@ -62,12 +70,42 @@ static box box_at_chunk(const geometry *g, uint64_t chunk, bool whole) {
     return b;
 }
 
+static bool may_fill(const stored_dataset *d) {
+    return !d->refuses_fill &&
+           (d->storage == NULL || !d->storage->has_own_writer || d->file->fills_missing_sources);
+}
+
+static h5reader_status check_may_fill(const stored_dataset *d) {
+    if (may_fill(d)) {
+        return H5READER_OK;
+    }
+    return d->refuses_fill
+               ? FAIL(H5READER_ERROR_UNSUPPORTED, "it has unwritten elements")
+               : FAIL(H5READER_ERROR_IO,
+                      "some of its elements are not in the file, which this program has open for "
+                      "writing; flush or close it first, or set missing_sources=fill if they were "
+                      "never written");
+}
+
+static bool is_written(const stored_dataset *d, uint64_t unit) {
+    if (!d->geometry.chunked) {
+        return H5Dget_storage_size(d->id) > 0;
+    }
+    hsize_t bytes = 0;
+    hsize_t origin[H5S_MAX_RANK];
+    chunk_origin(&d->geometry, unit, origin);
+    return H5Dget_chunk_storage_size(d->id, origin, &bytes) >= 0 && bytes > 0;
+}
+
 h5reader_status read_units(stored_dataset *d, h5reader_range units, void *out) {
     const geometry *g = &d->geometry;
     /* HDF5 leaves the buffer alone where there is neither data nor a fill value. */
     memset(out, 0, (units.end - units.begin) * g->unit_bytes);
     driver_scope scope;
     TRY(begin(d, &scope));
+    if (!may_fill(d) && !is_written(d, units.begin)) {
+        return finish(&scope, check_may_fill(d));
+    }
     if (g->chunked) {
         box b = box_at_chunk(g, units.begin, true);
         return finish(&scope, read_box(d, &b, g->chunk_shape, out));
@@ -97,15 +135,7 @@ void release_units(const stored_dataset *d, h5reader_range units, void *out) {
 
 /* An element that HDF5 produces without reading the file is the fill value. */
 static h5reader_status read_fill_value(stored_dataset *d, driver_scope *scope, uint64_t chunk) {
-    if (d->refuses_fill) {
-        return FAIL(H5READER_ERROR_UNSUPPORTED, "it has unwritten elements");
-    }
-    if (d->storage != NULL && d->storage->has_own_writer && !d->file->fills_missing_sources) {
-        return FAIL(H5READER_ERROR_IO,
-                    "some of its elements are not in the file, which this program has open for "
-                    "writing; flush or close it first, or set missing_sources=fill if they were "
-                    "never written");
-    }
+    TRY(check_may_fill(d));
     unsigned char *value = allocate_zeroed(1, d->geometry.element_bytes);
     TRY(allocated(value));
     box b = box_at_chunk(&d->geometry, chunk, false);
@@ -143,12 +173,8 @@ static h5reader_status confirm_missing(stored_dataset *d, driver_scope *scope, u
 /* The H5Dget_chunk_info calls take time linear in the dataset, and can give another chunk's
  * address. So H5Dread_chunk is asked instead, and the driver notes its request without reading. */
 static h5reader_status ask_hdf5(stored_dataset *d, driver_scope *scope, chunk_location *location) {
-    uint64_t origin[H5READER_MAX_AXES];
-    geometry_chunk_origin(&d->geometry, location->chunk, origin);
     hsize_t coordinates[H5S_MAX_RANK];
-    for (size_t k = 0; k < d->geometry.axis_count; k++) {
-        coordinates[k] = origin[k];
-    }
+    chunk_origin(&d->geometry, location->chunk, coordinates);
     uint64_t earlier_reads = scope->data_reads;
     uint32_t skipped = 0;
     char untouched = 0;

@@ -7,10 +7,10 @@
 
 enum { SIZE = 100 };
 
-static const char *const columns[] = {"contiguous", "gzip"};
+static const char *const columns[] = {"contiguous", "chunked", "scale_offset"};
 
 typedef struct {
-    hid_t file, datasets[2];
+    hid_t file, datasets[COUNT_OF(columns)];
 } writer;
 
 /* The last rank writes. The datasets have reached the file, but have no values yet. */
@@ -19,8 +19,9 @@ static writer start_writing(const char *path) {
     test_barrier();
     if (is_last_rank()) {
         w.file = create_file(path);
-        hid_t chunks = chunked_layout(1, (hsize_t[]){10}, WITH_GZIP);
+        hid_t chunks = chunked_layout(1, (hsize_t[]){10}, 0);
         for (size_t i = 0; i < COUNT_OF(columns); i++) {
+            assert_hdf5(i == 2 ? H5Pset_scaleoffset(chunks, H5Z_SO_INT, 0) : 0);
             write_dataset(w.file, columns[i], H5T_NATIVE_INT32, 1, (hsize_t[]){SIZE},
                           i == 0 ? H5P_DEFAULT : chunks, NULL);
             w.datasets[i] = H5Dopen2(w.file, columns[i], H5P_DEFAULT);
@@ -45,24 +46,27 @@ static void write_values(writer w, size_t first, bool flushes) {
 
 static void stop_writing(writer w) {
     if (is_last_rank()) {
-        H5Dclose(w.datasets[0]);
-        H5Dclose(w.datasets[1]);
+        for (size_t i = 0; i < COUNT_OF(columns); i++) {
+            H5Dclose(w.datasets[i]);
+        }
         close_file(w.file);
     }
 }
 
-/* Gives the last column's status. Any values that it gets are the samples. */
-static h5reader_status read_columns(const char *backend, const char *path) {
+static void read_columns(const char *backend, const char *path, h5reader_status expected) {
+    struct stat before;
+    struct stat after;
+    assert_int_equal(stat(path, &before), 0);
     h5reader_file *file = test_open(path, "backend=%s", backend);
-    h5reader_status status = H5READER_OK;
     for (size_t i = 0; i < COUNT_OF(columns); i++) {
         h5reader_dataset *column = test_dataset(file, columns[i]);
-        status = sample_read(column, 0, SIZE);
-        assert_true(status == H5READER_OK || test_rank_count() > 1);
+        assert_fails(sample_read(column, 0, SIZE), expected,
+                     expected == H5READER_OK ? NULL : "flush or close it first");
         h5reader_close_dataset(column);
     }
+    assert_true(stat(path, &after) == 0 && after.st_size == before.st_size);
     h5reader_close_file(file);
-    return status;
+    test_barrier();
 }
 
 /* Other ranks cannot see into the writer's caches. */
@@ -70,18 +74,9 @@ static void values_that_were_not_flushed_are_read_or_refused(const char *backend
     const char *path = scratch_path("own.h5");
     writer w = start_writing(path);
     write_values(w, 0, false);
-    struct stat before;
-    struct stat after;
-    assert_int_equal(stat(path, &before), 0);
-    if (test_rank_count() == 1) {
-        assert_ok(read_columns(backend, path));
-    } else {
-        assert_fails(read_columns(backend, path), H5READER_ERROR_IO, "flush or close it first");
-    }
-    assert_true(stat(path, &after) == 0 && after.st_size == before.st_size);
-    test_barrier();
+    read_columns(backend, path, test_rank_count() == 1 ? H5READER_OK : H5READER_ERROR_IO);
     write_values(w, 0, true);
-    assert_ok(read_columns(backend, path));
+    read_columns(backend, path, H5READER_OK);
     stop_writing(w);
 }
 
@@ -94,11 +89,11 @@ static void one_process_reads_what_it_has_overwritten(void **state) {
     writer w = start_writing(path);
     write_values(w, 1, true);
     write_values(w, 0, false);
-    assert_ok(read_columns("auto", path));
+    read_columns("auto", path, H5READER_OK);
 
     h5reader *reader = test_reader("backend=auto");
     const char *paths[] = {path, path};
-    h5reader_dataset *joined = h5reader_open_joined(reader, paths, 2, "gzip", NULL);
+    h5reader_dataset *joined = h5reader_open_joined(reader, paths, 2, "chunked", NULL);
     assert_ok(sample_read(joined, 0, SIZE));
     h5reader_close_dataset(joined);
     h5reader_destroy(reader);
