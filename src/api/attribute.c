@@ -2,6 +2,7 @@
 #include "api/dataset.h"
 #include "hdf5/dataset.h"
 #include "hdf5/description.h"
+#include "hdf5/plain_types.h"
 
 #include <stdio.h>
 
@@ -10,13 +11,14 @@ typedef struct {
     h5reader_file *file;
     const char *name; /* NULL for a small dataset */
     stored_dataset *value;
-    const h5reader_read *read; /* if the value is only wanted for this; else NULL */
+    h5reader_read *read; /* if the value is only wanted for this; else NULL */
     output output;
 } value_opening;
 
 static h5reader_status open_value(h5reader_file *file, void *context) {
     value_opening *o = context;
     stored_start_again(o->value);
+    o->value->needs_no_shape = o->read != NULL;
     TRY(stored_open_value(o->value, o->call.hdf5, o->call.object, o->name));
     return stored_finish_opening(o->value, file, &o->call);
 }
@@ -52,8 +54,24 @@ static h5reader_status adopt_value(void *context, const void *bytes, size_t size
                                                                      bytes, size);
 }
 
+/* The usual case, which allocates nothing. False for any other, and for any failure. */
+static bool put_numbers(const stored_dataset *d, const h5reader_read *read) {
+    h5reader_type target = read->type == H5READER_NATIVE ? d->type->info.type : read->type;
+    if (!is_plain_type(d->type) || (unsigned)target >= H5READER_STRING) {
+        return false;
+    }
+    value_run run = {d->values, d->type->bytes, read->out, h5reader_type_size(target),
+                     d->info.size};
+    return run.count == 0 || (run.to != NULL && run.count <= read->out_bytes / run.to_stride &&
+                              convert_values(d->type, target, run, &(size_t){0}) == H5READER_OK);
+}
+
 /* Values in memory need no plan, so they go straight to the output. */
-static h5reader_status put_values(output *to, const stored_dataset *d, const h5reader_read *read) {
+static h5reader_status put_values(output *to, const stored_dataset *d, h5reader_read *read) {
+    if (put_numbers(d, read)) {
+        return H5READER_OK;
+    }
+    TRY(allocated(read->selection = h5reader_select_all()));
     TRY(output_open(to, &d->geometry, (element_part){d->type, 0}, read));
     output_clear(to);
     return d->info.size > 0 ? sink_put(&to->base, 0, d->info.size, d->values) : H5READER_OK;
@@ -115,6 +133,7 @@ static h5reader_status read_small(h5reader_file *file, const char *path, h5reade
     if (read->dataset == NULL) {
         return h5reader_last_status();
     }
+    read->selection = h5reader_select_all();
     h5reader_status status = h5reader_read_many(file, read, 1);
     if (!h5reader_reads_are_collective(file->reader)) {
         bool holds_values = status == H5READER_OK;
@@ -126,17 +145,14 @@ static h5reader_status read_small(h5reader_file *file, const char *path, h5reade
 }
 
 static h5reader_status read_named(h5reader_file *file, const char *object, const char *name,
-                                  const h5reader_read *read) {
+                                  h5reader_read *read) {
     stored_dataset value = {0};
-    value_opening o = {
-        .call = {.object = path_or_root(object), .status = allocated(read->selection)},
-        .file = file,
-        .name = name,
-        .value = &value,
-        .read = read};
-    if (o.call.status == H5READER_OK) {
-        o.call.status = check_name(o.call.object, "the object's path");
-    }
+    value_opening o = {.call.object = path_or_root(object),
+                       .file = file,
+                       .name = name,
+                       .value = &value,
+                       .read = read};
+    o.call.status = check_name(o.call.object, "the object's path");
     o.call.own_arguments = (read->out != NULL ? read->out_bytes : 0) << 8 ^ (uint64_t)read->type;
     h5reader_status status = open_in_memory(&o);
     if (status != H5READER_OK) {
@@ -151,10 +167,9 @@ h5reader_status h5reader_read_attribute(h5reader_file *file, const char *object,
     if (file == NULL) {
         return h5reader_fail_null("the file");
     }
-    h5reader_selection *all = h5reader_select_all();
-    h5reader_read read = {NULL, all, type, out, out_bytes, 0};
+    h5reader_read read = {.type = type, .out = out, .out_bytes = out_bytes};
     h5reader_status status =
         name != NULL ? read_named(file, object, name, &read) : read_small(file, object, &read);
-    h5reader_selection_free(all);
+    h5reader_selection_free((h5reader_selection *)read.selection);
     return status;
 }

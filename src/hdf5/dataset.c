@@ -66,30 +66,35 @@ static h5reader_status describe_layout(stored_dataset *d, hid_t creation) {
     }
 }
 
-/* A scalar is planned as one element on one axis, and a null dataspace as none. Closes `space`. */
+/* A scalar is planned as one element on one axis, and a null dataspace as none. */
+static void set_shape(stored_dataset *d, size_t axes, const hsize_t *shape) {
+    geometry *g = &d->geometry;
+    g->axis_count = larger(axes, 1);
+    d->info = (h5reader_dataset_info){
+        .axis_count = axes, .shape = g->shape, .size = 1, .filters = d->filter_names};
+    for (size_t k = 0; k < g->axis_count; k++) {
+        g->shape[k] = shape[k];
+        d->info.size = saturating_product(d->info.size, shape[k]);
+    }
+}
+
+/* Closes `space`. */
 static h5reader_status describe_space(stored_dataset *d, hid_t space) {
     hsize_t shape[H5S_MAX_RANK];
     int axes = H5Sget_simple_extent_dims(space, shape, NULL);
     h5reader_status status =
         axes < 0 ? hdf5_fail(H5READER_ERROR_FORMAT, "its shape cannot be read") : H5READER_OK;
-    geometry *g = &d->geometry;
-    g->axis_count = axes > 0 ? (size_t)axes : 1;
-    g->shape[0] = H5Sget_simple_extent_type(space) == H5S_SCALAR;
-    d->info = (h5reader_dataset_info){.axis_count = axes > 0 ? (size_t)axes : 0,
-                                      .shape = g->shape,
-                                      .size = 1,
-                                      .filters = d->filter_names};
-    for (size_t k = 0; k < g->axis_count; k++) {
-        g->shape[k] = axes > 0 ? shape[k] : g->shape[k];
-        d->info.size = saturating_product(d->info.size, g->shape[k]);
+    if (axes <= 0) {
+        shape[0] = H5Sget_simple_extent_type(space) == H5S_SCALAR;
     }
+    set_shape(d, axes > 0 ? (size_t)axes : 0, shape);
     hdf5_close(space);
     return status;
 }
 
 static h5reader_status translate_and_route(stored_dataset *d, hid_t stored, const storage *heap) {
     bool as_stored = d->route == ROUTE_FILE;
-    d->type = find_plain_type(stored, &d->memory_type);
+    d->type = d->type != NULL ? d->type : find_plain_type(stored, &d->memory_type);
     TRY(d->type != NULL ? H5READER_OK
                         : translate_type(stored, &as_stored, &d->type, &d->memory_type));
     d->info.element = &d->type->info;
@@ -239,8 +244,8 @@ static void free_type(stored_dataset *d) {
 h5reader_status stored_read_as(stored_dataset *d, h5reader_hid memory_type) {
     take_slow_path(d, "a type that only HDF5 converts");
     d->geometry.offset = 0;
+    hdf5_close(is_plain_type(d->type) ? 0 : d->memory_type);
     free_type(d);
-    hdf5_close(d->memory_type);
     d->memory_type = H5I_INVALID_HID;
     return describe_type(d, H5Tcopy(memory_type), NULL);
 }
@@ -318,11 +323,19 @@ static h5reader_status hold_in_memory(stored_dataset *d, bool is_attribute) {
 
 /* `d->id` is open, and `holder` is the storage of its file. */
 static h5reader_status load_attribute(stored_dataset *d, const storage *holder) {
-    TRY(describe_space(d, H5Aget_space(d->id)));
+    hid_t stored = H5Aget_type(d->id);
+    d->type = find_plain_type(stored, &d->memory_type);
+    h5reader_status status = H5READER_OK;
+    if (d->needs_no_shape && d->type != NULL && H5Aget_storage_size(d->id) == d->type->bytes) {
+        set_shape(d, 0, &(hsize_t){1});
+    } else {
+        status = describe_space(d, H5Aget_space(d->id));
+    }
     d->info.layout = "attribute";
     d->route = ROUTE_HDF5;
-    TRY(describe_type(d, H5Aget_type(d->id), holder));
-    return hold_in_memory(d, true);
+    status = status == H5READER_OK ? translate_and_route(d, stored, holder) : status;
+    hdf5_close(stored);
+    return status == H5READER_OK ? hold_in_memory(d, true) : status;
 }
 
 h5reader_status stored_open_attribute_of(stored_dataset *d, const hdf5_file *file,

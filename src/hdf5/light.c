@@ -3,6 +3,7 @@
 #include "base/locks.h"
 #include "hdf5/dataset.h"
 #include "hdf5/descriptors.h"
+#include "hdf5/plain_types.h"
 
 enum { MOST_HANDLES = 256 };
 
@@ -33,6 +34,9 @@ static void keep_id(stored_dataset *d) {
 }
 
 static void close_all(stored_dataset *d) {
+    if (is_plain_type(d->type)) {
+        d->memory_type = 0;
+    }
     h5reader_hid *types[] = {&d->memory_type, &d->creation,
                              d->heap != NULL ? &d->heap->descriptors.memory_type : NULL};
     for (size_t i = 0; i < 3 && types[i] != NULL; i++) {
@@ -56,8 +60,9 @@ void stored_make_light(stored_dataset *d) {
 static h5reader_status open_with_types(stored_dataset *d, h5reader_hid id) {
     stored_dataset again = {0};
     h5reader_status status = stored_adopt_dataset(&again, d->file, id);
-    if (status == H5READER_OK &&
-        (again.type->bytes != d->type->bytes || (again.heap == NULL) != (d->heap == NULL))) {
+    if (status == H5READER_OK && (again.type->bytes != d->type->bytes ||
+                                  is_plain_type(again.type) != is_plain_type(d->type) ||
+                                  (again.heap == NULL) != (d->heap == NULL))) {
         status = FAIL(H5READER_ERROR_MISMATCH, "this rank finds another type than was described");
     }
     if (status == H5READER_OK) {

@@ -55,24 +55,30 @@ static hid_t native_form(h5reader_type type) {
     }
 }
 
-value_type *find_plain_type(h5reader_hid stored, h5reader_hid *native) {
-    H5T_class_t kind = H5Tget_class(stored);
-    if (kind != H5T_INTEGER && kind != H5T_FLOAT) {
+static value_type *if_equal(hid_t stored, h5reader_type type, h5reader_hid *native) {
+    hid_t form = native_form(type);
+    if (H5Tequal(stored, form) <= 0) {
         return NULL;
+    }
+    *native = form;
+    return plain_type(type);
+}
+
+value_type *find_plain_type(h5reader_hid stored, h5reader_hid *native) {
+    static h5reader_type latest = H5READER_FLOAT64; /* it is likely to come again */
+    value_type *found = if_equal(stored, latest, native);
+    H5T_class_t kind = found == NULL ? H5Tget_class(stored) : H5T_NO_CLASS;
+    if (kind != H5T_INTEGER && kind != H5T_FLOAT) {
+        return found;
     }
     number_format format = {NUMBER_FLOAT, H5Tget_size(stored), false};
     if (kind == H5T_INTEGER) {
         format.kind = H5Tget_sign(stored) == H5T_SGN_2 ? NUMBER_SIGNED : NUMBER_UNSIGNED;
     }
-    for (size_t i = 0; i < LENGTH_OF(plain_types); i++) {
-        const value_type *t = &plain_types[i];
+    for (const value_type *t = plain_types; t < plain_types + LENGTH_OF(plain_types); t++) {
         if (t->number.kind == format.kind && t->bytes == format.bytes) {
-            hid_t equal = native_form(t->info.type);
-            if (H5Tequal(stored, equal) <= 0 || H5Iinc_ref(equal) < 0) {
-                return NULL;
-            }
-            *native = equal;
-            return plain_type(t->info.type);
+            latest = t->info.type;
+            return if_equal(stored, latest, native);
         }
     }
     return NULL;

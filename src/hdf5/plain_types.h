@@ -12,7 +12,8 @@ value_type *plain_type(h5reader_type type);
 /* Takes NULL too. */
 bool is_plain_type(const value_type *t);
 
-/* Needs the lock. NULL for any other HDF5 type. Else sets `*native` to its equal, to close. */
+/* Needs the lock. NULL for any other HDF5 type. Else sets `*native` to its equal among HDF5's
+ * predefined types, which must not be closed. */
 value_type *find_plain_type(h5reader_hid stored, h5reader_hid *native);
 
 #endif

@@ -49,6 +49,7 @@ typedef struct stored_dataset {
     struct mapped_dataset *mapped; /* for ROUTE_MAPPED; see hdf5/mapped.h */
     h5reader_hid creation;         /* a virtual dataset's, until mapped_open takes it */
 
+    bool needs_no_shape; /* set before opening: one number may then pass for a scalar */
     bool borrows_values; /* they lie in a description */
 
     /* These change under the lock. */

@@ -163,9 +163,6 @@ static void check_cells(const char *backend, const char *file_name, const char *
 }
 
 static void a_reference_opens_a_dataset_that_has_no_path(const char *backend) {
-    if (strcmp(backend, "phdf5") == 0) {
-        return;
-    }
     check_cells(backend, "references.h5", "old");
     check_cells(backend, "linking.h5", "far");
 }

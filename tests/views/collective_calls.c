@@ -60,7 +60,7 @@ static void calls_on_a_file(void **state) {
     (void)state;
     count_inquiries("auto");
     count_inquiries("collective");
-    count_datasets("auto", 2);
+    count_datasets("auto", 1);
     count_datasets("collective", 4);
 }
 
