@@ -9,25 +9,36 @@
 typedef struct {
     metadata_call call;
     h5reader_file *file;
-    const char *name; /* NULL for a small dataset */
+    const h5reader_dataset *dataset; /* whose attribute it is; NULL if a path names that */
+    const char *name;                /* NULL for a small dataset */
     stored_dataset *value;
     h5reader_read *read; /* if the value is only wanted for this; else NULL */
     output output;
 } value_opening;
 
+static h5reader_status open_on_dataset(value_opening *o) {
+    h5reader_hid id = 0;
+    TRY(dataset_open_again(o->dataset, &o->call, &id));
+    h5reader_status status = stored_open_attribute_of(o->value, o->call.hdf5, id,
+                                                      o->dataset->whole->stored.storage, o->name);
+    hdf5_close(id);
+    return status;
+}
+
 static h5reader_status open_value(h5reader_file *file, void *context) {
     value_opening *o = context;
     stored_start_again(o->value);
     o->value->needs_no_shape = o->read != NULL;
-    TRY(stored_open_value(o->value, o->call.hdf5, o->call.object, o->name));
+    TRY(o->dataset != NULL ? open_on_dataset(o)
+                           : stored_open_value(o->value, o->call.hdf5, o->call.object, o->name));
     return stored_finish_opening(o->value, file, &o->call);
 }
 
 static h5reader_status recall_value(const catalog *known, void *context, bool *is_known) {
     value_opening *o = context;
-    const object_record *object = NULL;
-    TRY(catalog_expect(known, o->call.object,
-                       o->name != NULL ? H5READER_OBJECT_OTHER : H5READER_OBJECT_DATASET, &object));
+    const object_record *object = o->dataset != NULL ? record_of(known, o->dataset) : NULL;
+    h5reader_object_kind kind = o->name != NULL ? H5READER_OBJECT_OTHER : H5READER_OBJECT_DATASET;
+    TRY(o->dataset == NULL ? catalog_expect(known, o->call.object, kind, &object) : H5READER_OK);
     if (object == NULL || o->name == NULL) {
         return H5READER_OK;
     }
@@ -97,39 +108,52 @@ static h5reader_status open_in_memory(value_opening *o) {
     call->run = open_value;
     call->context = o;
     call->steps = &steps;
-    call->signature = hash_text(
+    call->signature ^= hash_text(
         call_signature(o->file, o->read != NULL ? "read value" : "value", call->object), o->name);
     return call_on_metadata(o->file, call);
 }
 
-h5reader_dataset *dataset_open_value(h5reader_file *file, const char *object, const char *name) {
-    if (file == NULL) {
-        h5reader_fail_null("the file");
-        return NULL;
-    }
+static h5reader_dataset *open_as_dataset(value_opening *o) {
     h5reader_dataset *d = NULL;
-    value_opening o = {.call.object = path_or_root(object), .file = file, .name = name};
-    o.call.status = check_name(o.call.object, "the object's path");
-    if (o.call.status == H5READER_OK) {
-        o.call.status = dataset_create(file, o.call.object, '@', name, &d);
+    if (o->call.status == H5READER_OK) {
+        o->call.status = dataset_create(o->file, o->call.object, '@', o->name, &d);
     }
-    o.value = d != NULL ? &d->stored : NULL;
-    h5reader_status status = open_in_memory(&o);
+    o->value = d != NULL ? &d->stored : NULL;
+    h5reader_status status = open_in_memory(o);
     if (status == H5READER_OK && d != NULL) {
         dataset_adopt_description(d);
-        d->stored.has_copies |= o.call.has_copies;
+        d->stored.has_copies |= o->call.has_copies;
+        status = d->stored.route != ROUTE_MEMORY ? tell_backends(o->file, &d, 1) : status;
     }
     return dataset_kept_if(d, status);
 }
 
 h5reader_dataset *h5reader_open_attribute(h5reader_file *file, const char *object,
                                           const char *name) {
-    return dataset_open_value(file, object, name);
+    if (file == NULL) {
+        h5reader_fail_null("the file");
+        return NULL;
+    }
+    value_opening o = {.call.object = path_or_root(object), .file = file, .name = name};
+    o.call.status = check_name(o.call.object, "the object's path");
+    return open_as_dataset(&o);
 }
 
-/* A virtual one is not in memory, and is read like any dataset. */
+h5reader_dataset *h5reader_open_attribute_of(h5reader_dataset *dataset, const char *name) {
+    if (dataset == NULL) {
+        h5reader_fail_null("the dataset");
+        return NULL;
+    }
+    value_opening o = {call_on_attributes_of(dataset), dataset->file, dataset, .name = name};
+    if (name == NULL) {
+        o.call.status = FAIL(H5READER_ERROR_ARGUMENT, "the attribute's name is NULL");
+    }
+    return open_as_dataset(&o);
+}
+
+/* It need not be in memory, so it is read like any dataset. */
 static h5reader_status read_small(h5reader_file *file, const char *path, h5reader_read *read) {
-    read->dataset = dataset_open_value(file, path, NULL);
+    read->dataset = h5reader_open_attribute(file, path, NULL);
     if (read->dataset == NULL) {
         return h5reader_last_status();
     }

@@ -92,6 +92,7 @@ h5reader_status stored_finish_opening(stored_dataset *d, const h5reader_file *fi
         call->cannot_describe |= d->filters.steps[i].codec == NULL;
     }
     if (can_be_described(d)) {
+        TRY(call->is_for_all ? stored_locate_index(d) : H5READER_OK);
         if (d->route == ROUTE_MEMORY || !file->keeps_handles) {
             stored_make_light(d);
         }
@@ -111,7 +112,23 @@ h5reader_status stored_finish_opening(stored_dataset *d, const h5reader_file *fi
 h5reader_status check_has_one_file(const h5reader_dataset *d) {
     return strcmp(d->info.layout, "joined") != 0
                ? H5READER_OK
-               : FAIL(H5READER_ERROR_UNSUPPORTED, "its references belong to several files");
+               : FAIL(H5READER_ERROR_UNSUPPORTED, "it is joined from several files");
+}
+
+metadata_call call_on_attributes_of(const h5reader_dataset *d) {
+    return (metadata_call){
+        .object = d->whole->name,
+        .signature = d->whole->signature,
+        .status = strcmp(d->info.layout, "attribute") == 0
+                      ? FAIL(H5READER_ERROR_TYPE, "it is an attribute, which has none of its own")
+                      : check_has_one_file(d),
+        .cannot_describe = d->whole->stored.is_linked};
+}
+
+h5reader_status dataset_open_again(const h5reader_dataset *d, metadata_call *call,
+                                   h5reader_hid *id) {
+    *id = open_object_at(neighbour_of(d, call->hdf5), d->whole->stored.address);
+    return *id < 0 ? hdf5_fail(H5READER_ERROR_FORMAT, "HDF5 cannot open it") : H5READER_OK;
 }
 
 /* ---- Opening datasets, by name or by reference ---- */
@@ -123,6 +140,10 @@ typedef struct {
     const uint64_t *references;       /* or NULL, to open them by their names */
     const h5reader_dataset *referrer; /* in whose file those are addresses; NULL for the call's */
 } opening;
+
+static bool is_referred_from_link(const opening *o) {
+    return o->referrer != NULL && o->referrer->whole->stored.is_linked;
+}
 
 static stored_dataset *turn_to(opening *o, size_t index) {
     o->call.object = o->datasets[index]->name;
@@ -153,7 +174,7 @@ static h5reader_status recall_each(const catalog *known, void *context, bool *is
         stored_dataset *d = turn_to(o, i);
         const object_record *object = NULL;
         if (o->references != NULL) {
-            object = catalog_at(known, o->references[i]);
+            object = is_referred_from_link(o) ? NULL : catalog_at(known, o->references[i]);
         } else {
             TRY(catalog_expect(known, o->call.object, H5READER_OBJECT_DATASET, &object));
         }
@@ -208,8 +229,7 @@ static h5reader_status name_each(void *context) {
     return H5READER_OK;
 }
 
-static h5reader_status tell_backends(h5reader_file *file, h5reader_dataset **datasets,
-                                     size_t count) {
+h5reader_status tell_backends(h5reader_file *file, h5reader_dataset **datasets, size_t count) {
     if (!delegates_follow_datasets(file)) {
         return H5READER_OK;
     }
@@ -234,12 +254,10 @@ static h5reader_status keep_to_own_copies(const h5reader_file *file, const openi
 
 static h5reader_status open_created(h5reader_file *file, opening *o) {
     static const metadata_steps steps = {recall_each, describe_each, adopt_each, name_each};
-    static const metadata_steps steps_in_linked_file = {.finish = name_each};
     o->call.run = open_each;
     o->call.context = o;
-    o->call.steps = o->referrer != NULL && o->referrer->whole->stored.is_linked
-                        ? &steps_in_linked_file
-                        : &steps;
+    o->call.steps = &steps;
+    o->call.cannot_describe = is_referred_from_link(o);
     h5reader_status status = call_on_metadata(file, &o->call);
     if (status == H5READER_OK && o->call.has_copies) {
         status = keep_to_own_copies(file, o);
@@ -267,9 +285,9 @@ static h5reader_status create_each(h5reader_file *file, const char *const *names
         TRY(check_name(name, "the dataset's name"));
         TRY(dataset_create(file, name, '/', NULL, &o->datasets[i]));
         if (o->references != NULL) {
-            bool is_linked = o->referrer != NULL && o->referrer->whole->stored.is_linked;
-            o->datasets[i]->signature = hash_number(call_signature(file, "dataset", label),
-                                                    is_linked ? o->referrer->signature : 0);
+            o->datasets[i]->signature =
+                hash_number(call_signature(file, "dataset", label),
+                            is_referred_from_link(o) ? o->referrer->signature : 0);
         }
         o->call.signature = hash_number(o->call.signature, o->datasets[i]->signature);
     }

@@ -87,7 +87,8 @@ typedef enum { SENT_JOURNAL, SENT_DESCRIPTION, SENT_SETTLED_DESCRIPTION } sent_f
 static h5reader_status answer_for_all(h5reader_file *file, metadata_call *call, journal *j,
                                       uint64_t *form) {
     TRY(call->status);
-    call->is_for_all = file->sharing == SHARES_DESCRIPTIONS && call->steps->describe != NULL;
+    call->is_for_all = file->sharing == SHARES_DESCRIPTIONS && call->steps->describe != NULL &&
+                       !call->cannot_describe;
     if (call->is_for_all) {
         TRY(run(file, call, NULL));
         call->is_for_all = !call->cannot_describe;

@@ -35,7 +35,7 @@ typedef struct {
     bool is_for_all; /* only rank 0 runs, to describe the answer */
 
     /* `run` may set these. */
-    bool cannot_describe; /* so it is run again, on every rank */
+    bool cannot_describe; /* so all ranks run it; a caller that knows sets this itself */
     uint64_t findings;    /* a hash that must be equal on all ranks */
     uint64_t other_files; /* a hash of the identities of any other files that the answer lies in */
 

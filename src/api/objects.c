@@ -3,6 +3,7 @@
 
 typedef struct {
     metadata_call call;
+    const h5reader_dataset *dataset; /* whose attributes are listed; NULL if a path names it */
     h5reader_object_kind kind;
     listing_kind what;
     buffer entries;
@@ -17,7 +18,7 @@ static h5reader_status inquire(h5reader_file *file, const char *name, const char
     metadata_call *call = &q->call;
     call->context = q;
     call->object = path_or_root(path);
-    call->signature = hash_number(call_signature(file, name, call->object), q->what);
+    call->signature ^= hash_number(call_signature(file, name, call->object), q->what);
     if (call->status == H5READER_OK) {
         call->status = check_name(call->object, "the object's path");
     }
@@ -67,15 +68,22 @@ static h5reader_status list(h5reader_file *file, void *context) {
     (void)file;
     inquiry *q = context;
     q->entries.size = 0;
-    return hdf5_list(q->call.hdf5, q->call.object, q->what, &q->entries);
+    if (q->dataset == NULL) {
+        return hdf5_list(q->call.hdf5, q->call.object, q->what, &q->entries);
+    }
+    h5reader_hid id = 0;
+    TRY(dataset_open_again(q->dataset, &q->call, &id));
+    h5reader_status status = hdf5_list_open(id, q->what, &q->entries);
+    hdf5_close(id);
+    return status;
 }
 
 static h5reader_status recall_entries(const catalog *known, void *context, bool *is_known) {
     inquiry *q = context;
-    const object_record *object = NULL;
-    TRY(catalog_expect(known, q->call.object,
-                       q->what == LIST_ATTRIBUTES ? H5READER_OBJECT_OTHER : H5READER_OBJECT_GROUP,
-                       &object));
+    const object_record *object = q->dataset != NULL ? record_of(known, q->dataset) : NULL;
+    h5reader_object_kind kind =
+        q->what == LIST_ATTRIBUTES ? H5READER_OBJECT_OTHER : H5READER_OBJECT_GROUP;
+    TRY(q->dataset == NULL ? catalog_expect(known, q->call.object, kind, &object) : H5READER_OK);
     return object != NULL ? catalog_list(known, object, q->what, &q->entries, is_known)
                           : H5READER_OK;
 }
@@ -94,29 +102,39 @@ static h5reader_status make_listing(void *context) {
     return listing_create(q->entries.data, q->entries.size, &q->listing);
 }
 
-static h5reader_listing *list_of(h5reader_file *file, const char *path, listing_kind what) {
+static h5reader_listing *list_of(h5reader_file *file, const char *path, inquiry *q) {
     static const metadata_steps steps = {recall_entries, describe_entries, adopt_entries,
                                          make_listing};
-    inquiry q = {.call = {.run = list, .steps = &steps}, .what = what};
-    h5reader_status status = inquire(file, "list", path, &q);
-    buffer_free(&q.entries);
+    q->call.run = list;
+    q->call.steps = &steps;
+    h5reader_status status = inquire(file, "list", path, q);
+    buffer_free(&q->entries);
     if (status != H5READER_OK) {
-        h5reader_listing_free(q.listing);
+        h5reader_listing_free(q->listing);
         return NULL;
     }
-    return q.listing;
+    return q->listing;
 }
 
 h5reader_listing *h5reader_list_group(h5reader_file *file, const char *group) {
-    return list_of(file, group, LIST_MEMBERS);
+    return list_of(file, group, &(inquiry){.what = LIST_MEMBERS});
 }
 
 h5reader_listing *h5reader_list_tree(h5reader_file *file, const char *group) {
-    return list_of(file, group, LIST_TREE);
+    return list_of(file, group, &(inquiry){.what = LIST_TREE});
 }
 
 h5reader_listing *h5reader_list_attributes(h5reader_file *file, const char *object) {
-    return list_of(file, object, LIST_ATTRIBUTES);
+    return list_of(file, object, &(inquiry){.what = LIST_ATTRIBUTES});
+}
+
+h5reader_listing *h5reader_list_attributes_of(h5reader_dataset *dataset) {
+    if (dataset == NULL) {
+        h5reader_fail_null("the dataset");
+        return NULL;
+    }
+    inquiry q = {call_on_attributes_of(dataset), dataset, .what = LIST_ATTRIBUTES};
+    return list_of(dataset->file, q.call.object, &q);
 }
 
 typedef struct {

@@ -5,7 +5,6 @@
 #include "hdf5/external.h"
 #include "hdf5/filter_list.h"
 #include "hdf5/plain_types.h"
-#include "hdf5/small_dataset.h"
 #include "hdf5/types.h"
 
 #include <hdf5.h>
@@ -156,11 +155,9 @@ static bool is_surely_contiguous(hid_t dataset) {
     return (offset & (offset + 1)) != 0;
 }
 
-/* The storage of the file that holds `d->id`, or NULL under another file driver. */
-static storage *find_holder(stored_dataset *d) {
-    storage *holder = d->file->has_own_driver ? driver_storage_of(d->id) : NULL;
-    d->is_linked = holder != d->file->storage;
-    return holder;
+/* The storage of the file that holds the object, or NULL under another file driver. */
+static storage *holder_of(const hdf5_file *file, hid_t object) {
+    return file->has_own_driver ? driver_storage_of(object) : NULL;
 }
 
 static h5reader_status describe_storage(stored_dataset *d) {
@@ -171,7 +168,8 @@ static h5reader_status describe_storage(stored_dataset *d) {
     d->address = place.address;
     d->serial = scope_new_owner();
     d->handle_owner = d;
-    storage *holder = find_holder(d);
+    storage *holder = holder_of(d->file, d->id);
+    d->is_linked = holder != d->file->storage;
     d->storage = holder != NULL ? storage_retain(holder) : NULL;
     if (is_surely_contiguous(d->id)) {
         h5reader_status status = describe_space(d, H5Dget_space(d->id));
@@ -191,8 +189,8 @@ static h5reader_status describe_storage(stored_dataset *d) {
     return H5READER_OK;
 }
 
-static h5reader_status describe_dataset(stored_dataset *d) {
-    TRY(describe_storage(d));
+/* Follows describe_storage. */
+static h5reader_status describe_elements(stored_dataset *d) {
     if (d->storage == NULL) {
         take_slow_path(d, "another file driver than the library's");
     }
@@ -211,13 +209,15 @@ static h5reader_status describe_dataset(stored_dataset *d) {
 
 h5reader_status stored_open_dataset(stored_dataset *d, const hdf5_file *file, const char *name) {
     TRY(open_by_name(d, file, name));
-    return describe_dataset(d);
+    TRY(describe_storage(d));
+    return describe_elements(d);
 }
 
 h5reader_status stored_adopt_dataset(stored_dataset *d, const hdf5_file *file, h5reader_hid id) {
     d->file = file;
     d->id = id;
-    return describe_dataset(d);
+    TRY(describe_storage(d));
+    return describe_elements(d);
 }
 
 h5reader_status stored_open_reference(stored_dataset *d, const hdf5_file *file, h5reader_hid holder,
@@ -263,22 +263,6 @@ static hid_t open_within_file(hdf5_file *file, const char *object, const char *n
     return H5I_INVALID_HID;
 }
 
-static h5reader_status open_through_object(stored_dataset *d, const char *object,
-                                           const char *name) {
-    hid_t holder = H5Oopen(d->file->id, object, H5P_DEFAULT);
-    if (holder < 0) {
-        return hdf5_explain_refusal(d->file, object, H5READER_OBJECT_OTHER);
-    }
-    d->id = H5Aopen(holder, name, H5P_DEFAULT);
-    h5reader_status status = H5READER_OK;
-    if (d->id < 0) {
-        status = hdf5_fail(H5READER_ERROR_FORMAT, "HDF5 cannot open the attribute");
-        status = *name == '\0' || H5Aexists(holder, name) == 0 ? refuse_attribute(name) : status;
-    }
-    hdf5_close(holder);
-    return status;
-}
-
 /* Values that hold pointers are copied, since HDF5 may be gone by the time they are freed. */
 static h5reader_status load_values(stored_dataset *d, bool is_attribute) {
     size_t bytes = d->type->bytes;
@@ -291,7 +275,8 @@ static h5reader_status load_values(stored_dataset *d, bool is_attribute) {
     } else if (d->info.size > 0 && is_attribute && is_plain_type(d->type)) {
         status = H5Aread(d->id, d->memory_type, read) < 0 ? stored_read_failure(d) : H5READER_OK;
     } else if (d->info.size > 0) {
-        status = is_attribute ? read_attribute_values(d, read) : read_small_dataset(d, read);
+        status =
+            is_attribute ? read_attribute_values(d, read) : read_spaces(d, H5S_ALL, H5S_ALL, read);
     }
     if (!d->type->info.holds_pointers) {
         d->values = read;
@@ -339,27 +324,44 @@ static h5reader_status load_attribute(stored_dataset *d, const storage *holder) 
 }
 
 h5reader_status stored_open_attribute_of(stored_dataset *d, const hdf5_file *file,
-                                         h5reader_hid object, const char *name) {
+                                         h5reader_hid object, const storage *holder,
+                                         const char *name) {
     d->file = file;
+    d->is_linked = holder != file->storage;
     d->id = H5Aopen(object, name, H5P_DEFAULT);
-    return d->id < 0 ? hdf5_fail(H5READER_ERROR_FORMAT, "HDF5 cannot open the attribute")
-                     : load_attribute(d, file->storage);
+    if (d->id >= 0) {
+        return load_attribute(d, holder);
+    }
+    h5reader_status status = hdf5_fail(H5READER_ERROR_FORMAT, "HDF5 cannot open the attribute");
+    return *name == '\0' || H5Aexists(object, name) == 0 ? refuse_attribute(name) : status;
 }
 
+/* Whether H5Dread would need a plugin for a filter that one of the codecs can undo. */
+static bool uses_plugin_filter(const stored_dataset *d) {
+    for (size_t i = 0; i < d->filters.count; i++) {
+        const codec_entry *codec = d->filters.steps[i].codec;
+        if (codec != NULL && codec->info.filter_id >= H5Z_FILTER_RESERVED) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* One that H5Dread cannot be trusted with stays an ordinary dataset. */
 static h5reader_status open_small_dataset(stored_dataset *d, const hdf5_file *file,
                                           const char *name) {
     TRY(open_by_name(d, file, name));
     TRY(describe_storage(d));
-    if (d->route == ROUTE_FILE && (d->storage == NULL || !uses_plugin_filter(d))) {
-        d->route = ROUTE_HDF5;
-    }
-    TRY(describe_type(d, H5Dget_type(d->id), d->storage));
+    bool is_ordinary = d->route == ROUTE_MAPPED ||
+                       (d->route == ROUTE_FILE && d->storage != NULL && uses_plugin_filter(d));
+    d->route = is_ordinary ? d->route : ROUTE_HDF5;
+    TRY(is_ordinary ? describe_elements(d) : describe_type(d, H5Dget_type(d->id), d->storage));
     if (saturating_product(d->info.size, d->type->bytes) > LARGEST_SMALL_DATASET) {
         return FAIL(
             H5READER_ERROR_LIMIT,
             "it is larger than the 64 MiB that are read as a small value; read a selection");
     }
-    if (d->route == ROUTE_MAPPED) { /* it is read from its sources when it is asked for */
+    if (is_ordinary) {
         return H5READER_OK;
     }
     TRY(external_check_holds(d->heap != NULL ? &d->heap->descriptors : d,
@@ -378,8 +380,14 @@ h5reader_status stored_open_value(stored_dataset *d, hdf5_file *file, const char
         return load_attribute(d, file->storage);
     }
     TRY(current_scope()->first_failure.status); /* a failed read is not tried again */
-    TRY(open_through_object(d, object, name));
-    return load_attribute(d, find_holder(d));
+    hid_t opened = H5Oopen(file->id, object, H5P_DEFAULT);
+    if (opened < 0) {
+        return hdf5_explain_refusal(file, object, H5READER_OBJECT_OTHER);
+    }
+    h5reader_status status =
+        stored_open_attribute_of(d, file, opened, holder_of(file, opened), name);
+    hdf5_close(opened);
+    return status;
 }
 
 void stored_close(stored_dataset *d) {

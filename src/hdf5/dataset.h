@@ -14,13 +14,15 @@ h5reader_status stored_open_reference(stored_dataset *d, const hdf5_file *file, 
 /* Takes over `id`, an open dataset. */
 h5reader_status stored_adopt_dataset(stored_dataset *d, const hdf5_file *file, h5reader_hid id);
 
-/* An attribute or, if `name` is NULL, a small dataset, in memory. */
+/* An attribute or, if `name` is NULL, a small dataset, in memory. A virtual one, or one that needs
+ * a plugin's filter, is opened as any dataset is. */
 h5reader_status stored_open_value(stored_dataset *d, hdf5_file *file, const char *object,
                                   const char *name);
 
-/* The same for an attribute of an open object of `file` itself. */
+/* An attribute of an open object, which lies in `holder`. */
 h5reader_status stored_open_attribute_of(stored_dataset *d, const hdf5_file *file,
-                                         h5reader_hid object, const char *name);
+                                         h5reader_hid object, const storage *holder,
+                                         const char *name);
 
 /* From now on `d` gives its values as `memory_type`, a native type, which is copied. They come
  * through H5Dread unless `d` is ROUTE_MAPPED. */

@@ -274,6 +274,11 @@ static void pass_wording(transcript *t, stored_dataset *d) {
 static void pass_elements(transcript *t, stored_dataset *d) {
     PASS_NUMBER(t, d->route);
     PASS_NUMBER(t, d->geometry.offset);
+    if (d->geometry.chunked) {
+        PASS_NUMBER(t, d->tree.root);
+        PASS_NUMBER(t, d->tree.base);
+        PASS_NUMBER(t, d->tree.most_entries);
+    }
     pass_element_type(t, d);
     if (is_reading(t) && t->status == H5READER_OK) {
         d->geometry.element_bytes = d->type->bytes;
@@ -313,9 +318,6 @@ static h5reader_status pass_dataset(transcript *t, stored_dataset *d) {
         pass_held_values(t, d);
         return t->status;
     }
-    PASS_NUMBER(t, d->tree.root);
-    PASS_NUMBER(t, d->tree.base);
-    PASS_NUMBER(t, d->tree.most_entries);
     size_t filter_count = smaller(pass_number(t, d->filters.count), MAX_FILTERS);
     for (size_t i = 0; i < filter_count && t->status == H5READER_OK; i++) {
         pass_filter(t, &d->filters, i);

@@ -235,14 +235,26 @@ static bool has_native_connector(hid_t access) {
 }
 #endif
 
+/* HDF5 counts an entry by its size in the file, and a dataset's header takes some twenty times that
+ * in memory. Most are read only once. The cache still grows by itself where it misses often. */
+static herr_t start_with_small_cache(hid_t access) {
+    H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    if (H5Pget_mdc_config(access, &cache) < 0) {
+        return -1;
+    }
+    cache.set_initial_size = true;
+    cache.initial_size = cache.min_size = 256 * KIB;
+    return H5Pset_mdc_config(access, &cache);
+}
+
 h5reader_hid driver_file_access(void) {
     if (driver_id < 0) {
         driver_id = H5FDregister(&driver_class);
     }
     hid_t access = driver_id < 0 ? H5I_INVALID_HID : H5Pcreate(H5P_FILE_ACCESS);
-    if (access >= 0 &&
-        (H5Pset_driver(access, driver_id, NULL) < 0 ||
-         H5Pset_page_buffer_size(access, 0, 0, 0) < 0 || use_native_connector(access) < 0)) {
+    if (access >= 0 && (H5Pset_driver(access, driver_id, NULL) < 0 ||
+                        H5Pset_page_buffer_size(access, 0, 0, 0) < 0 ||
+                        use_native_connector(access) < 0 || start_with_small_cache(access) < 0)) {
         H5Pclose(access);
         return H5I_INVALID_HID;
     }

@@ -1,7 +1,7 @@
 #include "hdf5/light.h"
 
 #include "base/locks.h"
-#include "hdf5/dataset.h"
+#include "hdf5/chunk_tree.h"
 #include "hdf5/descriptors.h"
 #include "hdf5/plain_types.h"
 
@@ -46,9 +46,18 @@ static void close_all(stored_dataset *d) {
     close_id(d);
 }
 
+static stored_dataset *elements_of(stored_dataset *d) {
+    return d->route == ROUTE_HEAP ? &d->heap->descriptors : d;
+}
+
+h5reader_status stored_locate_index(stored_dataset *d) {
+    return elements_of(d)->route == ROUTE_FILE && d->geometry.chunked
+               ? chunk_tree_locate(elements_of(d))
+               : H5READER_OK;
+}
+
 void stored_make_light(stored_dataset *d) {
-    const stored_dataset *elements = d->heap != NULL ? &d->heap->descriptors : d;
-    if (d->route == ROUTE_MEMORY || (elements->route == ROUTE_FILE && !d->geometry.chunked)) {
+    if (d->route == ROUTE_MEMORY || (elements_of(d)->route == ROUTE_FILE && !d->geometry.chunked)) {
         close_all(d);
     } else {
         keep_id(d);

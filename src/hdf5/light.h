@@ -9,6 +9,10 @@
 /* Needs the lock. For an open dataset or attribute that can_be_described. */
 void stored_make_light(stored_dataset *d);
 
+/* Needs the lock and a scope. For a dataset that is about to be described: finds where its index
+ * of chunks starts, so that other ranks may need no handle even for those. */
+h5reader_status stored_locate_index(stored_dataset *d);
+
 /* Needs the lock and a scope. Opens `d->id` and `d->memory_type`. The id is good until the lock is
  * released, and the type until the dataset closes. Does nothing unless the dataset is light. */
 h5reader_status stored_need_handle(stored_dataset *d);

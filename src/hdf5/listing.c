@@ -71,7 +71,7 @@ static herr_t collect_attribute(hid_t object, const char *name, const H5A_info_t
     return collect(c, H5READER_OBJECT_ATTRIBUTE, name);
 }
 
-static h5reader_status list_open(hid_t object, listing_kind what, buffer *entries) {
+h5reader_status hdf5_list_open(h5reader_hid object, listing_kind what, buffer *entries) {
     collection c = {entries, H5READER_OK};
     herr_t result = 0;
     if (what == LIST_ATTRIBUTES) {
@@ -105,7 +105,7 @@ h5reader_status hdf5_list(const hdf5_file *file, const char *path, listing_kind 
         return hdf5_explain_refusal(file, path,
                                     any_object ? H5READER_OBJECT_OTHER : H5READER_OBJECT_GROUP);
     }
-    h5reader_status status = list_open(object, what, entries);
+    h5reader_status status = hdf5_list_open(object, what, entries);
     hdf5_close(object);
     return status;
 }

@@ -14,7 +14,8 @@ h5reader_status listing_append(buffer *entries, h5reader_object_kind kind, const
 /* Sorts them. Free `*listing` after a failure too. */
 h5reader_status listing_create(const void *entries, size_t size, h5reader_listing **listing);
 
-/* Needs the lock and a scope. */
+/* Both need the lock and a scope. */
+h5reader_status hdf5_list_open(h5reader_hid object, listing_kind what, buffer *entries);
 h5reader_status hdf5_list(const hdf5_file *file, const char *path, listing_kind what,
                           buffer *entries);
 

@@ -84,7 +84,8 @@ static herr_t add_attribute(hid_t object, const char *name, const H5A_info_t *in
     record_entry entry = {0};
     if (info->data_size <= LARGEST_ATTRIBUTE) {
         stored_dataset d = {0};
-        h5reader_status opened = stored_open_attribute_of(&d, r->file, object, name);
+        h5reader_status opened =
+            stored_open_attribute_of(&d, r->file, object, r->file->storage, name);
         entry.description = add_description(r, &d, opened, UINT64_C(2) * LARGEST_ATTRIBUTE);
     }
     r->head.attribute_count++;
@@ -106,6 +107,7 @@ static bool fill_record(recording *r, hid_t object) {
     if (is_whole && r->place.kind == H5READER_OBJECT_DATASET) {
         stored_dataset d = {0};
         h5reader_status opened = stored_adopt_dataset(&d, r->file, object);
+        opened = opened == H5READER_OK ? stored_locate_index(&d) : opened;
         r->head.description = add_description(r, &d, opened, r->room);
     } else {
         hdf5_close(object);

@@ -28,6 +28,7 @@ static void write_cells(hid_t file) {
         hid_t layout = i % 2 ? chunked_layout(1, &(hsize_t){1}, WITH_GZIP) : H5P_DEFAULT;
         write_dataset(file, "cell", H5T_NATIVE_INT32, 1, &(hsize_t){2}, layout,
                       (int32_t[]){i, 100 + i});
+        write_attribute(file, "cell", "place", H5T_NATIVE_INT32, SCALAR, &i);
         assert_hdf5(H5Rcreate(&cells[i], file, "cell", H5R_OBJECT, -1));
         hid_t cell = H5Dopen2(file, "cell", H5P_DEFAULT);
         assert_hdf5(H5Oincr_refcount(cell));
@@ -136,6 +137,21 @@ static void new_references_give_their_paths(const char *backend) {
 }
 #endif
 
+static void expect_place(h5reader_dataset *cell, int32_t place) {
+    h5reader_listing *names = h5reader_list_attributes_of(cell);
+    assert_made(names);
+    assert_int_equal(names->count, 1);
+    h5reader_dataset *attribute = h5reader_open_attribute_of(cell, names->names[0]);
+    int32_t found = -1;
+    assert_ok(read_all(attribute, H5READER_INT32, &found, sizeof found));
+    assert_int_equal(found, place);
+    assert_refused(h5reader_open_attribute_of(cell, "x"), H5READER_ERROR_NOT_FOUND,
+                   "attribute 'x'");
+    assert_refused(h5reader_list_attributes_of(attribute), H5READER_ERROR_TYPE, "an attribute");
+    h5reader_close_dataset(attribute);
+    h5reader_listing_free(names);
+}
+
 static void expect_cells(h5reader_dataset *cells, int32_t first) {
     uint64_t references[COUNT];
     assert_ok(read_all(cells, H5READER_NATIVE, references, sizeof references));
@@ -144,6 +160,7 @@ static void expect_cells(h5reader_dataset *cells, int32_t first) {
         int32_t values[2];
         assert_ok(read_all(cell, H5READER_INT32, values, sizeof values));
         assert_memory_equal(values, ((int32_t[]){i, 100 + i}), sizeof values);
+        expect_place(cell, i);
         h5reader_close_dataset(cell);
     }
     h5reader_close_dataset(cells);

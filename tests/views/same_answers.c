@@ -94,7 +94,12 @@ static char *answers_about(h5reader_file *file, const char *path) {
     fprintf(out, "%d %d\n", status, kind);
     print_listing(out, h5reader_list_group(file, path));
     print_listing(out, h5reader_list_tree(file, path));
-    print_dataset(out, h5reader_open_dataset(file, path));
+    h5reader_dataset *dataset = h5reader_open_dataset(file, path);
+    if (dataset != NULL) {
+        print_listing(out, h5reader_list_attributes_of(dataset));
+        print_dataset(out, h5reader_open_attribute_of(dataset, "number"));
+    }
+    print_dataset(out, dataset);
     print_dataset(out, h5reader_open_attribute(file, path, NULL));
     print_dataset(out, h5reader_open_attribute(file, path, "absent"));
     h5reader_listing *attributes = h5reader_list_attributes(file, path);
