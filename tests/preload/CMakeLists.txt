@@ -36,21 +36,21 @@ if(NETCDF_INCLUDE_DIR AND NETCDF_LIBRARY)
   target_include_directories(preload_netcdf SYSTEM PRIVATE "${NETCDF_INCLUDE_DIR}")
 endif()
 
-include(CheckLanguage)
-check_language(Fortran)
+# HDF5's module serves only a gfortran as new as the one that made it, so one beside HDF5 comes first.
 list(GET HDF5_C_LIBRARIES 0 hdf5_library)
 cmake_path(GET hdf5_library PARENT_PATH hdf5_folder)
 find_library(HDF5_FORTRAN_LIBRARY hdf5_fortran PATHS "${hdf5_folder}" NO_DEFAULT_PATH)
 find_path(HDF5_MODULE_DIR hdf5.mod PATHS ${HDF5_INCLUDE_DIRS} NO_DEFAULT_PATH)
-if(CMAKE_Fortran_COMPILER AND HDF5_FORTRAN_LIBRARY AND HDF5_MODULE_DIR)
-  enable_language(Fortran)
-  # A module serves only compilers as new as the one that made it.
-  file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/probe.f90" "use hdf5\nend\n")
-  execute_process(COMMAND "${CMAKE_Fortran_COMPILER}" -c "-I${HDF5_MODULE_DIR}" probe.f90
-                  WORKING_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}" RESULT_VARIABLE failed ERROR_QUIET)
+find_program(HDF5_GFORTRAN gfortran HINTS "${hdf5_folder}/../bin")
+if(HDF5_GFORTRAN AND HDF5_FORTRAN_LIBRARY AND HDF5_MODULE_DIR)
+  set(compile "${HDF5_GFORTRAN}" -Wall "-I${HDF5_MODULE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}/fortran.f90")
+  execute_process(COMMAND ${compile} -fsyntax-only RESULT_VARIABLE failed ERROR_QUIET)
   if(NOT failed)
-    add_program(fortran fortran.f90 "${HDF5_FORTRAN_LIBRARY}")
-    target_include_directories(preload_fortran PRIVATE "${HDF5_MODULE_DIR}")
+    add_custom_command(OUTPUT fortran DEPENDS fortran.f90 VERBATIM
+      COMMAND ${compile} $<$<BOOL:${H5READER_WERROR}>:-Werror> -o fortran "${HDF5_FORTRAN_LIBRARY}"
+              "-Wl,-rpath,${hdf5_folder}" COMMAND_EXPAND_LISTS)
+    add_custom_target(preload_fortran ALL DEPENDS "${CMAKE_CURRENT_BINARY_DIR}/fortran")
+    add_dependencies(tests-preload preload_fortran)
   endif()
 endif()
 
