@@ -100,10 +100,32 @@ static void one_process_reads_what_it_has_overwritten(void **state) {
     stop_writing(w);
 }
 
+static void the_program_loses_nothing_whichever_closes_first(void **state) {
+    (void)state;
+    const char *path = scratch_path("own.h5");
+    for (int program_is_first = 0; program_is_first < 2; program_is_first++) {
+        writer w = start_writing(path);
+        h5reader_file *file = test_open(path, "backend=auto");
+        h5reader_dataset *column = test_dataset(file, "chunked");
+        h5reader_close_file(file);
+        if (!program_is_first) {
+            h5reader_close_dataset(column);
+        }
+        write_values(w, 0, false);
+        stop_writing(w);
+        test_barrier();
+        if (program_is_first) {
+            h5reader_close_dataset(column);
+        }
+        read_columns("auto", path, H5READER_OK);
+    }
+}
+
 int main(int argc, char **argv) {
     unsetenv("HDF5_USE_FILE_LOCKING");
     const struct CMUnitTest tests[] = {
         on_every_backend(values_that_were_not_flushed_are_read_or_refused),
+        cmocka_unit_test(the_program_loses_nothing_whichever_closes_first),
         cmocka_unit_test(one_process_reads_what_it_has_overwritten),
     };
     return RUN_TESTS_ON_RANKS(argc, argv, tests, NULL);
