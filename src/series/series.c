@@ -1,4 +1,5 @@
 /* Opening a series, and looking things up in it. */
+#include "base/arithmetic.h"
 #include "series/convert.h"
 #include "series/pattern.h"
 #include "series/scan.h"
@@ -9,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum {
     DEFAULT_DATASET_BYTES = 1 << 10,
@@ -26,7 +28,7 @@ struct h5reader_series {
     /* The file of the last dataset that was opened, since the next is likely to be in it too. */
     pthread_mutex_t lock;
     h5reader_file *file;
-    pool_offset file_path;
+    uint64_t file_version; /* as rank 0 saw it before opening */
 };
 
 static h5reader_status complete_options(const h5reader_series_options *given,
@@ -340,20 +342,59 @@ static char *dataset_path(const lookup *found) {
     return value_path;
 }
 
-/* Collective. A run may have added steps to the file since it was opened, so it is then opened
- * anew. */
-static h5reader_dataset *open_in_file(h5reader_series *series, pool_offset file_path,
-                                      const char *name) {
-    if (series->file && series->file_path == file_path) {
-        h5reader_dataset *dataset = h5reader_open_dataset(series->file, name);
-        if (dataset || h5reader_last_status() != H5READER_ERROR_CHANGED) {
-            return dataset;
-        }
+/* Differs between files, and after a write. 0 if the file cannot be looked at. */
+static uint64_t version_of(const char *path) {
+    struct stat file;
+    if (stat(path, &file) != 0) {
+        return 0;
     }
-    h5reader_close_file(series->file);
-    series->file = h5reader_open_file(series->reader, series->table.pool + file_path);
-    series->file_path = file_path;
-    return h5reader_open_dataset(series->file, name);
+    const uint64_t parts[] = {file.st_ino, (uint64_t)file.st_size, (uint64_t)file.st_mtim.tv_sec,
+                              (uint64_t)file.st_mtim.tv_nsec};
+    uint64_t version = hash_text(HASH_SEED, path);
+    for (size_t i = 0; i < LENGTH_OF(parts); i++) {
+        version = hash_number(version, parts[i]);
+    }
+    return version;
+}
+
+/* Collective. Gives rank 0's version of the file, and fails where `subject` is not rank 0's. */
+static h5reader_status share_version(h5reader *reader, const char *path, const char *subject,
+                                     uint64_t *version) {
+    uint64_t own[] = {hash_text(HASH_SEED, subject),
+                      h5reader_rank(reader) == 0 ? version_of(path) : 0};
+    void *bytes = own;
+    size_t size = sizeof own;
+    TRY(h5reader_broadcast(reader, &bytes, &size));
+    const uint64_t *first = bytes;
+    const bool is_same = size == sizeof own && first[0] == own[0];
+    *version = is_same ? first[1] : 0;
+    free(bytes != own ? bytes : NULL);
+    /* The others learn of it in their next collective call. */
+    return is_same ? H5READER_OK
+                   : h5reader_agree(reader,
+                                    FAIL(H5READER_ERROR_MISMATCH,
+                                         "the ranks made different calls: %s differs from rank 0's",
+                                         subject),
+                                    NULL);
+}
+
+/* Collective. A run may have added steps since the file was opened, and it is then opened anew. */
+static h5reader_dataset *open_in_file(h5reader_series *series, const char *path, uint64_t version,
+                                      const char *name) {
+    pthread_mutex_lock(&series->lock);
+    h5reader_file *file = series->file;
+    if (!file || version == 0 || version != series->file_version) {
+        file = h5reader_open_file(series->reader, path);
+    }
+    /* Closing can be collective, so it waits until all ranks are known to be here. */
+    if (file && file != series->file) {
+        h5reader_close_file(series->file);
+        series->file = file;
+        series->file_version = version;
+    }
+    h5reader_dataset *dataset = h5reader_open_dataset(file, name);
+    pthread_mutex_unlock(&series->lock);
+    return dataset;
 }
 
 h5reader_dataset *h5reader_open_step_dataset(h5reader_series *series, int64_t step,
@@ -362,17 +403,20 @@ h5reader_dataset *h5reader_open_step_dataset(h5reader_series *series, int64_t st
     if (!series) {
         return NULL;
     }
-    char *path = found.run ? dataset_path(&found) : NULL;
+    char *name = found.run ? dataset_path(&found) : NULL;
+    if (!name) {
+        h5reader_agree(series->reader, h5reader_last_status(), NULL);
+        return NULL;
+    }
     char subject[SUBJECT_BYTES];
     snprintf(subject, sizeof subject, "h5reader_open_step_dataset('%s', %" PRId64 ", '%s')",
-             series->path, step, or_empty(path));
-    h5reader_dataset *dataset = NULL;
-    if (h5reader_agree(series->reader, path ? H5READER_OK : h5reader_last_status(), subject) ==
-        H5READER_OK) {
-        pthread_mutex_lock(&series->lock);
-        dataset = open_in_file(series, series->table.sources[found.index].file, path);
-        pthread_mutex_unlock(&series->lock);
-    }
-    free(path);
+             series->path, step, name);
+    const char *path = series->table.pool + series->table.sources[found.index].file;
+    uint64_t version = 0;
+    h5reader_dataset *dataset =
+        share_version(series->reader, path, subject, &version) == H5READER_OK
+            ? open_in_file(series, path, version, name)
+            : NULL;
+    free(name);
     return dataset;
 }
