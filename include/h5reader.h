@@ -306,6 +306,7 @@ typedef struct {
     const uint64_t *chunk_shape;  /* NULL unless chunked */
     const char *filters;          /* "shuffle,gzip", or "" */
     const char *slow_path_reason; /* why it goes through H5Dread; NULL on the fast path */
+    bool is_linked; /* an external link led to it, so its references are of another file */
 } h5reader_dataset_info;
 
 /* Collective. */
