@@ -7,7 +7,7 @@
 
 /* Less is likely to be one call of a loop, which each rank's own chunk cache serves best. */
 #define SHARED_FROM_BYTES MIB
-enum { SHARED_FROM_CHUNKS = 16 };
+enum { SHARED_FROM_CHUNKS = 16, INTERLEAVED_FROM_RUNS = 128 };
 
 /* The highest vote of any rank holds. */
 enum { VOTE_AS_PICKED, VOTE_TOGETHER, VOTE_ALONE };
@@ -58,7 +58,8 @@ const char *backend_pick(const h5reader *reader, const file_site *site) {
 /* ---- For each batch ---- */
 
 /* On a local disk each rank reads for itself, since the page cache already shares the bytes. It
- * does not share decoding, so a batch with much of that goes to `collective`. */
+ * does not share decoding, nor does it join the ranks' short requests for what it lacks. So a batch
+ * with much of either goes to `collective`. */
 static bool may_share(const file_site *site, const char *picked) {
     const option_set *o = site->settings;
     return site->base.rank_count > 1 && site->base.collective_transfer &&
@@ -94,17 +95,54 @@ policy policy_of(const char *backend, const file_site *site, size_t cores,
                        costs);
 }
 
+/* Whether this rank wants many short runs, which lie so close that, with those of the other ranks,
+ * they would take in a good part of the pages between. */
+static bool is_interleaved(const transfer *t, int rank_count) {
+    const stored_dataset *d = t->dataset;
+    if (d->route != ROUTE_FILE || d->geometry.chunked || t->client_count != 1) {
+        return false;
+    }
+    const region *wanted = &t->footprints->elements;
+    uint64_t size = t->footprints->size;
+    const axis *last = &wanted->axes[wanted->axis_count - 1];
+    double runs =
+        (double)(last->count > 1 ? size / axis_size(last) * last->count : wanted->axes->count);
+    double element_bytes = (double)d->geometry.element_bytes;
+    double span =
+        element_bytes * (double)(region_index_at(wanted, size - 1) - region_index_at(wanted, 0));
+    double paged = element_bytes * (double)size + runs * (double)(4 * KIB);
+    return runs >= INTERLEAVED_FROM_RUNS && paged < span / 2 && paged * rank_count > span / 4;
+}
+
+/* Each rank looks at another place, since a look brings its neighbourhood into the cache. */
+static bool is_cold(const transfer *t, const rank_group *group) {
+    const stored_dataset *d = t->dataset;
+    uint64_t position =
+        t->footprints->size / (uint64_t)(group_size(group) + 1) * (uint64_t)(group_rank(group) + 1);
+    uint64_t index = region_index_at(&t->footprints->elements, position);
+    h5reader_extent byte = {d->geometry.offset + index * d->geometry.element_bytes, 1, &(char){0}};
+    bool was_cold = false;
+    return d->storage->slots.read_probing != NULL &&
+           storage_fetch(d->storage, &byte, 1, &was_cold) == H5READER_OK && was_cold;
+}
+
 bool backend_vote(read_batch *b) {
     const automatic *self = b->file->backend->state;
     bool is_independent = self->picked == self->alone;
     decoding_work work = {0};
+    const transfer *interleaved = NULL;
     for (size_t i = 0; i < b->count && self->together != NULL; i++) {
         const transfer *t = &bound(b->requests[i])->read.transfer;
         if (t->dataset->has_copies) {
             b->vote = VOTE_ALONE;
-        } else if (b->vote == VOTE_AS_PICKED && is_independent && add_work(&work, t)) {
-            b->vote = VOTE_TOGETHER;
+        } else if (b->vote == VOTE_AS_PICKED && is_independent) {
+            b->vote = add_work(&work, t) ? VOTE_TOGETHER : b->vote;
+            interleaved = is_interleaved(t, group_size(b->group)) ? t : interleaved;
         }
+    }
+    if (b->vote == VOTE_AS_PICKED && interleaved != NULL) {
+        b->vote = is_cold(interleaved, b->group) ? VOTE_TOGETHER : b->vote;
+        return false; /* another rank may well find it cold */
     }
     return is_independent && b->vote != VOTE_TOGETHER;
 }

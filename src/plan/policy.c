@@ -100,7 +100,11 @@ policy make_policy(policy_kind kind, const option_set *o, const h5reader_site *s
         apply_options(&p, o, for_aggregator(&p), p.buffer_size / 4);
         p.columns_request = p.buffer_size / 4;
         p.shares_the_file = true;
-        p.owner_read_size = o->owner_read_size;
+        /* A rank that reads for itself must open the file, which a large job should spare servers.
+         */
+        bool is_scaled = site->shared && !o->is_owner_read_size_set;
+        p.owner_read_size =
+            o->owner_read_size * (is_scaled ? clamped((uint64_t)site->rank_count / 64, 1, 16) : 1);
     } else {
         bool is_tuned = kind == POLICY_TUNED;
         preferences chosen = is_tuned ? for_costs(&p, cores) : for_fewest_requests(&p, cores);

@@ -212,9 +212,9 @@ typedef struct {
 
 static h5reader_status fetch_part(const void *context, h5reader_range part) {
     const partial_chunk *chunk = context;
-    return fetch_more(chunk->list, chunk->item,
-                      (h5reader_extent){chunk->item->extent.begin + part.begin,
-                                        part.end - part.begin, chunk->bytes + part.begin});
+    return fetch_at_once(chunk->list->meter, chunk->item->resolver->transfer.dataset->storage,
+                         (h5reader_extent){chunk->item->extent.begin + part.begin,
+                                           part.end - part.begin, chunk->bytes + part.begin});
 }
 
 static h5reader_status decode(const work_list *list, work_item *item, const unsigned char *bytes,

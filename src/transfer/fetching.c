@@ -14,14 +14,6 @@ static uint64_t bytes_of(const storage_request *r) {
     return r->extent.end - r->extent.begin;
 }
 
-void fetcher_start(fetcher *f) {
-    f->bytes = 0;
-    atomic_store_explicit(&f->announced, 0, memory_order_relaxed);
-    for (size_t i = 0; i < work_request_count(f->list); i++) {
-        f->bytes += bytes_of(&work_requests(f->list)[i]);
-    }
-}
-
 static void announce_after(fetcher *f, size_t index) {
     size_t count = work_request_count(f->list);
     uint64_t ahead = BYTES_ANNOUNCED_AHEAD / larger(f->bytes / count, 1);
@@ -150,12 +142,11 @@ h5reader_status fetch_run(fetch *f, fetcher *through) {
                : blame_item(&work_items(through->list)[f->next_item], status);
 }
 
-h5reader_status fetch_more(const work_list *list, const work_item *item, h5reader_extent extent) {
-    meter_request(list->meter, extent.offset, extent.bytes);
-    size_t outer = meter_enter(list->meter, STATISTIC(io_nanoseconds));
-    h5reader_status status =
-        storage_fetch(item->resolver->transfer.dataset->storage, &extent, 1, NULL);
-    meter_leave(list->meter, outer);
+h5reader_status fetch_at_once(meter *m, const storage *from, h5reader_extent extent) {
+    meter_request(m, extent.offset, extent.bytes);
+    size_t outer = meter_enter(m, STATISTIC(io_nanoseconds));
+    h5reader_status status = storage_fetch(from, &extent, 1, NULL);
+    meter_leave(m, outer);
     return status;
 }
 

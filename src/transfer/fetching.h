@@ -20,9 +20,6 @@ typedef struct fetcher {
     } times[REQUEST_CLASSES + 1];
 } fetcher;
 
-/* For each list. It remembers from the lists before whether the data was cold. */
-void fetcher_start(fetcher *f);
-
 /* Between lists: the times of the requests since the last call, if it `is_timed`. */
 request_times fetcher_take_times(fetcher *f);
 
@@ -47,8 +44,8 @@ typedef struct fetch {
 size_t fetch_plan(fetch *f, const work_list *list, size_t first, size_t most);
 h5reader_status fetch_run(fetch *f, fetcher *through);
 
-/* For an item whose bytes show, as they are decoded, that it needs more of its dataset's storage.
- * The thread that decodes it makes the request at once. */
-h5reader_status fetch_more(const work_list *list, const work_item *item, h5reader_extent extent);
+/* A request that this thread makes at once, since nothing could be done meanwhile: the only one of
+ * a read, or one that an item turns out to need while it is decoded. */
+h5reader_status fetch_at_once(meter *m, const storage *from, h5reader_extent extent);
 
 #endif

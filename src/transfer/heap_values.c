@@ -273,7 +273,7 @@ static h5reader_status resume(resolver *base, work_list *list) {
 
 static h5reader_status read_rest(const void *context, uint64_t offset, uint64_t bytes, void *out) {
     const listed_item *at = context;
-    return fetch_more(at->list, at->item, (h5reader_extent){offset, bytes, out});
+    return fetch_at_once(at->list->meter, at->item->storage, (h5reader_extent){offset, bytes, out});
 }
 
 static h5reader_status take_collection(const work_list *list, work_item *item,

@@ -222,8 +222,7 @@ static void refill(submission *s, const worker *w) {
     unlock(s->queue);
     h5reader_status status = s->refill(s, w->is_caller);
     size_t count = status == H5READER_OK ? work_request_count(list) : 0;
-    list_demand demand = count > 0 ? prepare_list(list) : (list_demand){1, 1};
-    fetcher_start(s->fetcher);
+    list_demand demand = count > 0 ? prepare_list(s->fetcher) : (list_demand){1, 1};
     return_from_task(s, status);
     s->is_refilling = false;
     s->awaits_caller = list->awaits_caller;

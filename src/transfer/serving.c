@@ -27,12 +27,16 @@ static void read_in_place(storage_request *r, work_item *item) {
     item->client_count = 0;
 }
 
-list_demand prepare_list(work_list *list) {
+list_demand prepare_list(fetcher *through) {
+    work_list *list = through->list;
+    through->bytes = 0;
+    atomic_store_explicit(&through->announced, 0, memory_order_relaxed);
     const policy *rules = list->rules;
     uint64_t cost = work_request_count(list) * rules->request_cost;
     bool decodes = false;
     for (size_t i = 0; i < work_request_count(list); i++) {
         storage_request *r = &work_requests(list)[i];
+        through->bytes += r->extent.end - r->extent.begin;
         for (size_t k = r->first_item; k < r->end_item; k++) {
             work_item *item = &work_items(list)[k];
             cost += cost_of(item);

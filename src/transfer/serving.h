@@ -13,8 +13,8 @@ static inline size_t most_workers(const policy *rules) {
     return larger(rules->threads, rules->concurrent_requests);
 }
 
-/* Once its requests are made. Points those that read in place at their outputs. */
-list_demand prepare_list(work_list *list);
+/* Once the list's requests are made. Points those that read in place at their outputs. */
+list_demand prepare_list(fetcher *through);
 
 bool delivers_on_calling_thread(const work_list *list, const work_item *item);
 

@@ -175,15 +175,19 @@ static h5reader_status refill(submission *self, bool is_caller) {
     if (list->awaits_caller) {
         return H5READER_OK;
     }
+    work_list_clear(list);
+    if (!has_more(s)) {
+        return H5READER_OK;
+    }
     list->capacity = s->most_items;
     list->byte_capacity = s->most_bytes;
     size_t outer = meter_enter(list->meter, STATISTIC(plan_nanoseconds));
-    h5reader_status status = H5READER_OK;
-    do {
+    h5reader_status status = fill_list(s);
+    while (status == H5READER_OK && work_item_count(list) == 0 && !list->awaits_caller &&
+           (has_more(s) || list->retired != NULL)) {
         work_list_clear(list);
         status = fill_list(s);
-    } while (status == H5READER_OK && work_item_count(list) == 0 && !list->awaits_caller &&
-             (has_more(s) || list->retired != NULL));
+    }
     if (status == H5READER_OK && work_item_count(list) > 0) {
         list->awaits_caller = false;
         status = make_requests(list);
@@ -278,15 +282,17 @@ static h5reader_status finish(stream *s, h5reader_status status) {
     if (submission_is_torn(&s->submission)) {
         return status;
     }
-    status = work_list_confirm(&s->list, status);
     if (s->setup.times != NULL) {
         request_times recent = fetcher_take_times(&s->fetcher);
         request_times_add(s->setup.times, &recent);
     }
-    while (s->open_count > 0) {
-        work_list_retire(&s->list, s->open[--s->open_count]);
+    if (status != H5READER_OK) {
+        status = work_list_confirm(&s->list, status);
+        while (s->open_count > 0) {
+            work_list_retire(&s->list, s->open[--s->open_count]);
+        }
+        work_list_clear(&s->list);
     }
-    work_list_clear(&s->list);
     list_memory_free(&s->list.memory);
     return status;
 }
@@ -310,7 +316,36 @@ h5reader_status stream_finish(stream *s, h5reader_status so_far) {
     return status;
 }
 
+/* In a loop over elements or rows, planning would take longer than the request. */
+static bool is_one_short_request(const stream_setup *setup, const transfer *t) {
+    const stored_dataset *d = t->dataset;
+    if (t->client_count != 1 || !is_contiguous(d) || setup->queue == NULL ||
+        setup->stand_in != NULL || setup->tune != NULL || setup->rules->whole_blocks ||
+        setup->rules->shares_the_file || t->sinks[0]->direct == NULL) {
+        return false;
+    }
+    const region *wanted = &t->footprints->elements;
+    uint64_t bytes = t->footprints->size * d->geometry.element_bytes;
+    return wanted->axis_count == 1 && wanted->axes->count == 1 &&
+           t->window.end - t->window.begin == d->geometry.unit_count &&
+           request_class(bytes) == SHORT_REQUESTS && bytes <= setup->rules->max_direct_request;
+}
+
+static h5reader_status make_one_request(meter *m, const transfer *t) {
+    const geometry *g = &t->dataset->geometry;
+    h5reader_extent extent = {g->offset +
+                                  axis_start(t->footprints->elements.axes, 0) * g->element_bytes,
+                              t->footprints->size * g->element_bytes, t->sinks[0]->direct};
+    sink_count(t->sinks[0], t->footprints->size);
+    meter_raise(m, STATISTIC(threads), 1);
+    h5reader_status status = fetch_at_once(m, t->dataset->storage, extent);
+    return stored_blame(t->dataset, storage_confirm(t->dataset->storage, status));
+}
+
 h5reader_status stream_run(const stream_setup *setup, const transfer *transfers, size_t count) {
+    if (count == 1 && is_one_short_request(setup, transfers)) {
+        return make_one_request(setup->meter, transfers);
+    }
     stream s;
     start(&s, setup, transfers, count);
     submit(&s);

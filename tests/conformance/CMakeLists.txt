@@ -33,7 +33,7 @@ add_conformance_test(points_and_unions RANKS 3)
 add_conformance_test(chunk_cache RANKS 3)
 add_conformance_test(backend_services)
 add_conformance_test(started RANKS 3)
-add_conformance_test(wasted_work)
+add_conformance_test(wasted_work RANKS 4)
 
 add_conformance_test(large ARGS "sparse_*" RANKS 2)
 h5reader_add_mpi_test(conformance_huge COMMAND conformance_large ARGS "*huge*" RANKS 2
@@ -45,3 +45,5 @@ if(H5READER_TEST_DATA)
   h5reader_add_mpi_test(conformance_public_huge COMMAND conformance_public_data ARGS "huge_*"
                         ENVIRONMENT "${data}" RANKS 1 LABELS large slow TIMEOUT 300)
 endif()
+
+h5reader_add_mpi_test(conformance_one_thread SOURCES one_thread.c RANKS 2)

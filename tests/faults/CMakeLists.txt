@@ -6,7 +6,9 @@ add_library(fault_injection OBJECT injection.c)
 target_link_libraries(fault_injection PUBLIC h5reader_internal)
 target_link_options(fault_injection INTERFACE ${wrapped})
 
-h5reader_add_test(faults_hindered_reads SOURCES hindered_reads.c LIBRARIES fault_injection)
+h5reader_add_test(faults_hindered_reads SOURCES hindered_reads.c LIBRARIES fault_injection
+                  ENVIRONMENT H5READER_TEST_ALONE=1)
+h5reader_add_mpi_test(faults_hindered_reads COMMAND faults_hindered_reads RANKS 3 ARGS "ranks_*")
 
 set(leak_rules "LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/hdf5_leaks.supp")
 h5reader_add_test(faults_sweep SOURCES sweep.c LIBRARIES fault_injection

@@ -98,6 +98,25 @@ static void only_cold_reads_are_announced(void **state) {
     assert_int_equal(hints_given("backend=serial,read_ahead=false", EAGAIN), 0);
 }
 
+static uint64_t collective_reads_of_comb(uint64_t length, uint64_t step, int error) {
+    h5reader_file *file = test_open(path, "file_system=local");
+    h5reader_dataset *column = test_dataset(file, "contiguous");
+    refuse_reads_without_waiting(is_last_rank() ? error : 0);
+    assert_ok(sample_read_comb(column, length * (uint64_t)test_rank(), length, step, SIZE));
+    refuse_reads_without_waiting(0);
+    uint64_t reads = test_statistics(file).collective_reads;
+    h5reader_close_dataset(column);
+    h5reader_close_file(file);
+    return reads;
+}
+
+static void ranks_read_together_what_is_cold_and_interleaved(void **state) {
+    (void)state;
+    assert_int_equal(collective_reads_of_comb(100, 4000, EAGAIN), test_rank_count() > 1);
+    assert_int_equal(collective_reads_of_comb(100, 4000, 0), 0);
+    assert_int_equal(collective_reads_of_comb(SIZE / 4, SIZE, EAGAIN), 0);
+}
+
 static void a_file_system_that_cannot_tell_cold_from_warm_is_read(void **state) {
     (void)state;
     hints_given("backend=serial", EOPNOTSUPP);
@@ -111,7 +130,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(threads_that_cannot_start_only_cost_speed),
         cmocka_unit_test(a_workers_failure_reaches_the_caller),
         cmocka_unit_test(only_cold_reads_are_announced),
+        cmocka_unit_test(ranks_read_together_what_is_cold_and_interleaved),
         cmocka_unit_test(a_file_system_that_cannot_tell_cold_from_warm_is_read),
     };
-    return RUN_TESTS(argc, argv, tests, write_files);
+    return RUN_TESTS_ON_RANKS(argc, argv, tests, write_files);
 }
