@@ -1,8 +1,8 @@
 #include "hdf5/descriptors.h"
 
+#include "hdf5/conversion.h"
 #include "hdf5/file_format.h"
 #include "hdf5/filter_list.h"
-#include "hdf5/small_dataset.h"
 #include "hdf5/types.h"
 
 #include <hdf5.h>
@@ -159,7 +159,7 @@ static h5reader_status unpack_all(const stored_dataset *d, heap_batch *batch, un
                                   unsigned char *values) {
     const stored_dataset *raw = &d->heap->descriptors;
     if (H5Iget_type(d->id) != H5I_ATTR) {
-        TRY(read_small_dataset(raw, stored));
+        TRY(read_spaces(raw, H5S_ALL, H5S_ALL, stored));
     } else if (H5Aread(d->id, raw->memory_type, stored) < 0) {
         return stored_read_failure(d);
     }

@@ -1,4 +1,4 @@
-/* The source for a file image in memory. */
+/* The storage for a file image in memory. */
 #include "base/memory.h"
 #include "storage/storage.h"
 

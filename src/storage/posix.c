@@ -1,4 +1,4 @@
-/* The source for a file that has a path. */
+/* The storage for a file that has a path. */
 #include "base/arithmetic.h"
 #include "base/linux.h"
 #include "base/memory.h"

@@ -213,7 +213,7 @@ static h5reader_status read_source(const storage *s, const h5reader_extent *exte
     return H5READER_OK;
 }
 
-/* A source that cannot say whether it had to wait is judged by its time. One slow read may only
+/* A storage that cannot say whether it had to wait is judged by its time. One slow read may only
  * have lost its core, so it takes two in a row. */
 static h5reader_status read_and_probe(const storage *s, h5reader_extent extent, bool *was_cold) {
     probe_result result = NOT_PROBED;

@@ -1,5 +1,5 @@
-/* An open source of bytes: a file, an image in memory, or any other h5reader_source. Every read of
- * data or metadata goes through it, and any thread may make one. */
+/* A storage is where bytes come from: a file, an image in memory, or a user's h5reader_source.
+ * Every read of data or metadata goes through it, and any thread may make one. */
 #ifndef H5READER_STORAGE_STORAGE_H
 #define H5READER_STORAGE_STORAGE_H
 
@@ -12,7 +12,7 @@
 
 typedef enum { NOT_PROBED, PROBED_WARM, PROBED_COLD } probe_result;
 
-/* What the library's own sources can do besides reading. Each slot may be NULL. */
+/* What the library's own kinds of storage can do besides reading. Each slot may be NULL. */
 typedef struct {
     /* Says that these bytes will be read soon. */
     void (*advise)(void *context, uint64_t offset, uint64_t bytes);
@@ -47,7 +47,7 @@ typedef struct storage {
     atomic_uint mutex_generation; /* the fork_generation in which the mutex was made */
 } storage;
 
-/* ---- Any source (storage.c) ---- */
+/* ---- Any storage (storage.c) ---- */
 
 /* Takes `context` over: after a failure, the source has been closed. */
 h5reader_status storage_from_source(const h5reader_source *source, void *context, storage **opened);
@@ -78,8 +78,8 @@ h5reader_status storage_read_extents(const storage *s, const h5reader_extent *ex
 h5reader_status storage_fetch(const storage *s, const h5reader_extent *extents, size_t count,
                               bool *was_cold);
 
-/* Returns `status`, which is that of work on fetched bytes, unless the source has changed. It asks
- * the source only if something was fetched since it last did. `s` may be NULL. */
+/* Returns `status`, which is that of work on fetched bytes, unless the storage has changed. It
+ * asks only if something was fetched since it last did. `s` may be NULL. */
 h5reader_status storage_confirm(const storage *s, h5reader_status status);
 
 /* Always asks, for bytes that were read in some other way. `s` may be NULL. */
@@ -93,7 +93,7 @@ void storage_advise(const storage *s, uint64_t offset, uint64_t bytes);
 h5reader_status storage_size_now(const storage *s, uint64_t *size);
 h5reader_status storage_check_holds(const storage *s, uint64_t end);
 
-/* The failure of a read that met the end of the source before byte `end`. */
+/* The failure of a read that met the end of the storage before byte `end`. */
 h5reader_status storage_fail_truncated(uint64_t end);
 
 /* ---- An image in memory (image.c) ---- */

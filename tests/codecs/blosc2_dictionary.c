@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#if __has_include(<b2nd.h>) /* it is linted without Blosc2 too */
 /* CMocka has a function of this name too. */
 #define print_error blosc2_print_error
 #include <b2nd.h>
@@ -71,3 +72,4 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_frame_with_a_dictionary_reads_in_part_and_whole)};
     return RUN_TESTS_ON_RANKS(argc, argv, tests, NULL);
 }
+#endif

@@ -31,7 +31,7 @@ static h5reader_dataset *join(h5reader *reader, const char *name) {
 
 /* The values are those of the first version, or else the status says why not. */
 static bool reads_right_or_fails(h5reader_dataset *joined, h5reader_status allowed) {
-    int32_t out[PARTS];
+    int32_t out[PARTS] = {0};
     h5reader_status status =
         joined != NULL ? h5reader_read_rows(joined, 0, PARTS, H5READER_INT32, out, sizeof out)
                        : h5reader_last_status();

@@ -12,6 +12,18 @@ typedef struct {
     int32_t values[SIDE][SIDE];
 } picture;
 
+static void write_part(size_t part, const hsize_t *shape, const int32_t *values) {
+    hid_t file = create_file(scratch_path("rank.%zu.h5", part));
+    hid_t creation = part % 2 == 1 && shape[0] * shape[1] > 0
+                         ? chunked_layout(AXES, (hsize_t[]){1, shape[1]}, WITH_GZIP)
+                         : H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_fill_value(creation, H5T_NATIVE_INT32, &(int32_t){part == 0 ? FILL : 0});
+    write_dataset(file, part == ABSENT_PART ? "other" : "u", H5T_NATIVE_INT32, AXES, shape,
+                  creation, part == ABSENT_PART ? NULL : values);
+    H5Pclose(creation);
+    close_file(file);
+}
+
 /* Parts may overlap, leave holes, or be empty. */
 static void write_parts(test_random *random, picture *p) {
     *p = (picture){0};
@@ -35,15 +47,7 @@ static void write_parts(test_random *random, picture *p) {
             p->values[origin[0] + i / shape[1]][origin[1] + i % shape[1]] = values[i];
         }
         if (test_rank() == 0) {
-            hid_t file = create_file(scratch_path("rank.%zu.h5", part));
-            hid_t creation = part % 2 == 1 && shape[0] * shape[1] > 0
-                                 ? chunked_layout(AXES, (hsize_t[]){1, shape[1]}, WITH_GZIP)
-                                 : H5Pcreate(H5P_DATASET_CREATE);
-            H5Pset_fill_value(creation, H5T_NATIVE_INT32, &(int32_t){part == 0 ? FILL : 0});
-            write_dataset(file, part == ABSENT_PART ? "other" : "u", H5T_NATIVE_INT32, AXES, shape,
-                          creation, part == ABSENT_PART ? NULL : values);
-            H5Pclose(creation);
-            close_file(file);
+            write_part(part, shape, values);
         }
     }
     test_barrier();
