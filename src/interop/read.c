@@ -56,10 +56,11 @@ static h5reader_status begin(h5reader *reader, const char *call, session **found
     void *other = NULL;
     if (atomic_compare_exchange_strong(&reader->attachment, &other, s)) {
         reader->free_attachment = free_session;
+        *found = s;
     } else {
         free_session(s);
+        *found = other;
     }
-    *found = other != NULL ? other : s;
     return H5READER_OK;
 }
 

@@ -50,6 +50,7 @@ static modelled_space empty_space(int axis_count) {
 }
 
 static void apply(modelled_space *space, H5S_seloper_t how, const slab *s) {
+    assert_that(space->axis_count >= 1 && space->axis_count <= MOST_AXES, "no such space");
     const hsize_t *shape = shapes[space->axis_count - 1];
     assert_hdf5(H5Sselect_hyperslab(space->id, how, s->start, s->stride, s->count, s->block));
     for (hsize_t i = 0; i < shape[0] * shape[1] * shape[2]; i++) {

@@ -26,14 +26,14 @@ with h5py.File(DATA, "w") as _file:
                          compression="gzip")
     _file.create_dataset("packed", data=_rows * 3, chunks=(5000,), compression="gzip", shuffle=True)
     _file["ids"] = _rows
-    _file["particles"] = numpy.rec.fromarrays([_rows, _rows % 7, _rows / 2],
-                                              dtype=[("id", "i4"), ("kind", "u1"), ("weight", "f4")])
+    _file["particles"] = numpy.rec.fromarrays(
+        [_rows, _rows % 7, _rows / 2], dtype=[("id", "i4"), ("kind", "u1"), ("weight", "f4")])
     _file["names"] = ["a", "b"]
 
 
 def run(*words, **environment):
-    return subprocess.run([str(word) for word in words], capture_output=True, text=True, timeout=100,
-                          stdin=subprocess.DEVNULL, env={**os.environ, **environment})
+    return subprocess.run([str(word) for word in words], capture_output=True, text=True,
+                          timeout=100, stdin=subprocess.DEVNULL, env={**os.environ, **environment})
 
 
 def hdf5_of(binary):
@@ -61,7 +61,8 @@ class Case(unittest.TestCase):
         """Asserts the same output with and without h5reader, and gives the report."""
         plain = run(*launch, *words, **environment)
         served = run(*launch, *REPORT, *words, **environment)
-        self.assertEqual((plain.returncode, served.returncode), (0, 0), plain.stderr + served.stderr)
+        self.assertEqual((plain.returncode, served.returncode), (0, 0),
+                         plain.stderr + served.stderr)
         self.assertTrue(plain.stdout)
         self.assertEqual(sorted(served.stdout.splitlines()), sorted(plain.stdout.splitlines()))
         self.assertEqual(served.stderr.count("h5reader: served"), 1, served.stderr)

@@ -14,7 +14,8 @@ BOTH = [COMMAND, "run"], REPORT
 class Command(Case):
     def test_the_arguments_and_the_exit_status_are_the_programs(self):
         for command in BOTH:
-            done = run(*command, "sh", "-c", 'printf "%s|" "$@"; exit 3', "sh", "--report", "a b", "")
+            done = run(*command, "sh", "-c", 'printf "%s|" "$@"; exit 3',
+                       "sh", "--report", "a b", "")
             self.assertEqual((done.returncode, done.stdout), (3, "--report|a b||"))
             self.assertEqual(run(*command, "--", "sh", "-c", "kill -USR1 $$").returncode,
                              -signal.SIGUSR1)

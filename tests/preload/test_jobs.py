@@ -21,8 +21,8 @@ class Jobs(Case):
 
     def test_parallel_h5py(self):
         environment = h5py_environment(same=True)
-        if environment is None or run(sys.executable, "-c", "import h5py; assert h5py.get_config().mpi",
-                                      **environment).returncode:
+        probe = "import h5py; assert h5py.get_config().mpi"
+        if environment is None or run(sys.executable, "-c", probe, **environment).returncode:
             self.skipTest("no parallel h5py has h5reader's HDF5")
         report = self.compare(sys.executable, WITH_H5PY, DATA, "mpi", launch=LAUNCH, **environment)
         self.assertIn("served 4 reads of 800.0 kB, 3 of them collectively\n", report)
@@ -34,7 +34,7 @@ class Jobs(Case):
         two_nodes = run(*REPORT, *LAUNCH, "--nodes", "2", self.program("parallel"), DATA)
         if two_nodes.returncode == 77:
             self.skipTest(two_nodes.stderr)
-        self.assertEqual(sorted(two_nodes.stdout.splitlines()), sorted(one_node.stdout.splitlines()))
+        self.assertCountEqual(two_nodes.stdout.splitlines(), one_node.stdout.splitlines())
         self.assertIn("start the job as 'mpirun ... h5reader run PROGRAM'", two_nodes.stderr)
 
 

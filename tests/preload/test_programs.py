@@ -71,7 +71,8 @@ class Programs(Case):
     def test_the_library_needs_neither_hdf5_nor_mpi(self):
         self.assertNotRegex(run("ldd", PRELOAD).stdout, "libhdf5|libmpi|libh5reader")
         alone = run(self.program("plain"), DATA, LD_PRELOAD=str(PRELOAD))
-        self.assertEqual((alone.stdout, alone.stderr), (run(self.program("plain"), DATA).stdout, ""))
+        self.assertEqual(alone.stdout, run(self.program("plain"), DATA).stdout)
+        self.assertEqual(alone.stderr, "")
 
 
 if __name__ == "__main__":
