@@ -167,9 +167,8 @@ static h5reader_status free_run(run *r, h5reader_status status, bool is_alive) {
     return status;
 }
 
-/* Started batches run one after another, which keeps them within one buffer_size. A rank can be one
- * such batch ahead of another, so they take turns at two sets of tags. A batch that is not in the
- * background has a third set, and is read at once. */
+/* Started batches run one after another, which keeps them within one buffer_size. A batch that is
+ * not in the background is read at once, and so has tags of its own. */
 static h5reader_status start(void *state, read_batch *b) {
     collective *self = state;
     h5reader_file *file = self->file;
@@ -185,10 +184,10 @@ static h5reader_status start(void *state, read_batch *b) {
     b->run = r;
     r->generation = fork_generation();
     r->task.advance = advance;
-    uint64_t tags = b->in_background ? 1 + group_enqueue(r->group, &r->task) % 2 : 0;
     bool uses_mpi_io = !b->in_background && r->rules.concurrent_requests == 1;
     two_phase_setup setup = {.via = group_transport(r->group),
-                             .first_tag = 1 + (int)tags * TWO_PHASE_TAGS,
+                             .first_tag = 1 + b->in_background * TWO_PHASE_TAGS,
+                             .sparse_count = &group_counters(r->group)[b->in_background],
                              .plan = &r->plan,
                              .reads = r->reads,
                              .read_count = b->count,
@@ -201,16 +200,19 @@ static h5reader_status start(void *state, read_batch *b) {
                                          .stand_in = uses_mpi_io ? self->mpi_io : NULL,
                                          .times = file->site.base.shared ? &r->times : NULL}};
     two_phase_start(r->exchange, &setup, planned);
-    for (size_t i = 0; i < two_phase_barrier_count(r->exchange); i++) {
+    if (two_phase_has_barrier(r->exchange)) {
         group_count_call(r->group);
     }
     for (size_t i = 0; i < b->count; i++) {
         bound(b->requests[i])->was_collective = true;
     }
     outer = meter_enter(&file->meter, STATISTIC(exchange_nanoseconds));
-    if (!b->in_background) {
+    if (b->in_background) {
+        group_enqueue(r->group, &r->task);
+    } else {
         run_to_the_end(r);
-    } else if (!is_queued) {
+    }
+    if (b->in_background && !is_queued) {
         set_going(r);
     }
     meter_leave(&file->meter, outer);

@@ -7,7 +7,8 @@
  *         the position on the first axis at which the slice starts, and the number of axes
  *         for each axis: an axis_header, its starts if listed, its positions if listed
  *
- * It travels in pieces that a server can always take in. The last is shorter, and may be empty. */
+ * It travels in pieces that a server can always take in. The last is shorter, and may be empty.
+ * An empty piece alone says that its sender orders nothing. */
 #ifndef H5READER_EXCHANGE_ORDER_FORMAT_H
 #define H5READER_EXCHANGE_ORDER_FORMAT_H
 

@@ -212,15 +212,17 @@ static h5reader_status write_order(order_list *list, buffer *words, const slice 
 }
 
 static h5reader_status queue_order(order_list *list, const buffer *words, size_t share) {
-    list->server = route_server(list->route, list->level, share);
-    list->count++;
+    int server = route_server(list->route, list->level, share);
+    TRY(words->size > 0 ? buffer_append(&list->servers, &server, sizeof server) : H5READER_OK);
+    list->next_share = share + 1;
     for (size_t done = 0; done <= words->size; done += ORDER_PIECE_BYTES) {
         size_t bytes = smaller(words->size - done, ORDER_PIECE_BYTES);
-        message *m = send_queue_new(list->queue, list->server, bytes, bytes + 1);
+        message *m = send_queue_new(list->queue, server, bytes, bytes + 1);
         TRY(allocated(m));
-        memcpy(m->contents.data, (const char *)words->data + done, m->contents.size = bytes);
         send_queue_add(list->queue, m);
-        if (list->server != list->queue->via->rank) {
+        TRY(bytes > 0 ? buffer_append(&m->contents, (const char *)words->data + done, bytes)
+                      : H5READER_OK);
+        if (words->size > 0 && server != list->queue->via->rank) {
             meter_add(list->meter, STATISTIC(messages_sent), 1);
             meter_add(list->meter, STATISTIC(selection_bytes_sent), bytes);
         }
@@ -228,13 +230,18 @@ static h5reader_status queue_order(order_list *list, const buffer *words, size_t
     return H5READER_OK;
 }
 
+static h5reader_status queue_empty_orders(order_list *list, size_t end_share) {
+    while (!list->route->is_sparse && list->next_share < end_share) {
+        TRY(queue_order(list, &(buffer){0}, list->next_share));
+    }
+    return H5READER_OK;
+}
+
 static h5reader_status write_orders(order_list *list, const slice *slices, size_t count) {
-    size_t servers = list->route->levels[list->level].servers;
     keyed *sorted = allocate(count, sizeof *sorted);
     TRY(allocated(sorted));
-    /* Ranks start at different servers, so that they do not all queue at the first. */
     for (size_t i = 0; i < count; i++) {
-        sorted[i] = (keyed){(slices[i].share + (size_t)list->queue->via->rank) % servers, i};
+        sorted[i] = (keyed){slices[i].share, i};
     }
     buffer words = {0};
     h5reader_status status = sort_by_key(&sorted, count);
@@ -243,9 +250,12 @@ static h5reader_status write_orders(order_list *list, const slice *slices, size_
             end++;
         }
         words.size = 0;
-        status = write_order(list, &words, slices, sorted + i, end - i);
+        status = queue_empty_orders(list, sorted[i].key);
         if (status == H5READER_OK) {
-            status = queue_order(list, &words, slices[sorted[i].value].share);
+            status = write_order(list, &words, slices, sorted + i, end - i);
+        }
+        if (status == H5READER_OK) {
+            status = queue_order(list, &words, sorted[i].key);
         }
     }
     buffer_free(&words);
@@ -257,11 +267,13 @@ h5reader_status orders_write(order_list *list, const placed_read *reads, size_t 
     if (count > UINT32_MAX) {
         return FAIL(H5READER_ERROR_LIMIT, "a batch has fewer than 2^32 reads");
     }
+    h5reader_range shares = route_shares_to_ask(list->route, list->level);
+    list->next_share = shares.begin;
     buffer slices = {0};
     h5reader_status status = count > 0 ? list_all_slices(list, &slices, reads, count) : H5READER_OK;
     if (status == H5READER_OK && slices.size > 0) {
         status = write_orders(list, slices.data, slices.size / sizeof(slice));
     }
     buffer_free(&slices);
-    return status;
+    return status == H5READER_OK ? queue_empty_orders(list, shares.end) : status;
 }

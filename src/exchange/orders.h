@@ -16,12 +16,12 @@ typedef struct {
     send_queue *queue;
     meter *meter;
 
-    size_t count;
-    int server;             /* of the last order */
+    buffer servers; /* of int: those that have got an order, ascending. Free it */
+    size_t next_share;
     uint64_t largest_reply; /* as estimated */
 } order_list;
 
-/* Adds the orders to the queue. */
+/* Adds the orders to the queue, with the empty ones unless the route is sparse. */
 h5reader_status orders_write(order_list *list, const placed_read *reads, size_t count);
 
 #endif

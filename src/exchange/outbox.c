@@ -9,23 +9,11 @@ struct recipient {
     message *filling; /* or NULL */
     record last;      /* may grow while the positions follow on */
     size_t last_offset;
-    message farewell; /* ends a reply that has no message left */
+    bool has_ended;
 };
 
-h5reader_status outbox_reserve(outbox *out, size_t most) {
-    out->recipients = allocate(most, sizeof(recipient));
-    out->most = out->recipients != NULL ? most : 0;
-    return allocated(out->recipients);
-}
-
-void outbox_add_recipient(outbox *out, int rank) {
-    if (out->count < out->most) {
-        out->recipients[out->count++] = (recipient){.rank = rank};
-    }
-}
-
 static int compare_ranks(const void *first, const void *second) {
-    return ((const recipient *)first)->rank - ((const recipient *)second)->rank;
+    return *(const int *)first - *(const int *)second;
 }
 
 /* Into how many messages a recipient's share of the memory is cut. With two, one is filled while
@@ -40,9 +28,10 @@ static uint64_t count_parts(const outbox *out, uint64_t share, uint64_t estimate
     return out->sends_early ? clamped(share / LEAST_EARLY_BYTES, 1, MOST_EARLY_PARTS) : 1;
 }
 
-void outbox_open(outbox *out, const order_book *book) {
+h5reader_status outbox_open(outbox *out, const order_book *book) {
     reply_limits limits = out->limits;
-    qsort(out->recipients, out->count, sizeof(recipient), compare_ranks);
+    qsort(out->ranks, out->count, sizeof *out->ranks, compare_ranks);
+    TRY(allocated(out->recipients = allocate(out->count, sizeof(recipient))));
     uint64_t asked = 0;
     for (size_t i = 0; i < out->count; i++) {
         asked += smaller(book->estimates[i], 2 * limits.most);
@@ -55,12 +44,13 @@ void outbox_open(outbox *out, const order_book *book) {
         /* Each message but the first needs headers that the estimate lacks. */
         uint64_t capacity = reply_message_bytes(
             limits, smaller(divide_up(share, parts) + 3 * sizeof(record), share));
-        out->recipients[i].capacity = capacity;
+        out->recipients[i] = (recipient){out->ranks[i], .capacity = capacity};
         out->planned_bytes += parts * capacity;
         if (parts * capacity < estimate) {
             out->longest_split_reply = larger(out->longest_split_reply, estimate);
         }
     }
+    return H5READER_OK;
 }
 
 static void take_lock(const outbox *out) {
@@ -81,21 +71,34 @@ bool outbox_has_room(const outbox *out) {
            (out->plan->job.settings->overlap && out->queue.held_bytes <= out->limits.all);
 }
 
+static h5reader_status send_farewells(outbox *out, bool *has_moved) {
+    for (; out->is_closed && out->ended < out->count && send_queue_is_empty(&out->queue);
+         out->ended++) {
+        if (out->recipients == NULL || !out->recipients[out->ended].has_ended) {
+            out->farewell.rank = out->ranks[out->ended];
+            send_queue_add(&out->queue, &out->farewell);
+            TRY(send_queue_advance(&out->queue, has_moved));
+        }
+    }
+    return H5READER_OK;
+}
+
 h5reader_status outbox_advance(outbox *out, bool *has_moved) {
     take_lock(out);
     h5reader_status status = send_queue_advance(&out->queue, has_moved);
+    status = status == H5READER_OK ? send_farewells(out, has_moved) : status;
     *has_moved |= out->puts > 0;
     out->puts = 0;
     release_lock(out);
     return status;
 }
 
-static void post(outbox *out, recipient *to, message *m) {
+static void post(outbox *out, recipient *to) {
     if (to->rank != out->queue.via->rank) {
         meter_add(out->meter, STATISTIC(messages_sent), 1);
         meter_add(out->meter, STATISTIC(data_bytes_sent), to->used);
     }
-    send_queue_add(&out->queue, m);
+    send_queue_add(&out->queue, to->filling);
     to->filling = NULL;
     to->used = 0;
     to->messages++;
@@ -108,7 +111,7 @@ static h5reader_status append(recipient *to, const void *bytes, uint64_t size) {
 /* Starts a record, with room for at least `least` bytes of contents. */
 static h5reader_status start_record(outbox *out, recipient *to, record r, uint64_t least) {
     if (to->filling != NULL && to->capacity - to->used < sizeof r + least) {
-        post(out, to, to->filling);
+        post(out, to);
     }
     if (to->filling == NULL) {
         to->filling = send_queue_new(&out->queue, to->rank,
@@ -204,27 +207,27 @@ reply_sink reply_sink_for(outbox *out, const order_entry *entry, const value_typ
 
 void outbox_close(outbox *out, bool has_failed) {
     static reply_mark marks[] = {REPLY_ENDS, REPLY_HAS_FAILED};
+    if (out->is_closed) {
+        return;
+    }
+    out->is_closed = true;
+    out->farewell.contents = (buffer){&marks[has_failed], sizeof *marks, 0};
     uint64_t rounds = 0;
     /* Servers start at different ranks, so that they do not all queue at the first. */
-    for (size_t i = 0; i < out->count && !out->is_closed; i++) {
+    for (size_t i = 0; out->recipients != NULL && i < out->count && !has_failed; i++) {
         recipient *to = &out->recipients[(i + (size_t)out->queue.via->rank) % out->count];
-        if (to->filling != NULL && !has_failed) {
+        to->has_ended = to->filling != NULL;
+        if (to->has_ended) {
             memcpy(to->filling->contents.data, marks, sizeof *marks);
-            post(out, to, to->filling);
-        } else {
-            send_queue_drop(&out->queue, to->filling);
-            to->farewell =
-                (message){.rank = to->rank, .contents = {&marks[has_failed], sizeof *marks, 0}};
-            post(out, to, &to->farewell);
+            post(out, to);
         }
         rounds = larger(rounds, to->messages);
     }
     meter_add(out->meter, STATISTIC(rounds), rounds);
-    out->is_closed = true;
 }
 
 void outbox_free(outbox *out) {
-    for (size_t i = 0; i < out->count; i++) {
+    for (size_t i = 0; out->recipients != NULL && i < out->count; i++) {
         send_queue_drop(&out->queue, out->recipients[i].filling);
     }
     send_queue_free(&out->queue);

@@ -21,22 +21,21 @@ typedef struct {
     bool sends_early; /* replies that would fit go in parts too, to travel while reading goes on */
     meter *meter;
 
-    recipient *recipients;
-    size_t count, most;
+    int *ranks; /* that have ordered. The caller lists them, and each is answered whatever fails */
+    size_t count;
+    recipient *recipients;        /* one for each of those, once it is open */
     uint64_t longest_split_reply; /* of those that do not fit their part of the memory */
     uint64_t planned_bytes;
     uint64_t puts;
     pthread_mutex_t *lock; /* set it to let other threads use the sinks */
     bool is_closed;
+    message farewell; /* ends the replies that had no message left, one after another */
+    size_t ended;
     buffer flattened;
 } outbox;
 
-/* Makes room for so many recipients. After that, each can be answered whatever else fails. */
-h5reader_status outbox_reserve(outbox *out, size_t most);
-void outbox_add_recipient(outbox *out, int rank);
-
-/* Once all have been added. `book` has been indexed. */
-void outbox_open(outbox *out, const order_book *book);
+/* `book` holds their orders, and has been indexed. */
+h5reader_status outbox_open(outbox *out, const order_book *book);
 
 bool outbox_has_room(const outbox *out);
 h5reader_status outbox_advance(outbox *out, bool *has_moved);
@@ -45,7 +44,7 @@ h5reader_status outbox_advance(outbox *out, bool *has_moved);
 void outbox_close(outbox *out, bool has_failed);
 
 static inline bool outbox_is_done(const outbox *out) {
-    return out->is_closed && send_queue_is_empty(&out->queue);
+    return out->is_closed && out->ended == out->count && send_queue_is_empty(&out->queue);
 }
 
 void outbox_free(outbox *out);

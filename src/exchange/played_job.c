@@ -58,8 +58,8 @@ static void deliver(network *n, int rank, operation *receive, operation *send) {
     receive->envelope = send->envelope;
     receive->is_done = send->is_done = true;
     n->players[rank].receives[send->envelope.tag] = NULL;
-    /* The first tag is the barriers'. */
-    n->ranks[rank].messages_received += send->envelope.tag > 0 && send->envelope.rank != rank;
+    /* A barrier's messages and empty orders are not counted. */
+    n->ranks[rank].messages_received += send->envelope.bytes > 1 && send->envelope.rank != rank;
 }
 
 /* Every send is synchronous here, so no message is ever copied aside. */
@@ -148,6 +148,7 @@ static h5reader_status start_players(network *n, two_phase_setup setup) {
         p->via = (transport){&kind, i, count, .context = n};
         TRY(allocated(p->exchange = two_phase_create()));
         setup.via = &p->via;
+        setup.sparse_count = &(uint64_t){0};
         setup.reads = n->ranks[i].reads;
         setup.read_count = n->ranks[i].read_count;
         setup.streams.meter = &n->ranks[i].meter;

@@ -11,10 +11,12 @@
 #include "plan/domains.h"
 #include "ranks/group.h"
 
-enum { MOST_LEVELS = 20 };
+/* Unless the route is sparse, a rank hears from at most MOST_SENDERS at all levels together. */
+enum { MOST_LEVELS = 20, MOST_SENDERS = 4096 };
 
 typedef struct {
-    int first_rank, rank_count; /* the block that this rank is in */
+    int64_t ranks_a_block, nodes_a_block; /* the first within a node, if the second is 1 */
+    int first_rank, rank_count;           /* the block that this rank is in */
     size_t servers;
     size_t fan;   /* no server hears from more ranks */
     size_t share; /* that this rank serves, or NO_SHARE */
@@ -27,6 +29,9 @@ typedef struct {
     const node_layout *nodes;
     size_t aggregators;
     bool spreads; /* many ranks want the same data, and it passes down a tree */
+    /* Ranks order directly, each from few of the aggregators, which cannot know from whom to expect
+     * an order. On any other route every server gets one, perhaps empty, from all that might. */
+    bool is_sparse;
     size_t level_count;
     route_level levels[MOST_LEVELS];
 } exchange_route;
@@ -39,5 +44,13 @@ void route_choose(exchange_route *r, const node_layout *nodes, const domains *d,
 h5reader_range route_share(const exchange_route *r, size_t level, size_t share);
 size_t route_share_of(const exchange_route *r, size_t level, size_t aggregator);
 int route_server(const exchange_route *r, size_t level, size_t share);
+
+/* The shares in which this rank may order: all at the first level, and above it those within the
+ * one that it relays. */
+h5reader_range route_shares_to_ask(const exchange_route *r, size_t level);
+
+/* Steps through the ranks that order from this server, in ascending order. `*cursor` starts as the
+ * block's first rank, and ends as its end. */
+int route_next_sender(const exchange_route *r, size_t level, int *cursor);
 
 #endif

@@ -1,7 +1,5 @@
 #include "exchange/send_queue.h"
 
-enum { MOST_IN_FLIGHT = 256 };
-
 message *send_queue_new(send_queue *q, int rank, uint64_t room, uint64_t weight) {
     message *m = q->spares != NULL ? q->spares : allocate_zeroed(1, sizeof *m);
     if (m == NULL) {
@@ -46,7 +44,7 @@ static void drop_first(send_queue *q) {
 h5reader_status send_queue_advance(send_queue *q, bool *has_moved) {
     const transport *t = q->via;
     for (bool has_arrived = true; has_arrived && q->first != NULL;) {
-        for (; q->unsent != NULL && q->in_flight < MOST_IN_FLIGHT; q->in_flight++) {
+        for (; q->unsent != NULL && q->in_flight < q->most_in_flight; q->in_flight++) {
             message *m = q->unsent;
             TRY(t->kind->send(t, (envelope){m->rank, q->tag, m->contents.size}, m->contents.data,
                               true, &m->ticket));
@@ -73,5 +71,5 @@ void send_queue_free(send_queue *q) {
         buffer_free(&m->contents);
         free(m);
     }
-    *q = (send_queue){.via = q->via, .tag = q->tag};
+    *q = (send_queue){q->via, q->tag, .most_in_flight = q->most_in_flight};
 }

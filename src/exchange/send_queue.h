@@ -15,10 +15,11 @@ typedef struct message {
     struct message *next;
 } message;
 
-/* Set the first two members, and zero the rest. */
+/* Set the first three members, and zero the rest. */
 typedef struct {
     const transport *via;
     int tag;
+    size_t most_in_flight;
     message *first, *last, *unsent;
     size_t in_flight;
     uint64_t held_bytes; /* from send_queue_new until the message has arrived */

@@ -1,9 +1,7 @@
 /* One rank's part in a two-phase read, as a state machine over a transport. It never waits.
  *
- * Orders climb the route level by level. Nobody is told beforehand who will order from it: sends
- * are synchronous, so a barrier after them ends each level (Hoefler, Siebert and Lumsdaine's NBX).
- * Replies then flow down all levels at once, and each ends with a mark. Last, the rank reads what
- * was left to it.
+ * Orders climb the route level by level. Replies then flow down all levels at once, and each ends
+ * with a mark. Last, the rank reads what was left to it.
  *
  * A rank that has failed still takes every step, and needs no memory for that. So it leaves nobody
  * waiting. Its failure is its own, and the ranks must agree on the outcome afterwards. */
@@ -14,13 +12,16 @@
 #include "exchange/route.h"
 #include "transfer/stream.h"
 
-/* The tags that one exchange uses. */
-enum { TWO_PHASE_TAGS = 1 + 2 * MOST_LEVELS };
+/* The tags that an exchange uses. Exchanges that share them must run one after another on each
+ * rank.
+ */
+enum { TWO_PHASE_TAGS = 3 + 2 * MOST_LEVELS };
 
 /* What it points to must last until two_phase_finish. */
 typedef struct {
     const transport *via; /* with its ranks numbered as in the plan's nodes */
     int first_tag;
+    uint64_t *sparse_count; /* of the exchanges with those tags; two_phase_start keeps it */
     const batch_plan *plan;
     const placed_read *reads;
     size_t read_count;
@@ -47,8 +48,9 @@ bool two_phase_is_exchanging(const two_phase *t);
 /* How long the rank may sleep before the next advance. */
 double two_phase_longest_sleep(const two_phase *t);
 
-/* The barriers that it takes part in, and the most memory that it has needed for its buffers. */
-size_t two_phase_barrier_count(const two_phase *t);
+bool two_phase_has_barrier(const two_phase *t);
+
+/* The most memory that it has needed for its buffers. */
 uint64_t two_phase_held_bytes(const two_phase *t);
 
 /* Frees it, and returns this rank's outcome. If it is not done, `status` should say why. If

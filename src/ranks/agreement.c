@@ -8,7 +8,6 @@
 
 static h5reader_status run_sweep(rank_group *group, sweep *s) {
     s->via = group_transport(group);
-    s->count = s->via->size;
     group_count_call(group);
     TRY(s->via->kind->check(s->via));
     for (idleness idle = {0};;) {

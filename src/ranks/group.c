@@ -7,7 +7,8 @@
 
 struct rank_group {
     transport via;
-    uint64_t calls, tasks;
+    uint64_t calls;
+    uint64_t counters[2];
     rank_group *parent;
 
     /* Found when first needed. Either group may be this one. */
@@ -39,10 +40,13 @@ uint64_t group_call_count(const rank_group *group) {
     return group != NULL ? group->calls : 0;
 }
 
-uint64_t group_enqueue(rank_group *group, pending_task *task) {
+uint64_t *group_counters(rank_group *group) {
+    return group->counters;
+}
+
+void group_enqueue(rank_group *group, pending_task *task) {
     task->line = whole_of(group);
     task_enqueue(task);
-    return whole_of(group)->tasks++;
 }
 
 bool group_advance_tasks(const rank_group *group, bool *has_moved) {

@@ -24,9 +24,12 @@ uint64_t group_call_count(const rank_group *group);
 void group_count_call(rank_group *group);
 const transport *group_transport(const rank_group *group);
 
+/* Two counters for such code, which last as long as the group. */
+uint64_t *group_counters(rank_group *group);
+
 /* Pending reads, and every wait for the group's ranks. A pause first advances the pending reads of
  * the group and of this thread. `has_moved` and `longest_sleep` are as for back_off. */
-uint64_t group_enqueue(rank_group *group, pending_task *task); /* returns how many came before */
+void group_enqueue(rank_group *group, pending_task *task);
 bool group_advance_tasks(const rank_group *group, bool *has_moved);
 void group_pause(const rank_group *group, idleness *idle, bool has_moved, double longest_sleep);
 

@@ -11,16 +11,16 @@ typedef struct {
 } family;
 
 static void find_family(const sweep *s, family *f) {
-    int64_t place = s->via->rank - s->first;
+    int64_t place = s->via->rank;
     f->parent = ANY_RANK;
     f->child_count = 0;
-    for (int64_t apart = 1; apart < s->count; apart *= s->radix) {
+    for (int64_t apart = 1; apart < s->via->size; apart *= s->radix) {
         if (place % (apart * s->radix) != 0) {
-            f->parent = (int)(s->via->rank - place % (apart * s->radix));
+            f->parent = (int)(place - place % (apart * s->radix));
             return;
         }
-        for (int64_t i = 1; i < s->radix && place + i * apart < s->count; i++) {
-            f->children[f->child_count++] = (int)(s->via->rank + i * apart);
+        for (int64_t i = 1; i < s->radix && place + i * apart < s->via->size; i++) {
+            f->children[f->child_count++] = (int)(place + i * apart);
         }
     }
 }
@@ -105,8 +105,8 @@ h5reader_status sweep_advance(sweep *s, bool *has_moved) {
  * leaves sleep long, their parents briefly, and the few ranks above those not at all. */
 double sweep_longest_sleep(const sweep *s) {
     enum { LARGEST_MESSAGE_IN_ONE_PIECE = 32768 };
-    int place = s->via->rank - s->first;
-    if (place % (WIDE_TREE * WIDE_TREE) == 0 && s->count - place > WIDE_TREE) {
+    int place = s->via->rank;
+    if (place % (WIDE_TREE * WIDE_TREE) == 0 && s->via->size - place > WIDE_TREE) {
         return 0;
     }
     return place % s->radix == 0 || s->room > LARGEST_MESSAGE_IN_ONE_PIECE ? SHORT_SLEEP

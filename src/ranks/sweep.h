@@ -15,9 +15,8 @@ enum { WIDE_TREE = 16, NARROW_TREE = 2, MOST_CHILDREN = 8 * (WIDE_TREE - 1) };
 typedef struct sweep {
     const transport *via;
     int tag;
-    int first, count; /* the ranks that take part; the first is the root */
     int radix;
-    bool only_spreads; /* the root's value, with nothing sent up */
+    bool only_spreads; /* rank 0's value, with nothing sent up */
     void *value;       /* this rank's, and in the end the result */
     size_t size, room;
     /* Merges `incoming`, which has `room` too, into the value. Ranks are merged in ascending

@@ -224,10 +224,8 @@ static void the_file_is_truncated_after_opening(const char *backend) {
     for (size_t i = 0; i < COUNT_OF(columns); i++) {
         int32_t out[100];
         uint64_t begin = 100 * (uint64_t)test_rank();
-        h5reader_status status =
-            read_range(columns[i], begin, begin + 100, H5READER_INT32, out, sizeof out);
-        assert_fails(status, status == H5READER_ERROR_IO ? status : H5READER_ERROR_CHANGED,
-                     i == 0 ? "contiguous" : "chunked");
+        assert_fails(read_range(columns[i], begin, begin + 100, H5READER_INT32, out, sizeof out),
+                     H5READER_ERROR_CHANGED, i == 0 ? "contiguous" : "chunked");
         h5reader_close_dataset(columns[i]);
     }
 }

@@ -25,7 +25,7 @@ int MPI_Issend(const void *buf, int count, MPI_Datatype datatype, int dest, int 
         MPI_Group_free(&groups[0]);
         MPI_Group_free(&groups[1]);
         assert_ok(h5reader_machine_distance(crossing.map, test_rank(), other, &distance));
-        crossing.messages += distance == H5READER_DISTANCE_OTHER_NODE;
+        crossing.messages += count > 0 && distance == H5READER_DISTANCE_OTHER_NODE;
         crossing.bytes += distance == H5READER_DISTANCE_OTHER_NODE ? (uint64_t)count : 0;
     }
     return PMPI_Issend(buf, count, datatype, dest, tag, comm, request);

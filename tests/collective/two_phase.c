@@ -133,7 +133,7 @@ static void collective_calls_do_not_grow_with_the_ranges(void **state) {
     const char *options = "aggregators=2,buffer_size=256KiB";
     uint64_t few = cost_of_interleaved(options, "contiguous", 1, &(h5reader_range){0, 4}, 1)
                        .own.collective_calls;
-    assert_int_equal(few, 5); /* the first batch also lists the nodes */
+    assert_int_equal(few, 4); /* the first batch also lists the nodes */
     assert_int_equal(
         cost_of_interleaved(options, "contiguous", 4, &everything, 1).own.collective_calls, few);
 }
