@@ -30,6 +30,7 @@ h5reader_status dataset_create(h5reader_file *file, const char *parent, char sep
 
 void dataset_adopt_description(h5reader_dataset *d) {
     d->stored.info.name = d->name;
+    d->stored.info.is_linked = d->stored.is_linked;
     d->info = d->stored.info;
     /* A rank that lacks one of the user's codecs would read in another way than the rest. */
     d->signature = hash_number(d->signature, d->stored.route);

@@ -81,6 +81,25 @@ static h5reader_status call_on_each(h5reader_file *file, metadata_call *call) {
 
 /* ---- Rank 0 for all ---- */
 
+h5reader_status send_from_first(rank_group *group, h5reader_status status, uint64_t signature,
+                                uint64_t *most, size_t count, parcel *p) {
+    bool is_first = group_rank(group) == 0;
+    uint64_t words[MOST_AGREED_WORDS];
+    memcpy(words, most, count * sizeof *most);
+    words[count] = is_first ? p->size : 0;
+    p->bytes = is_first ? p->bytes : p->room;
+    p->is_allocated = false;
+    TRY(group_agree_with(group, status, signature, words, count + 1, p->bytes, sizeof p->room,
+                         &(size_t){words[count] <= sizeof p->room ? words[count] : 0}));
+    memcpy(most, words, count * sizeof *most);
+    p->size = words[count];
+    if (p->size > sizeof p->room) {
+        TRY(group_share(group, H5READER_OK, 0, &p->bytes, &p->size));
+        p->is_allocated = !is_first;
+    }
+    return H5READER_OK;
+}
+
 typedef enum { SENT_JOURNAL, SENT_DESCRIPTION, SENT_SETTLED_DESCRIPTION } sent_form;
 
 /* Puts a description, or else the journal, in `j->entries`. */
@@ -101,33 +120,34 @@ static h5reader_status answer_for_all(h5reader_file *file, metadata_call *call, 
     return H5READER_OK;
 }
 
-static h5reader_status call_through_first(h5reader_file *file, metadata_call *call, journal *j) {
-    enum { SIZE, FORM, ARGUMENTS, INVERTED_ARGUMENTS, WORD_COUNT };
-    rank_group *group = file_group(file);
-    uint64_t words[WORD_COUNT] = {0, 0, call->own_arguments, ~call->own_arguments};
+static h5reader_status take_answer(h5reader_file *file, metadata_call *call, uint64_t form,
+                                   const parcel *sent) {
+    if (form != SENT_JOURNAL) {
+        return call->steps->adopt(call->context, sent->bytes, sent->size);
+    }
+    journal j = {.replaying = true, .entries = {.data = sent->bytes, .size = sent->size}};
+    h5reader_status status = run(file, call, &j);
+    free(j.index);
+    return status;
+}
+
+static h5reader_status call_through_first(h5reader_file *file, metadata_call *call) {
+    enum { FORM, ARGUMENTS, INVERTED_ARGUMENTS, WORD_COUNT };
+    bool is_first = group_rank(file_group(file)) == 0;
+    uint64_t words[WORD_COUNT] = {0, call->own_arguments, ~call->own_arguments};
+    journal own = {0};
     h5reader_status status = call->status;
-    if (!j->replaying || status != H5READER_OK) {
-        status = finish(file, call, answer_for_all(file, call, j, &words[FORM]));
+    if (is_first || status != H5READER_OK) {
+        status = finish(file, call, answer_for_all(file, call, &own, &words[FORM]));
     }
-    unsigned char room[GROUP_PAYLOAD_BYTES];
-    words[SIZE] = j->entries.size;
-    size_t size = j->entries.size <= sizeof room ? j->entries.size : 0;
-    TRY(group_agree_with(group, status, call->signature, words, WORD_COUNT,
-                         j->replaying ? room : j->entries.data, sizeof room, &size));
-    if (words[SIZE] > sizeof room) {
-        TRY(group_share(group, H5READER_OK, 0, &j->entries.data, &j->entries.size));
-    }
-    if (j->replaying) {
-        journal received = {
-            .replaying = true,
-            .entries = {.data = size > 0 ? room : j->entries.data, .size = words[SIZE]}};
-        status =
-            finish(file, call,
-                   words[FORM] == SENT_JOURNAL
-                       ? run(file, call, &received)
-                       : call->steps->adopt(call->context, received.entries.data, words[SIZE]));
-        free(received.index);
-    }
+    parcel sent;
+    sent.bytes = own.entries.data;
+    sent.size = own.entries.size;
+    status = send_from_first(file_group(file), status, call->signature, words, WORD_COUNT, &sent);
+    journal_free(&own);
+    TRY(status);
+    status = is_first ? status : finish(file, call, take_answer(file, call, words[FORM], &sent));
+    parcel_free(&sent);
     if (words[FORM] == SENT_SETTLED_DESCRIPTION && words[ARGUMENTS] == ~words[INVERTED_ARGUMENTS]) {
         return status;
     }
@@ -137,11 +157,6 @@ static h5reader_status call_through_first(h5reader_file *file, metadata_call *ca
 h5reader_status call_on_metadata(h5reader_file *file, metadata_call *call) {
     static const metadata_steps none = {0};
     call->steps = call->steps != NULL ? call->steps : &none;
-    if (file->sharing == SHARES_NOTHING) {
-        return call_on_each(file, call);
-    }
-    journal j = {.replaying = group_rank(file_group(file)) != 0};
-    h5reader_status status = call_through_first(file, call, &j);
-    journal_free(&j);
-    return status;
+    return file->sharing == SHARES_NOTHING ? call_on_each(file, call)
+                                           : call_through_first(file, call);
 }

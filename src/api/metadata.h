@@ -48,6 +48,23 @@ typedef struct {
 
 h5reader_status call_on_metadata(h5reader_file *file, metadata_call *call);
 
+/* Bytes that rank 0 sends to all. */
+typedef struct {
+    void *bytes;
+    size_t size;
+    bool is_allocated;
+    unsigned char room[GROUP_PAYLOAD_BYTES];
+} parcel;
+
+/* Collective. group_agree_on, after which all ranks' parcels have the bytes of rank 0's. Those that
+ * fit `room` take no further call, and no allocation. */
+h5reader_status send_from_first(rank_group *group, h5reader_status status, uint64_t signature,
+                                uint64_t *most, size_t count, parcel *p);
+
+static inline void parcel_free(parcel *p) {
+    free(p->is_allocated ? p->bytes : NULL);
+}
+
 /* A signature for a call on this file. */
 uint64_t call_signature(const h5reader_file *file, const char *call, const char *argument);
 

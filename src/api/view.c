@@ -37,7 +37,8 @@ typedef struct {
     catalog *known;
     size_t visited;    /* of the catalog's `unvisited` */
     size_t solo_until; /* rank 0 goes on alone at least so far */
-    bool is_full;
+    bool is_full;      /* on this rank */
+    bool is_over;
 
     /* This rank's part of a shared round. */
     size_t walker, walker_count;
@@ -51,6 +52,10 @@ static size_t met_count(const walk *w) {
 static uint64_t room_left(const walk *w) {
     uint64_t limit = w->file->reader->settings.view_size;
     return limit - smaller(limit, catalog_bytes(w->known));
+}
+
+static bool goes_on(const walk *w) {
+    return w->visited < met_count(w) && !w->is_full;
 }
 
 static bool is_for_one_rank(const walk *w) {
@@ -71,7 +76,7 @@ static h5reader_status walk_alone(void *context) {
         TRY(locate_group(&w->file->unshared, w->known->group, &top));
         TRY(top != 0 ? visit_alone(w, top) : H5READER_OK);
     }
-    while (w->visited < met_count(w) && is_for_one_rank(w) && !w->is_full) {
+    while (goes_on(w) && is_for_one_rank(w)) {
         uint64_t address = ((const keyed *)w->known->unvisited.data)[w->visited++].key;
         TRY(catalog_at(w->known, address) == NULL ? visit_alone(w, address) : H5READER_OK);
     }
@@ -112,11 +117,18 @@ static h5reader_status blamed(const walk *w, h5reader_status status) {
     return status;
 }
 
-/* Frees `records`. */
-static h5reader_status take_in(const walk *w, void *records, size_t size) {
+static h5reader_status take_in(const walk *w, const void *records, size_t size) {
     h5reader_status status = buffer_append(&w->known->records, records, size);
-    free(records);
     return blamed(w, status == H5READER_OK ? catalog_index(w->known) : status);
+}
+
+/* After the last round no agreement is needed: a rank that cannot hold the records asks HDF5. */
+static h5reader_status end_round(walk *w, h5reader_status status, bool is_last) {
+    if (is_last && status != H5READER_OK) {
+        catalog_free(w->known);
+    }
+    w->is_over = is_last;
+    return is_last ? H5READER_OK : group_agree(file_group(w->file), status, 0);
 }
 
 static h5reader_status solo_round(walk *w, h5reader_status status, uint64_t signature) {
@@ -127,14 +139,15 @@ static h5reader_status solo_round(walk *w, h5reader_status status, uint64_t sign
         status = blamed(w, run_walker(w, walk_alone));
     }
     size_t size = w->known->records.size - start;
-    void *records = size > 0 ? (char *)w->known->records.data + start : NULL;
-    TRY(group_share(group, status, signature, &records, &size));
-    uint64_t most[] = {w->visited, w->is_full};
-    TRY(group_agree_on(group, is_first ? H5READER_OK : take_in(w, records, size), 0, most,
-                       LENGTH_OF(most)));
+    uint64_t most[] = {w->visited, is_first && goes_on(w)};
+    parcel records;
+    records.bytes = size > 0 ? (char *)w->known->records.data + start : NULL;
+    records.size = size;
+    TRY(send_from_first(group, status, signature, most, LENGTH_OF(most), &records));
     w->visited = most[0];
-    w->is_full = most[1];
-    return H5READER_OK;
+    status = is_first ? H5READER_OK : take_in(w, records.bytes, records.size);
+    parcel_free(&records);
+    return end_round(w, status, !most[1]);
 }
 
 static h5reader_status shared_round(walk *w) {
@@ -153,10 +166,13 @@ static h5reader_status shared_round(walk *w) {
     buffer_free(&w->records);
     TRY(status);
     uint64_t any_is_full = w->is_full;
-    TRY(group_agree_on(group, take_in(w, records, size), 0, &any_is_full, 1));
+    status = take_in(w, records, size);
+    free(records);
+    TRY(group_agree_on(group, status, 0, &any_is_full, 1));
     /* One walker's share of the room may be full while the whole is not, so rank 0 ends the job. */
     *(any_is_full ? &w->solo_until : &w->visited) = met;
     w->is_full = false;
+    w->is_over = !goes_on(w);
     return H5READER_OK;
 }
 
@@ -168,7 +184,7 @@ static h5reader_status read_ahead(h5reader_file *file, catalog *known, const cha
         status = allocated(known->group = copy_text(group, strlen(group)));
     }
     TRY(solo_round(&w, status, signature));
-    while (w.visited < met_count(&w) && !w.is_full) {
+    while (!w.is_over) {
         TRY(is_for_one_rank(&w) ? solo_round(&w, H5READER_OK, 0) : shared_round(&w));
     }
     buffer_free(&known->unvisited);

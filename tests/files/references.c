@@ -142,6 +142,7 @@ static void expect_place(h5reader_dataset *cell, int32_t place) {
     assert_made(names);
     assert_int_equal(names->count, 1);
     h5reader_dataset *attribute = h5reader_open_attribute_of(cell, names->names[0]);
+    assert_int_equal(h5reader_describe(attribute)->is_linked, h5reader_describe(cell)->is_linked);
     int32_t found = -1;
     assert_ok(read_all(attribute, H5READER_INT32, &found, sizeof found));
     assert_int_equal(found, place);
@@ -160,6 +161,8 @@ static void expect_cells(h5reader_dataset *cells, int32_t first) {
         int32_t values[2];
         assert_ok(read_all(cell, H5READER_INT32, values, sizeof values));
         assert_memory_equal(values, ((int32_t[]){i, 100 + i}), sizeof values);
+        assert_int_equal(h5reader_describe(cell)->is_linked,
+                         strstr(h5reader_describe(cells)->name, "far") != NULL);
         expect_place(cell, i);
         h5reader_close_dataset(cell);
     }

@@ -70,7 +70,7 @@ static void calls_on_a_view(void **state) {
     h5reader *reader = h5reader_file_reader(file);
     h5reader_file *view = NULL;
     assert_calls(1, h5reader_close_file(h5reader_open_view(file, NULL)));
-    assert_calls(2, assert_made(view = h5reader_open_view(file, "/")));
+    assert_calls(1, assert_made(view = h5reader_open_view(file, "/")));
     h5reader_dataset *column = NULL;
     assert_calls(0, assert_ok(sample_read(column = test_dataset(view, "virtual"), 0, 10)));
     h5reader_close_dataset(column);

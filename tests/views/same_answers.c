@@ -56,8 +56,8 @@ static void print_dataset(FILE *out, h5reader_dataset *dataset) {
         return;
     }
     const h5reader_dataset_info *info = h5reader_describe(dataset);
-    fprintf(out, "%s %s [%s] %s", info->name, info->layout, info->filters,
-            info->slow_path_reason != NULL ? info->slow_path_reason : "fast");
+    fprintf(out, "%s %s [%s] %s %d", info->name, info->layout, info->filters,
+            info->slow_path_reason != NULL ? info->slow_path_reason : "fast", info->is_linked);
     for (size_t k = 0; k < info->axis_count; k++) {
         fprintf(out, " %ld/%ld", (long)info->shape[k],
                 info->chunk_shape != NULL ? (long)info->chunk_shape[k] : 0);
