@@ -17,7 +17,7 @@ static bool is_reading(const transcript *t) {
     return t->out == NULL;
 }
 
-static const unsigned char *take(transcript *t, uint64_t size) {
+static inline const unsigned char *take(transcript *t, uint64_t size) {
     if (t->status == H5READER_OK && size > (uint64_t)(t->end - t->next)) {
         t->status = FAIL(H5READER_ERROR_MISMATCH, "another rank's description of it is cut short");
     }
@@ -28,15 +28,21 @@ static const unsigned char *take(transcript *t, uint64_t size) {
     return t->next - size;
 }
 
-static void pass_bytes(transcript *t, void *bytes, uint64_t size) {
-    if (size == 0) {
+static inline void pass_bytes(transcript *t, void *bytes, uint64_t size) {
+    if (size == 0 || t->status != H5READER_OK) {
         return;
     }
-    const unsigned char *from = is_reading(t) ? take(t, size) : NULL;
-    if (from != NULL) {
-        memcpy(bytes, from, size);
-    } else if (!is_reading(t) && t->status == H5READER_OK) {
-        t->status = buffer_append(t->out, bytes, size);
+    buffer *out = t->out;
+    if (is_reading(t)) {
+        const unsigned char *from = take(t, size);
+        if (from != NULL) {
+            memcpy(bytes, from, size);
+        }
+    } else if (size <= out->capacity - out->size) {
+        memcpy((char *)out->data + out->size, bytes, size);
+        out->size += size;
+    } else {
+        t->status = buffer_append(out, bytes, size);
     }
 }
 
@@ -44,17 +50,24 @@ static void pass_bytes(transcript *t, void *bytes, uint64_t size) {
 
 /* Seven bits a byte, since most numbers are small. Gives the number that was read or written. */
 static uint64_t pass_number(transcript *t, uint64_t number) {
-    uint64_t result = 0;
-    for (unsigned shift = 0; shift < 64; shift += 7) {
-        uint64_t rest = is_reading(t) ? 0 : number >> shift;
-        unsigned char byte = (unsigned char)((rest & 127) | (rest > 127 ? 128 : 0));
-        PASS(t, byte);
-        result |= (uint64_t)(byte & 127) << shift;
-        if (byte < 128) {
+    if (!is_reading(t)) {
+        unsigned char bytes[10];
+        size_t size = 0;
+        for (uint64_t rest = number; size == 0 || rest > 0; rest >>= 7) {
+            bytes[size++] = (unsigned char)((rest & 127) | (rest > 127 ? 128 : 0));
+        }
+        pass_bytes(t, bytes, size);
+        return number;
+    }
+    number = 0;
+    const unsigned char *byte = NULL;
+    for (unsigned shift = 0; shift < 64 && (byte = take(t, 1)) != NULL; shift += 7) {
+        number |= (uint64_t)(*byte & 127) << shift;
+        if (*byte < 128) {
             break;
         }
     }
-    return result;
+    return number;
 }
 
 #define PASS_NUMBER(t, member)                     \

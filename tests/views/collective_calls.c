@@ -61,7 +61,7 @@ static void calls_on_a_file(void **state) {
     count_inquiries("auto");
     count_inquiries("collective");
     count_datasets("auto", 1);
-    count_datasets("collective", 4);
+    count_datasets("collective", 3);
 }
 
 static void calls_on_a_view(void **state) {
