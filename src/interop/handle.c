@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "hdf5/driver.h"
 #include "hdf5/library.h"
+#include "mpi/library.h"
 
 #include <hdf5.h>
 
@@ -132,6 +133,7 @@ void handle_examine_file(handle_info *info) {
 typedef struct {
     uint64_t volume;
     uint64_t span;   /* in elements, from its first to its last */
+    uint64_t runs;   /* of consecutive elements */
     uint64_t chunks; /* that it touches */
 } bounding_box;
 
@@ -146,11 +148,12 @@ static bounding_box box_around(const handle_info *info, hid_t space, uint64_t co
         axis_count = H5Sget_simple_extent_dims(space, shape, NULL);
     }
     if (axis_count <= 0) {
-        return (bounding_box){count, count, divide_up(count, larger(info->chunk_size, 1))};
+        return (bounding_box){count, count, 1, divide_up(count, larger(info->chunk_size, 1))};
     }
-    bounding_box box = {1, 0, 1};
+    bounding_box box = {1, 0, 1, 1};
     for (int k = 0; k < axis_count; k++) {
         uint64_t chunk = larger(info->chunk_shape[k], 1);
+        box.runs = high[k] - low[k] + 1 < shape[k] ? box.volume : box.runs;
         box.volume = saturating_product(box.volume, high[k] - low[k] + 1);
         box.span = box.span * shape[k] + (high[k] - low[k]);
         box.chunks = saturating_product(box.chunks, high[k] / chunk - low[k] / chunk + 1);
@@ -165,13 +168,27 @@ static uint64_t piece_count(hid_t space, uint64_t count) {
                : count;
 }
 
-static outcome weigh_unfiltered(const handle_info *info, hid_t memory_space, hid_t file_space,
+/* Under MPI-IO, HDF5 makes a request for each run of an independent read. */
+static bool reads_run_by_run(handle_info *info) {
+    if (info->is_chunked || !mpi_is_running()) {
+        return false;
+    }
+    handle_examine_file(info);
+    return info->file.is_mpio;
+}
+
+static outcome weigh_unfiltered(handle_info *info, hid_t memory_space, hid_t file_space,
                                 uint64_t count, bool leaves_small) {
     bounding_box box = box_around(info, file_space, count);
-    if (box.volume != count && count > 1) {
-        uint64_t pieces = leaves_small ? piece_count(file_space, count) : UINT64_MAX;
+    bool is_box = box.volume == count || count <= 1;
+    uint64_t pieces = is_box ? 1 : piece_count(file_space, count);
+    if (smaller(larger(box.runs, pieces), count) > FEW_ELEMENTS && reads_run_by_run(info)) {
+        return SERVED;
+    }
+    if (!is_box) {
         bool is_sparse = pieces > FEW_ELEMENTS && box.span >= WIDE_SPAN;
-        return is_sparse || pieces >= (info->is_chunked ? MANY_PIECES_OF_CHUNKS : MANY_PIECES)
+        return !leaves_small || is_sparse ||
+                       pieces >= (info->is_chunked ? MANY_PIECES_OF_CHUNKS : MANY_PIECES)
                    ? SERVED
                    : PASSED_SMALL_READ;
     }

@@ -23,6 +23,8 @@ static void write_columns(const char *file_path, int first) {
     write_vector(file, "plain", H5T_NATIVE_INT, SIZE, values);
     write_vector(file, "twin", H5T_NATIVE_INT, SIZE, values);
     write_dataset(file, "gzip", H5T_NATIVE_INT, 1, (hsize_t[]){SIZE}, creation, values);
+    write_dataset(file, "matrix", H5T_NATIVE_INT, 2, (hsize_t[]){SIZE / 200, 200}, H5P_DEFAULT,
+                  values);
     write_marked(file, "small", 5);
     H5Pclose(creation);
     close_file(file);
@@ -242,6 +244,22 @@ static void each_file_is_read_by_the_ranks_that_opened_it(void **state) {
     }
 }
 
+static void a_box_of_many_rows_is_served_where_mpi_io_would_read_each(void **state) {
+    (void)state;
+    hid_t file = open_on(MPI_COMM_WORLD, path, H5F_ACC_RDONLY);
+    hid_t dataset = H5Dopen2(file, "matrix", H5P_DEFAULT);
+    hid_t space = H5Dget_space(dataset);
+    H5Sselect_hyperslab(space, H5S_SELECT_SET, (hsize_t[]){0, 5}, NULL, (hsize_t[]){100, 50}, NULL);
+    static int values[SIZE];
+    memset(tally_of_process(), 0, sizeof(tally));
+    assert_hdf5(h5reader_H5Dread(dataset, H5T_NATIVE_INT, space, space, H5P_DEFAULT, values));
+    assert_true(values[4] == 0 && values[5] == 5 && values[19854] == 19854 && values[19855] == 0);
+    assert_int_equal(tally_of_process()->reads[test_mpi_running() ? SERVED : PASSED_PLAIN_COPY], 1);
+    H5Sclose(space);
+    H5Dclose(dataset);
+    H5Fclose(file);
+}
+
 static void a_readers_own_call_stays_collective_on_mpi_io(void **state) {
     (void)state;
     h5reader *reader = test_reader("backend=collective");
@@ -282,6 +300,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(files_of_one_name_in_two_folders_are_told_apart),
 #if defined(H5_HAVE_PARALLEL)
         cmocka_unit_test(each_file_is_read_by_the_ranks_that_opened_it),
+        cmocka_unit_test(a_box_of_many_rows_is_served_where_mpi_io_would_read_each),
         cmocka_unit_test(a_readers_own_call_stays_collective_on_mpi_io),
 #endif
     };
