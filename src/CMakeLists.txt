@@ -29,6 +29,10 @@ add_library(h5reader_objects OBJECT ${sources})
 set_target_properties(h5reader_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION OFF)
 target_compile_options(h5reader_objects PRIVATE -Wmissing-prototypes -fno-semantic-interposition)
+# GCC would clear and copy structs with `rep` instructions, which cost a fifth of a small read.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  target_compile_options(h5reader_objects PRIVATE -mstringop-strategy=libcall)
+endif()
 target_link_libraries(h5reader_objects PRIVATE h5reader_dependencies)
 
 # nodelete: HDF5 keeps pointers to the file driver that the library registers.
