@@ -21,6 +21,9 @@ class Job(NamedTuple):
     engine: str = "clock"
     options: str = ""
 
+    def is_large(self) -> bool:
+        return self.way == "together" and self.ranks > MOST_SMPI_RANKS
+
     def __str__(self) -> str:
         return (f"{self.workload} on {self.ranks:,} ranks, {self.way}, by {self.engine}"
                 + (f", with {self.options}" if self.options else ""))
@@ -43,12 +46,17 @@ class Simulator:
         return result
 
     def run_all(self, jobs: Iterable[Job]) -> Iterator[tuple[Job, Result]]:
-        """Two at a time, since a large job takes several GB."""
-        pool = ThreadPoolExecutor(2)
+        """Two at a time. Jobs that take up to 10 GB have one lane, and so never run together."""
+        jobs = list(jobs)
+        has_large = any(job.is_large() for job in jobs)
+        large, small = ThreadPoolExecutor(1), ThreadPoolExecutor(1 if has_large else 2)
+        futures = [(large if job.is_large() else small).submit(self.run, job) for job in jobs]
         try:
-            yield from pool.map(lambda job: (job, self.run(job)), jobs)
+            for job, future in zip(jobs, futures):
+                yield job, future.result()
         finally:
-            pool.shutdown(cancel_futures=True)
+            for future in futures:
+                future.cancel()
 
 
 def figure(number: float) -> str:
