@@ -7,7 +7,7 @@ if(NOT SIMGRID_LIBRARY OR NOT SIMGRID_INCLUDE_DIR)
 endif()
 
 add_executable(simulate EXCLUDE_FROM_ALL
-  main.c workloads.c inputs.c rank.c storage.c transport.c memory.c clock_engine.c smpi_engine.c
+  main.c workloads.c sonata.c inputs.c rank.c storage.c transport.c memory.c clock_engine.c smpi_engine.c
   "${PROJECT_SOURCE_DIR}/examples/sonata/load.c")
 target_compile_definitions(simulate PRIVATE H5READER_USE_MPI=0)
 target_include_directories(simulate SYSTEM PRIVATE "${SIMGRID_INCLUDE_DIR}")

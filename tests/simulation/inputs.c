@@ -147,3 +147,36 @@ void write_zones(const char *path) {
     }
     CHECKED(H5Fclose(file));
 }
+
+static void put_indices(hid_t file, const char *name, hsize_t count) {
+    uint64_t *values = zeros(count, sizeof *values);
+    for (uint64_t i = 0; i < count; i++) {
+        values[i] = i;
+    }
+    H5Dclose(put_dataset(file, name, H5T_NATIVE_UINT64, 1, &count, H5P_DEFAULT, values));
+    free(values);
+}
+
+void write_report(const char *path) {
+    const hid_t file = CHECKED(H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
+    double *values = count_from(0, (size_t)REPORT_FRAMES * OUTPUT_NODES);
+    H5Dclose(put_dataset(file, "report/cells/data", H5T_NATIVE_DOUBLE, 2,
+                         (hsize_t[]){REPORT_FRAMES, OUTPUT_NODES}, H5P_DEFAULT, values));
+    H5Dclose(put_dataset(file, "report/cells/mapping/time", H5T_NATIVE_DOUBLE, 1, &(hsize_t){3},
+                         H5P_DEFAULT, (double[]){0, REPORT_FRAMES, 1}));
+    put_indices(file, "report/cells/mapping/node_ids", OUTPUT_NODES);
+    put_indices(file, "report/cells/mapping/index_pointers", OUTPUT_NODES + 1);
+    put_indices(file, "report/cells/mapping/element_ids", OUTPUT_NODES);
+    free(values);
+    CHECKED(H5Fclose(file));
+}
+
+void write_spikes(const char *path) {
+    const hid_t file = CHECKED(H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
+    double *times = count_from(0, OUTPUT_NODES);
+    H5Dclose(put_dataset(file, "spikes/cells/timestamps", H5T_NATIVE_DOUBLE, 1,
+                         &(hsize_t){OUTPUT_NODES}, H5P_DEFAULT, times));
+    put_indices(file, "spikes/cells/node_ids", OUTPUT_NODES);
+    free(times);
+    CHECKED(H5Fclose(file));
+}

@@ -1,21 +1,10 @@
 #include "workloads.h"
-#include "circuit.h"
-#include "load.h"
 
 #include <h5reader/grid.h>
 #include <h5reader/shared.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define must(call) require((call) == H5READER_OK, "%s", h5reader_error_message())
-#define expect(condition) \
-    require(condition, "rank %d read a wrong value, in %s", self->rank, __func__)
-
-static void *made(const void *handle) {
-    require(handle != NULL, "%s", h5reader_error_message());
-    return (void *)handle;
-}
 
 /* This part's stretch of `count` things. */
 static h5reader_range stretch(share own, uint64_t count) {
@@ -301,54 +290,6 @@ static void files(share own) {
     free(values);
 }
 
-/* ---- A SONATA circuit, loaded as examples/sonata does ---- */
-
-/* As one process loads it from the real file, before the simulation starts. */
-static circuit_part whole_circuit;
-static h5reader *one_process;
-
-static void write_and_load_circuit(const char *path) {
-    require(
-        write_circuit(path, &(circuit_options){.cells = CIRCUIT_CELLS, .synapses_per_cell = 40}),
-        "cannot write the circuit");
-    one_process = h5reader_create("threads=1");
-    circuit_input opened = open_from_file(one_process, path, NULL);
-    whole_circuit = load_part(one_process, &opened);
-    close_input(&opened);
-}
-
-static void expect_cell(const circuit_part *part, size_t index, uint64_t id) {
-    const cell *expected = &whole_circuit.cells[id];
-    const uint64_t count = whole_circuit.offsets[id + 1] - whole_circuit.offsets[id];
-    for (size_t i = 0; i < CELL_TEXTS; i++) {
-        expect(strcmp(part->cells[index].texts[i], expected->texts[i]) == 0);
-    }
-    for (size_t i = 0; i < CELL_NUMBERS; i++) {
-        expect(part->cells[index].numbers[i] == expected->numbers[i]);
-    }
-    expect(part->offsets[index + 1] - part->offsets[index] == count);
-    expect(memcmp(&part->synapses[part->offsets[index]],
-                  &whole_circuit.synapses[whole_circuit.offsets[id]],
-                  count * sizeof(synapse)) == 0);
-}
-
-static void circuit(share own) {
-    begin_timing(0);
-    h5reader_file *file = made(open_stored(own.reader, &input, 0));
-    circuit_input opened = {made(h5reader_open_edges(file, NULL)),
-                            made(h5reader_open_nodes(file, NULL)), NULL};
-    /* The cells are dealt here, and the example is told that there is one rank to load them. */
-    opened.cells = h5reader_select_strided(own.part, CIRCUIT_CELLS, own.part_count);
-    circuit_part part = load_part(one_process, &opened);
-    end_timing(part.cell_count * sizeof(cell) + part.offsets[part.cell_count] * sizeof(synapse));
-    for (size_t i = 0; i < part.cell_count; i++) {
-        expect_cell(&part, i, own.part + i * own.part_count);
-    }
-    free_part(&part);
-    close_input(&opened);
-    h5reader_close_file(file);
-}
-
 const workload workloads[] = {
     {"open", "Open a file and 14 datasets, and read one value", write_columns, opening},
     {"tiny", "Two values a rank", write_columns, tiny},
@@ -365,7 +306,12 @@ const workload workloads[] = {
     {"slabs", "1 MiB a rank", write_columns, slabs},
     {"grid", "A restart: 16^3 cells a rank, with a periodic halo", write_mesh, grid},
     {"circuit", "SONATA, 60,000 cells of 40 synapses: open, 13 attributes, the index, 14 columns",
-     write_and_load_circuit, circuit},
+     write_and_load_circuit, load_circuit},
+    {"node-set", "A node set, by one attribute of those cells", write_and_load_circuit,
+     find_node_set},
+    {"report", "Open a report of 4,096 nodes, and read one node a rank", write_report, read_report},
+    {"spikes", "Open 4,096 unsorted spikes, and scan them for one node a rank", write_spikes,
+     scan_spikes},
     {"attributes", "Open, and 120 attributes for all, on a view", write_attributes, attributes},
     {"zones", "Open, and 3 datasets of 2 kB that are the rank's own, in one batch", write_zones,
      zones},

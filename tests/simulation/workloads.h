@@ -29,11 +29,28 @@ void begin_timing(double delay);
 /* `bytes` is what the rank has read. */
 void end_timing(uint64_t bytes);
 
+#define must(call) require((call) == H5READER_OK, "%s", h5reader_error_message())
+#define expect(condition) \
+    require(condition, "rank %d read a wrong value, in %s", self->rank, __func__)
+
+static inline void *made(const void *handle) {
+    require(handle != NULL, "%s", h5reader_error_message());
+    return (void *)handle;
+}
+
+/* ---- In sonata.c ---- */
+
+void write_and_load_circuit(const char *path);
+void load_circuit(share own);
+void find_node_set(share own);
+void read_report(share own);
+void scan_spikes(share own);
+
 /* ---- In inputs.c ---- */
 
 enum { COLUMN_COUNT = 14, SMALL_COLUMN_COUNT = 256, SMALL_COLUMN_ROWS = 1 << 16 };
 enum { BLOCK_EDGE = 16, OBJECT_COUNT = 120, ATTRIBUTE_SIZE = 8, ZONE_FIELDS = 3, FIELD_SIZE = 256 };
-enum { GZIP_ROWS = 25000, STRING_COUNT = 2000, CIRCUIT_CELLS = 60000 };
+enum { GZIP_ROWS = 25000, STRING_COUNT = 2000, OUTPUT_NODES = 4096, REPORT_FRAMES = 16 };
 
 /* Datasets "0", "1", ... of uint32, with made-up values. */
 void write_columns(const char *path);
@@ -45,5 +62,7 @@ uint32_t made_up_value(size_t dataset, uint64_t index);
 void write_tables(const char *path);     /* "gzip", and "strings" that spell those numbers */
 void write_attributes(const char *path); /* "values", on the datasets objects/0, objects/1, ... */
 void write_zones(const char *path);      /* zones/RANK/0, zones/RANK/1, ... */
+void write_report(const char *path);     /* with one element a node */
+void write_spikes(const char *path);     /* one for each node */
 
 #endif
