@@ -90,6 +90,24 @@ h5reader_status destination_open(destination *d, const h5reader_read *read, uint
     return H5READER_OK;
 }
 
+unsigned char *destination_among_rows(const destination *d, uint64_t place, uint64_t *in_row) {
+    if (d->scattered != NULL) {
+        const placement *p = d->scattered;
+        uint64_t run = count_up_to(p->run_places, p->run_count, place) - 1;
+        *in_row = p->run_places[run + 1] - place;
+        return d->origin + (p->run_starts[run] + place - p->run_places[run]) * d->step;
+    }
+    uint64_t row = place / d->row_length;
+    uint64_t within = place % d->row_length;
+    int64_t offset = 0;
+    for (size_t k = d->outer_count; --k > 0; row /= d->outer[k].length) {
+        offset += (int64_t)(row % d->outer[k].length) * d->outer[k].stride;
+    }
+    offset += (int64_t)row * d->outer[0].stride;
+    *in_row = d->row_length - within;
+    return d->origin + offset * d->unit + within * d->step;
+}
+
 /* Short rows would cost a call for a few values. In Fortran's order, a row touches a cache line
  * for each value, while a column's values are neighbours. */
 uint64_t destination_rows_across(const destination *d, uint64_t place, uint64_t count,

@@ -26,6 +26,8 @@ static inline bool is_one_row(const destination *d) {
 h5reader_status destination_open(destination *d, const h5reader_read *read, uint64_t size,
                                  size_t bytes);
 
+unsigned char *destination_among_rows(const destination *d, uint64_t place, uint64_t *in_row);
+
 /* `*in_row` values, from this one on, are `step` apart. */
 static inline unsigned char *destination_at(const destination *d, uint64_t place,
                                             uint64_t *in_row) {
@@ -34,21 +36,7 @@ static inline unsigned char *destination_at(const destination *d, uint64_t place
         *in_row = UINT64_MAX;
         return d->origin + place * d->step;
     }
-    if (d->scattered != NULL) {
-        const placement *p = d->scattered;
-        uint64_t run = count_up_to(p->run_places, p->run_count, place) - 1;
-        *in_row = p->run_places[run + 1] - place;
-        return d->origin + (p->run_starts[run] + place - p->run_places[run]) * d->step;
-    }
-    uint64_t row = place / d->row_length;
-    uint64_t within = place % d->row_length;
-    int64_t offset = 0;
-    for (size_t k = d->outer_count; --k > 0; row /= d->outer[k].length) {
-        offset += (int64_t)(row % d->outer[k].length) * d->outer[k].stride;
-    }
-    offset += (int64_t)row * d->outer[0].stride;
-    *in_row = d->row_length - within;
-    return d->origin + offset * d->unit + within * d->step;
+    return destination_among_rows(d, place, in_row);
 }
 
 /* How many whole rows, of the `count` values from `place` on, are best filled a column at a time;

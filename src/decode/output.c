@@ -62,8 +62,8 @@ static h5reader_status name_element(const output *o, uint64_t position) {
 }
 
 /* The run's values are `spacing` positions apart. */
-static h5reader_status convert(const output *o, uint64_t position, uint64_t spacing,
-                               value_run run) {
+static inline h5reader_status convert(const output *o, uint64_t position, uint64_t spacing,
+                                      value_run run) {
     if (o->converter != NULL) {
         return o->converter->convert(o->converter->context, run);
     }
@@ -73,30 +73,59 @@ static h5reader_status convert(const output *o, uint64_t position, uint64_t spac
                                                : status;
 }
 
-/* Unsorted indices of numbers: converting a batch and then scattering it is much the faster. */
+/* Unsorted indices, or a reversed row: no two values follow one another in the output. */
+static bool lie_apart(const output *o) {
+    if (o->reordered_axes == 0) {
+        return o->to.row_length == 1;
+    }
+    return o->reordered_axes == 1 && o->inner == 1 && order_of(o, 0)->piece_positions == NULL;
+}
+
+/* Also starts fetching those cache lines. */
+static void find_addresses(const output *o, uint64_t position, size_t count,
+                           unsigned char **restrict addresses) {
+    const uint64_t *places = order_of(o, 0)->piece_places;
+    if (places != NULL && is_one_row(&o->to)) {
+        unsigned char *first = destination_at(&o->to, 0, &(uint64_t){0});
+        for (size_t i = 0, step = o->to.step; i < count; i++) {
+            addresses[i] = first + places[position + i] * step;
+            __builtin_prefetch(addresses[i], 1);
+        }
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint64_t place = places != NULL ? places[position + i] : position + i;
+        addresses[i] = destination_at(&o->to, place, &(uint64_t){0});
+        __builtin_prefetch(addresses[i], 1);
+    }
+}
+
+static inline void store_each(unsigned char *const *addresses, const unsigned char *packed,
+                              size_t count, size_t bytes) {
+    for (size_t i = 0; i < count; i++) {
+        memcpy(addresses[i], packed + i * bytes, bytes);
+    }
+}
+
+/* For such numbers, converting a batch and then scattering it is much the faster. */
 static h5reader_status scatter(const output *o, uint64_t position, value_run run) {
     enum { BATCH = 128 };
     uint64_t converted[BATCH];
+    unsigned char *packed = (unsigned char *)converted;
     unsigned char *addresses[BATCH];
-    const uint64_t *places = order_of(o, 0)->piece_places + position;
-    const destination to = o->to;
     size_t bytes = o->target_bytes;
     for (size_t done = 0; done < run.count; done += BATCH) {
         size_t count = smaller(BATCH, run.count - done);
-        unsigned char *packed = (unsigned char *)converted;
-        for (size_t i = 0; i < count; i++) {
-            addresses[i] = destination_at(&to, places[done + i], &(uint64_t){0});
-            __builtin_prefetch(addresses[i], 1);
-        }
+        find_addresses(o, position + done, count, addresses);
         TRY(convert(
             o, position + done, 1,
             (value_run){run.from + done * run.from_stride, run.from_stride, packed, bytes, count}));
-        for (size_t i = 0; i < count; i++) {
-            if (bytes == 4) {
-                memcpy(addresses[i], packed + i * 4, 4);
-            } else {
-                memcpy(addresses[i], packed + i * bytes, bytes);
-            }
+        if (bytes == 4) { /* a constant size needs no call */
+            store_each(addresses, packed, count, 4);
+        } else if (bytes == 8) {
+            store_each(addresses, packed, count, 8);
+        } else {
+            store_each(addresses, packed, count, bytes);
         }
     }
     return H5READER_OK;
@@ -117,8 +146,7 @@ static h5reader_status put(sink *self, uint64_t position, uint64_t count,
                            const unsigned char *elements) {
     const output *o = (const output *)self;
     value_run run = {elements + o->part.offset, o->dataset->element_bytes, NULL, o->to.step, count};
-    if (o->reordered_axes == 1 && o->inner == 1 && order_of(o, 0)->piece_positions == NULL &&
-        o->target < H5READER_STRING) {
+    if (o->target < H5READER_STRING && lie_apart(o)) {
         return scatter(o, position, run);
     }
     for (uint64_t end = position + count; position < end; position += run.count) {
