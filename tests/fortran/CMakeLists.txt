@@ -20,7 +20,9 @@ if(TARGET fortran_restart)
   h5reader_check_restart(example_load_mesh_fortran mesh fortran_load_mesh)
 
   # The first program of the manual.
-  file(READ "${PROJECT_SOURCE_DIR}/docs/fortran.md" page)
+  set(source "${PROJECT_SOURCE_DIR}/docs/fortran.md")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${source}")
+  file(READ "${source}" page)
   string(REGEX MATCH "```fortran\n(program [^`]*)```" block "${page}")
   file(CONFIGURE OUTPUT manual.f90 CONTENT "${CMAKE_MATCH_1}" @ONLY)
   add_executable(fortran_manual "${CMAKE_CURRENT_BINARY_DIR}/manual.f90")

@@ -14,7 +14,7 @@ def write_cells(path, first):
     """As MATLAB stores a cell array, with a cell array inside it."""
     with h5py.File(path, "w") as f:
         cells = [f.create_dataset(f"#refs#/{i}", data=[first + i] * 2) for i in range(3)]
-        cells[1].attrs["MATLAB_class"] = "double"
+        cells[1].attrs.update(MATLAB_class="double", first=first, next=cells[2].ref)
         inner = f.create_dataset("#refs#/inner", data=[cells[2].ref], dtype=h5py.ref_dtype)
         f.create_dataset("cells", dtype=h5py.ref_dtype, data=[
             cells[0].ref, cells[1].ref, inner.ref, f["#refs#"].ref, h5py.Reference()])
@@ -46,6 +46,11 @@ class References(unittest.TestCase):
             f["linked"] = h5py.ExternalLink(other.name, "/cells")
         file = h5reader.File(self.path)
         self.assertEqual([file[file[name][1]][0] for name in ("cells", "linked")], [11, 21])
+        attributes = file[file["linked"][1]].attrs
+        self.assertEqual((len(attributes), attributes["first"], file[attributes["next"]][0]),
+                         (3, 20, 22))
+        self.assertRaisesRegex(h5reader.UnsupportedError, "external link", file.__getitem__,
+                               file["linked"][3])
 
     def test_other_bytes_are_no_reference(self):
         file = h5reader.File(sample())

@@ -11,30 +11,22 @@ from ._handle import Handle
 from ._library import KINDS, decode, encode, lib
 
 
-def listing(file: Handle, function: Callable[[int, bytes], Any],
-            path: str) -> dict[str, str | None]:
-    """Collective. The names that one of the h5reader_list functions gives, each with its kind."""
-    pointer = file.created(function(file.pointer, encode(path)))
-    found = pointer.contents
+def listing(file: Handle, made: Any) -> dict[str, str | None]:
+    """The names that one of the h5reader_list functions gave, each with its kind."""
+    found = file.created(made).contents
     try:
         return {decode(found.names[i]): KINDS[found.kinds[i]] for i in range(found.count)}
     finally:
-        lib.h5reader_listing_free(pointer)
-
-
-def open_attribute(file: Handle, path: str, name: str) -> Handle:
-    with file.preparing_call():
-        encoded = encode(name)
-    pointer = lib.h5reader_open_attribute(file.pointer, encode(path), encoded)
-    return Handle(file.created(pointer), lib.h5reader_close_dataset, name, parent=file)
+        lib.h5reader_listing_free(made)
 
 
 class Attributes(Mapping[str, Any]):
     """A read-only mapping, like h5py's `attrs`. Every use of it is collective."""
 
-    def __init__(self, file: Handle, path: str):
+    def __init__(self, file: Handle, path: str, unnamed: Array | None = None):
         self._file = file
         self._path = path
+        self._unnamed = unnamed  # a dataset that was opened by reference has no path
 
     def read(self, name: str, *, dtype: DTypeLike = None) -> Any:
         def converted(attribute: Array) -> NDArray[Any]:
@@ -46,10 +38,20 @@ class Attributes(Mapping[str, Any]):
         """Like read, with each object reference turned into the path that it names."""
         return self._take(name, Array.read_paths)
 
+    def _open(self, name: str) -> Handle:
+        with self._file.preparing_call():
+            encoded = encode(name)
+        pointer = (lib.h5reader_open_attribute_of(self._unnamed._handle.pointer, encoded)
+                   if self._unnamed else
+                   lib.h5reader_open_attribute(self._file.pointer, encode(self._path), encoded))
+        return Handle(self._file.created(pointer), lib.h5reader_close_dataset, name,
+                      parent=self._file)
+
     def _take(self, name: str, read: Callable[[Array], NDArray[Any]]) -> Any:
-        handle = open_attribute(self._file, self._path, name)
+        handle = self._open(name)
+        origin = self._unnamed._origin if self._unnamed else (self._path, name)
         try:
-            values = read(Array(self._file, handle, f"{self._path}@{name}", (self._path, name)))
+            values = read(Array(self._file, handle, f"{self._path}@{name}", origin))
         finally:
             handle.close()
         return values if values.ndim else values[()]
@@ -72,4 +74,6 @@ class Attributes(Mapping[str, Any]):
         return f"<h5reader.Attributes of {self._path!r}>"
 
     def _names(self) -> dict[str, str | None]:
-        return listing(self._file, lib.h5reader_list_attributes, self._path)
+        return listing(self._file, lib.h5reader_list_attributes_of(self._unnamed._handle.pointer)
+                       if self._unnamed else
+                       lib.h5reader_list_attributes(self._file.pointer, encode(self._path)))

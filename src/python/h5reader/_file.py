@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ._array import Array
-from ._attributes import Attributes, listing, open_attribute
+from ._attributes import Attributes, listing
 from ._batch import Pending
 from ._errors import Status, WrongTypeError, failure
 from ._fields import Fields
@@ -20,7 +20,7 @@ from ._joined import joined_parts, open_joined
 from ._library import KINDS, Statistics, check, decode, decode_optional, encode, lib
 from ._many import ManyReads, name_list, open_all
 from ._options import create_reader
-from ._references import origin_of, path_of_reference
+from ._references import origin_of, path_of_group
 from ._source import source_of
 from ._types import Origin
 
@@ -90,7 +90,7 @@ class Dataset(Array):
     Strings in a key name fields. The dataset stays open for as long as its file does.
     """
 
-    _reference: np.void | None = None  # that it was opened by
+    _is_unnamed = False  # it was opened by reference
 
     def __init__(self, file: File, pointer: int, path: tuple[Any, ...], origin: Origin):
         handle = file._handle.adopt(pointer, lib.h5reader_close_dataset, file.path, path)
@@ -103,7 +103,9 @@ class Dataset(Array):
         with self._handle.preparing_call():
             encoded = encode(name)
         pointer = lib.h5reader_open_field(self._handle.pointer, encoded)
-        return Dataset(self.file, pointer, self._path + (name,), self._origin)
+        field = Dataset(self.file, pointer, self._path + (name,), self._origin)
+        field._is_unnamed = self._is_unnamed
+        return field
 
     def fields(self, names: str | Iterable[str]) -> Dataset | Fields:
         """Collective. As in h5py: one field, or with a list those fields, to be indexed."""
@@ -116,10 +118,7 @@ class Dataset(Array):
 
     @property
     def attrs(self) -> Attributes:
-        path = self.name
-        if self._reference is not None:
-            path = path_of_reference(self._handle, self._reference)
-        return Attributes(self.file._handle, path)
+        return Attributes(self.file._handle, self.name, self if self._is_unnamed else None)
 
     @property
     def parts(self) -> list[tuple[str, range]]:
@@ -217,7 +216,7 @@ class Group(Mapping[str, Any]):
         with self._handle.preparing_call():
             path = self._path_of(group)
             function = lib.h5reader_list_tree if recursive else lib.h5reader_list_group
-        return listing(self._handle, function, path)
+        return listing(self._handle, function(self._handle.pointer, encode(path)))
 
     def items(self) -> ItemsView[str, Any]:
         """A link that leads nowhere, or a named type, has the value None."""
@@ -346,15 +345,15 @@ class File(Group, Closable):
             origin = path, attribute = origin_of(reference)
         if origin not in self._holders:
             self._holders[origin] = (self[path]._handle if attribute is None
-                                     else open_attribute(self._handle, path, attribute))
+                                     else Attributes(self._handle, path)._open(attribute))
         holder = self._holders[origin]
         number = int.from_bytes(reference.tobytes(), sys.byteorder)
         try:
             dataset = Dataset(self, lib.h5reader_open_reference(holder.pointer, number),
                               (f"reference {number}", origin), origin)
         except WrongTypeError:
-            return Group(self, path_of_reference(holder, reference))
-        dataset._reference = reference.copy()
+            return Group(self, path_of_group(holder, reference))
+        dataset._is_unnamed = True
         return dataset
 
     def statistics(self) -> dict[str, int]:

@@ -55,7 +55,8 @@ class DatasetInfo(ctypes.Structure):
     _fields_ = fields(
         ("name", c_char_p), ("axis_count", c_size_t), ("shape", POINTER(c_uint64)),
         ("size", c_uint64), ("element", POINTER(TypeInfo)), ("layout", c_char_p),
-        ("chunk_shape", POINTER(c_uint64)), ("filters slow_path_reason", c_char_p))
+        ("chunk_shape", POINTER(c_uint64)), ("filters slow_path_reason", c_char_p),
+        ("is_linked", c_bool))
 
 
 class Listing(ctypes.Structure):
@@ -99,12 +100,14 @@ declare("rank rank_count", c_int, c_void_p)
 declare("reads_are_collective", c_bool, c_void_p)
 declare("destroy close_file close_dataset listing_free selection_free", None, c_void_p)
 declare("open_file open_view open_dataset open_field", c_void_p, c_void_p, c_char_p)
+declare("open_attribute_of", c_void_p, c_void_p, c_char_p)
 declare("open_reference", c_void_p, c_void_p, c_uint64)
 declare("open_datasets", STATUS, c_void_p, POINTER(c_char_p), c_size_t, POINTER(c_void_p))
 declare("open_attribute", c_void_p, c_void_p, c_char_p, c_char_p)
 declare("backend_name fallback_reason independent_reason file_path", c_char_p, c_void_p)
 declare("find_object", STATUS, c_void_p, c_char_p, POINTER(c_int))
 declare("list_group list_tree list_attributes", POINTER(Listing), c_void_p, c_char_p)
+declare("list_attributes_of", POINTER(Listing), c_void_p)
 declare("describe", POINTER(DatasetInfo), c_void_p)
 declare("dataset_file retain retain_file", c_void_p, c_void_p)
 declare("select_all", c_void_p)

@@ -22,14 +22,17 @@ def origin_of(reference: np.void) -> tuple[str, str | None]:
     return origin
 
 
-def path_of_reference(holder: Handle, reference: np.void) -> str:
-    """Collective. This walks the file."""
+def path_of_group(holder: Handle, reference: np.void) -> str:
+    """Collective. The library opens only datasets by reference, so this walks the file."""
+    if lib.h5reader_describe(holder.pointer)[0].is_linked:
+        raise failure(Status.UNSUPPORTED, "the reference names a group of the file that an "
+                                          "external link leads to; open that file instead")
     target = Target(plain_form(TYPE_STRING), (), 0, "a reference")
     holder.check(lib.h5reader_reference_paths(holder.pointer, reference.tobytes(), 1,
                                               target.address))
     path: str = target.result().item()
     if not path:
-        raise failure(Status.NOT_FOUND, "no path leads to the object that the reference names")
+        raise failure(Status.NOT_FOUND, "no path leads to the group that the reference names")
     return path
 
 
