@@ -8,7 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { LONG_PATIENCE = 1000 };
+enum { LONG_PATIENCE = 1000, MANY_RANGES = 100 };
 
 static MPI_Comm of_reads;
 
@@ -32,7 +32,7 @@ static bool read_column(void *column) {
 static uint64_t read_columns(meeting *m, int count) {
     uint64_t together = 0;
     for (int column = 0; column < count; column++) {
-        together += meeting_read_together(m, read_column, &column);
+        together += meeting_read_together(m, MANY_RANGES, read_column, &column);
     }
     return together;
 }
@@ -50,6 +50,26 @@ static void a_rank_may_read_more_cells_than_the_others_and_then_reduce(void **st
     const uint64_t together = read_columns(m, test_rank() == 0 ? 1000 : 2);
     assert_in_range(together, 0, 2);
     assert_int_equal(test_max(together), together);
+}
+
+static bool read_slowly(void *column) {
+    pause_for(50000);
+    return read_column(column);
+}
+
+static void reads_of_one_cell_stop_being_joint_and_scattered_ones_do_not(void **state) {
+    (void)state;
+    int column = 0;
+    int together = 0;
+    meeting *m = create(0.2);
+    while (meeting_read_together(m, 1, read_slowly, &column)) {
+        assert_true(++together <= 5);
+    }
+    m = create(1);
+    for (int read = 0; read < 25; read++) {
+        const size_t ranges = is_last_rank() ? MANY_RANGES : 0;
+        assert_true(meeting_read_together(m, ranges, read_slowly, &column));
+    }
 }
 
 static void ranks_that_were_far_apart_read_together_again(void **state) {
@@ -74,7 +94,7 @@ static void different_columns_are_read_alone_and_tried_ever_less_often(void **st
     meeting *m = create(LONG_PATIENCE);
     int column = test_rank();
     for (int read = 0; read < 100; read++) {
-        assert_false(meeting_read_together(m, read_column, &column));
+        assert_false(meeting_read_together(m, MANY_RANGES, read_column, &column));
     }
     assert_int_equal(read_columns(m, 27), 0);
     assert_int_equal(read_columns(m, 5), 5);
@@ -114,6 +134,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ranks_in_step_always_read_together),
         cmocka_unit_test(a_rank_may_read_more_cells_than_the_others_and_then_reduce),
+        cmocka_unit_test(reads_of_one_cell_stop_being_joint_and_scattered_ones_do_not),
         cmocka_unit_test(ranks_that_were_far_apart_read_together_again),
         cmocka_unit_test(different_columns_are_read_alone_and_tried_ever_less_often),
         cmocka_unit_test(all_ranks_decide_alike_whatever_the_timing),

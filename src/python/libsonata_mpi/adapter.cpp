@@ -25,31 +25,32 @@ struct with_routes {
     Hdf5Reader together, alone, of_libsonata;
 
     /* After any failure each rank tries alone, so it gets only the errors of its own read. */
-    template <class T, class... Selections>
-    std::vector<T> read(const HighFive::DataSet &dataset, const Selections &...selections) const {
+    template <class T, class... Columns>
+    std::vector<T> read(const HighFive::DataSet &dataset, const Selection &rows,
+                        const Columns &...columns) const {
         std::vector<T> values;
         auto attempt = [&] {
             try {
-                values = together.readSelection<T>(dataset, selections...);
+                values = together.readSelection<T>(dataset, rows, columns...);
                 return true;
             } catch (const std::exception &) {
                 return false;
             }
         };
         auto call = [](void *context) { return (*static_cast<decltype(attempt) *>(context))(); };
-        if (meeting_read_together(ranks, call, &attempt)) {
+        if (meeting_read_together(ranks, rows.ranges().size(), call, &attempt)) {
             reads_together++;
             return values;
         }
         reads_alone++;
         try {
-            return alone.readSelection<T>(dataset, selections...);
+            return alone.readSelection<T>(dataset, rows, columns...);
         } catch (const SonataError &) {
             if (h5reader_last_status() != H5READER_ERROR_UNSUPPORTED) {
                 throw;
             }
         }
-        return of_libsonata.readSelection<T>(dataset, selections...);
+        return of_libsonata.readSelection<T>(dataset, rows, columns...);
     }
 };
 

@@ -16,12 +16,15 @@
 #include <unistd.h>
 
 enum { MOST_CHILDREN = 8 };
-enum { TAG_HERE, TAG_LEFT, TAG_FINALIZING };
+enum { TAG_HERE, TAG_HERE_FOR_SCATTERED, TAG_LEFT, TAG_FINALIZING };
 
-/* Waiting uses up a rank's patience. It gets back the time of each joint read and this share of all
- * other time, so meetings cannot slow a program much. It can save up a few times what it began
- * with.
- */
+/* Reading together pays when some rank's selection is scattered. A program that reads a cell at a
+ * time may be in step too, but would only be slowed down. */
+enum { FEWEST_SCATTERED_RANGES = 16 };
+
+/* So a joint read adds its time to a rank's patience if it was scattered, and otherwise uses
+ * patience up, as waiting does. A rank also gains this share of all other time, which bounds what
+ * meetings can cost. It can save up a few times what it began with. */
 #define SHARE_OF_TIME_TO_WAIT 0.05
 #define MOST_SAVED_PATIENCE 5
 
@@ -38,6 +41,7 @@ struct meeting {
     neighbour neighbours[MOST_CHILDREN + 1]; /* the children, then the parent */
     int child_count, neighbour_count;
     uint64_t times_left; /* each failed meeting makes every rank say so once to each neighbour */
+    bool is_scattered;   /* as far as this rank has heard */
 
     double patience, most_patience, last_end;
     uint64_t reads_to_skip, next_skip;
@@ -56,13 +60,16 @@ static bool has_left(const meeting *m, const neighbour *n) {
 }
 
 /* Takes at most one message, since the next may belong to the next meeting. */
-static bool hear(const meeting *m, neighbour *n) {
+static bool hear(meeting *m, neighbour *n) {
     int has_message = 0;
     MPI_Status status;
     MPI_Iprobe(n->rank, MPI_ANY_TAG, m->comm, &has_message, &status);
     if (has_message) {
         MPI_Recv(NULL, 0, MPI_BYTE, n->rank, status.MPI_TAG, m->comm, MPI_STATUS_IGNORE);
-        n->sweeps += status.MPI_TAG == TAG_HERE && n->times_left == m->times_left;
+        const bool is_here =
+            status.MPI_TAG <= TAG_HERE_FOR_SCATTERED && n->times_left == m->times_left;
+        n->sweeps += is_here;
+        m->is_scattered |= is_here && status.MPI_TAG == TAG_HERE_FOR_SCATTERED;
         n->times_left += status.MPI_TAG == TAG_LEFT;
         n->is_finalizing = status.MPI_TAG == TAG_FINALIZING;
     }
@@ -103,15 +110,19 @@ static bool await(meeting *m, int first, int end, int sweep, double deadline) {
     return true;
 }
 
+static int here_tag(const meeting *m) {
+    return m->is_scattered ? TAG_HERE_FOR_SCATTERED : TAG_HERE;
+}
+
 static bool sweep_tree(meeting *m, int sweep, double deadline) {
     if (!await(m, 0, m->child_count, sweep, deadline)) {
         return false;
     }
-    tell(m, m->child_count, m->neighbour_count, TAG_HERE);
+    tell(m, m->child_count, m->neighbour_count, here_tag(m));
     if (!await(m, m->child_count, m->neighbour_count, sweep, deadline)) {
         return false;
     }
-    tell(m, 0, m->child_count, TAG_HERE);
+    tell(m, 0, m->child_count, here_tag(m));
     return true;
 }
 
@@ -122,13 +133,14 @@ static bool meet(meeting *m) {
     for (int i = 0; i < m->neighbour_count; i++) {
         m->neighbours[i].sweeps = 0;
     }
-    const bool met = sweep_tree(m, 1, start + m->patience) && sweep_tree(m, 2, INFINITY);
+    const bool met =
+        m->patience > 0 && sweep_tree(m, 1, start + m->patience) && sweep_tree(m, 2, INFINITY);
     if (!met) {
         tell(m, 0, m->neighbour_count, TAG_LEFT);
         m->times_left++;
     }
     m->last_end = MPI_Wtime();
-    m->patience = fmax(m->patience - (m->last_end - start), 0);
+    m->patience -= m->last_end - start;
     return met;
 }
 
@@ -147,7 +159,7 @@ static bool may_call_mpi(const meeting *m) {
 
 /* After each failure in a row, the ranks skip twice as many reads. Ranks that were in step, and
  * only far apart in time, thus meet again at the same read. */
-bool meeting_read_together(meeting *m, bool (*read)(void *context), void *context) {
+bool meeting_read_together(meeting *m, size_t ranges, bool (*read)(void *context), void *context) {
     if (m == NULL || !may_call_mpi(m)) {
         return false;
     }
@@ -155,13 +167,14 @@ bool meeting_read_together(meeting *m, bool (*read)(void *context), void *contex
         m->reads_to_skip--;
         return false;
     }
+    m->is_scattered = ranges >= FEWEST_SCATTERED_RANGES;
     if (!meet(m) || !read(context)) {
         m->reads_to_skip = m->next_skip;
         m->next_skip = 2 * m->next_skip + 1;
         return false;
     }
     const double end = MPI_Wtime();
-    m->patience += end - m->last_end;
+    m->patience += m->is_scattered ? end - m->last_end : m->last_end - end;
     m->last_end = end;
     m->next_skip = 0;
     return true;
@@ -230,8 +243,8 @@ meeting *meeting_create(int64_t comm, double patience) {
     return NULL;
 }
 
-bool meeting_read_together(meeting *m, bool (*read)(void *context), void *context) {
-    (void)m, (void)read, (void)context;
+bool meeting_read_together(meeting *m, size_t ranges, bool (*read)(void *context), void *context) {
+    (void)m, (void)ranges, (void)read, (void)context;
     return false;
 }
 

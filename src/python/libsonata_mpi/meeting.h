@@ -20,8 +20,8 @@ typedef struct meeting meeting;
 meeting *meeting_create(int64_t comm, double patience);
 
 /* Any rank may call this at any time. If all ranks have, it calls `read` on each of them and gives
- * its result. After false, the caller reads alone. */
-bool meeting_read_together(meeting *m, bool (*read)(void *context), void *context);
+ * its result. After false, the caller reads alone. `ranges` counts those that this rank wants. */
+bool meeting_read_together(meeting *m, size_t ranges, bool (*read)(void *context), void *context);
 
 #ifdef __cplusplus
 }
