@@ -6,7 +6,7 @@
 #include <h5reader/layer.h>
 
 /* Of one h5reader_read_many. */
-enum { BATCH = 4 };
+enum { BATCH = 3 };
 
 static every_kind all;
 static h5reader *reader;
