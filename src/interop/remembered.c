@@ -248,32 +248,29 @@ static void share_obstacle(bool any_rank_has_one, outcome *obstacle) {
     *obstacle = any_rank_has_one && *obstacle == SERVED ? PASSED_OTHER_RANK : *obstacle;
 }
 
-static h5reader_status find_path(remembered *r, const wanted_datasets *wanted, char path[PATH_MAX],
-                                 outcome *obstacle) {
+static bool find_path(const wanted_datasets *wanted, char path[PATH_MAX]) {
     h5reader_lock_hdf5();
-    uint64_t is_lost = !program_file_path(&wanted->file, *wanted->handles, path);
+    bool is_found = program_file_path(&wanted->file, *wanted->handles, path);
     h5reader_unlock_hdf5();
-    *obstacle = is_lost ? PASSED_NAME_LOST : SERVED;
-    TRY(group_reduce(r->opener->group, REDUCE_MAX, &is_lost, 1));
-    share_obstacle(is_lost, obstacle);
-    return H5READER_OK;
+    return is_found;
 }
 
 static h5reader_status open_file(remembered *r, const wanted_datasets *wanted, h5reader_file **file,
                                  outcome *obstacle) {
     char path[PATH_MAX];
     TRY(forget_closed_files(r));
-    TRY(find_path(r, wanted, path, obstacle));
-    if (*obstacle == SERVED) {
-        *file = h5reader_open_file(r->opener, path);
-        TRY(*file != NULL ? H5READER_OK : h5reader_last_status());
-        /* The file may have been replaced since its name was checked. */
-        TRY(find_path(r, wanted, path, obstacle));
-    }
-    if (*obstacle == SERVED) {
+    bool has_path = find_path(wanted, path);
+    *file = h5reader_open_file(r->opener, has_path ? path : NULL);
+    h5reader_status status = *file != NULL ? H5READER_OK : h5reader_last_status();
+    /* The file may have been replaced while it was being opened. */
+    uint64_t is_lost = !has_path || !find_path(wanted, path);
+    *obstacle = is_lost ? PASSED_NAME_LOST : SERVED;
+    TRY(group_reduce(r->opener->group, REDUCE_MAX, &is_lost, 1));
+    share_obstacle(is_lost, obstacle);
+    if (status == H5READER_OK && !is_lost) {
         remember_file(r, &wanted->file, *file);
     }
-    return H5READER_OK;
+    return is_lost ? H5READER_OK : status;
 }
 
 static h5reader_status open_missing(remembered *r, const wanted_datasets *wanted,
