@@ -87,9 +87,27 @@ static void parts_that_are_replaced_between_reads_are_never_mixed(void **state) 
     h5reader_destroy(reader);
 }
 
+/* A chunked part takes one request, for the only node of its index. */
+static void hdf5_opens_each_part_only_once(void **state) {
+    (void)state;
+    write_parts(0);
+    h5reader *reader = test_reader("backend=auto");
+    for (size_t is_chunked = 0; is_chunked < COUNT_OF(names); is_chunked++) {
+        h5reader_dataset *joined = join(reader, names[is_chunked]);
+        assert_made(joined);
+        uint64_t before = test_statistics(h5reader_dataset_file(joined)).metadata_requests;
+        assert_true(reads_right_or_fails(joined, H5READER_OK));
+        uint64_t after = test_statistics(h5reader_dataset_file(joined)).metadata_requests;
+        assert_int_equal(after - before, is_chunked * PARTS);
+        h5reader_close_dataset(joined);
+    }
+    h5reader_destroy(reader);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(with_little_address_space_it_reads_or_is_out_of_memory),
+        cmocka_unit_test(hdf5_opens_each_part_only_once),
         cmocka_unit_test(parts_that_are_replaced_between_reads_are_never_mixed),
     };
     return RUN_TESTS_ON_RANKS(argc, argv, tests, NULL);
