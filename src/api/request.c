@@ -36,13 +36,18 @@ h5reader_status request_bind(bound_request *r, const h5reader_read *read, bool o
         (wanted_read){.dataset = d, .selection = r->output.selection, .sink = &r->output.base};
     bool lies_in_order =
         d->route == ROUTE_FILE && !g->chunked && d->storage == whole->file->storage;
-    r->base = (h5reader_request){.dataset = whole,
-                                 .axis_count = g->axis_count,
-                                 .shape = g->shape,
-                                 .element_bytes = g->element_bytes,
-                                 .file_offset = lies_in_order ? g->offset : H5READER_NO_OFFSET,
-                                 .hdf5_dataset = d->id,
-                                 .hdf5_type = d->memory_type};
+    r->base = (h5reader_request){
+        .dataset = whole,
+        .axis_count = g->axis_count,
+        .shape = g->shape,
+        .element_bytes = g->element_bytes,
+        .file_offset = lies_in_order ? g->offset : H5READER_NO_OFFSET,
+    };
+    if (!d->is_light) { /* as it never is for a backend that uses these; another thread may open it
+                         */
+        r->base.hdf5_dataset = d->id;
+        r->base.hdf5_type = d->memory_type;
+    }
     if (is_product(r->wanted.selection)) {
         TRY(footprint_of_selection(&r->wanted.footprint, g, r->wanted.selection));
         read_the_product(r);
