@@ -144,11 +144,11 @@ static outcome check_likeness(const hdf5_reads *reads) {
     return result;
 }
 
-static outcome serve_with(remembered *memory, const hdf5_reads *reads) {
+static outcome serve_with(remembered *memory, const hdf5_reads *reads, outcome obstacle) {
     if (memory == NULL) {
         return PASSED_NO_READER;
     }
-    outcome result = check_likeness(reads);
+    outcome result = obstacle != SERVED ? obstacle : check_likeness(reads);
     if (serve_reads(memory, &state.handles, reads, &result) != H5READER_OK &&
         (result == PASSED_FAILED || result == PASSED_CANNOT_OPEN)) {
         note_failure();
@@ -168,7 +168,17 @@ static outcome serve_alone(const hdf5_reads *reads) {
         gains += weighed == SERVED;
         why = weighed != SERVED ? weighed : why;
     }
-    return 2 * gains >= reads->count ? serve_with(state.alone, reads) : why;
+    return 2 * gains >= reads->count ? serve_with(state.alone, reads, SERVED) : why;
+}
+
+/* Opening a dataset costs the ranks as many meetings as HDF5 needs to read a small one. */
+static outcome weigh_together(const hdf5_reads *reads) {
+    size_t small = 0;
+    for (size_t i = 0; i < reads->count && state.what != LEAVE_NOTHING; i++) {
+        const handle_info *info = look_up(reads, i);
+        small += info != NULL && info->is_small;
+    }
+    return 2 * small > reads->count ? PASSED_SMALL_DATASET : SERVED;
 }
 
 /* HDF5 would make all ranks of the file meet here. So they may vote, and until they do, each
@@ -187,8 +197,8 @@ static outcome serve_together(const hdf5_reads *reads, bool *is_collective) {
     *is_collective = info->file.rank_count > 1;
     if (*is_collective) {
         int team = mpio_join_team(info->handle, found_team, disband_teams);
-        result =
-            team != NO_FILE_TEAM ? serve_with(state.teams[team], reads) : PASSED_TOO_MANY_TEAMS;
+        result = team != NO_FILE_TEAM ? serve_with(state.teams[team], reads, weigh_together(reads))
+                                      : PASSED_TOO_MANY_TEAMS;
     } else {
         result = serve_alone(reads);
     }

@@ -142,8 +142,9 @@ static void writers_callbacks_and_small_datasets_are_left_to_hdf5(void **state) 
     memset(tally_of_process(), 0, sizeof(tally));
     dataset = H5Dopen2(file, "small", H5P_DEFAULT);
     assert_hdf5(h5reader_H5Dread(dataset, H5T_NATIVE_INT, H5S_ALL, H5S_ALL, H5P_DEFAULT, marks));
+    assert_hdf5(h5reader_H5Dread(dataset, H5T_NATIVE_INT, H5S_ALL, H5S_ALL, collective, marks));
     assert_int_equal(marks[0], 5);
-    assert_int_equal(tally_of_process()->reads[PASSED_SMALL_DATASET], 1);
+    assert_int_equal(tally_of_process()->reads[PASSED_SMALL_DATASET], 2);
     H5Dclose(dataset);
     H5Fclose(file);
     if (reads_together() || test_rank_count() == 1) {
