@@ -35,10 +35,10 @@ static void listing_and_opening(void **state) {
     h5reader_file *const *files = all.files;
     assert_making(5, h5reader_list_populations(files[NODES], H5READER_POPULATION_NODES),
                   h5reader_population_list_free);
-    assert_making(10, h5reader_open_nodes(files[NODES], NULL), h5reader_close_population);
-    assert_making(9, h5reader_open_edges(files[EDGES], NULL), h5reader_close_population);
-    assert_making(9 + BATCH, h5reader_open_report(files[REPORT], NULL), h5reader_close_report);
-    assert_making(9, h5reader_open_spikes(files[SPIKES], NULL), h5reader_close_spikes);
+    assert_making(9, h5reader_open_nodes(files[NODES], NULL), h5reader_close_population);
+    assert_making(8, h5reader_open_edges(files[EDGES], NULL), h5reader_close_population);
+    assert_making(8 + BATCH, h5reader_open_report(files[REPORT], NULL), h5reader_close_report);
+    assert_making(8, h5reader_open_spikes(files[SPIKES], NULL), h5reader_close_spikes);
 }
 
 static void looking_up_edges(void **state) {
@@ -102,8 +102,8 @@ static void circuits(void **state) {
     h5reader_circuit *circuit = h5reader_open_circuit(reader, config);
     assert_making(10, h5reader_circuit_populations(circuit, H5READER_POPULATION_NODES),
                   h5reader_population_list_free);
-    assert_making(13, h5reader_circuit_nodes(circuit, "n"), h5reader_close_population);
-    assert_making(12, h5reader_circuit_edges(circuit, "e"), h5reader_close_population);
+    assert_making(12, h5reader_circuit_nodes(circuit, "n"), h5reader_close_population);
+    assert_making(11, h5reader_circuit_edges(circuit, "e"), h5reader_close_population);
     assert_collective_calls(reader, 4, assert_ok(h5reader_circuit_add_node_sets(circuit, sets)));
     assert_making(2, h5reader_circuit_node_sets(circuit), h5reader_population_list_free);
     assert_making(4 + 2 * BATCH, h5reader_circuit_node_set(circuit, "low", all.nodes),
