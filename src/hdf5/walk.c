@@ -92,6 +92,19 @@ static herr_t add_attribute(hid_t object, const char *name, const H5A_info_t *in
     return add_entry(r, entry, name);
 }
 
+/* To give a large group's links in order, HDF5 first holds them all. So they are counted first. */
+static bool add_links(recording *r, hid_t group) {
+    H5G_info_t info;
+    if (H5Gget_info(group, &info) < 0) {
+        return false;
+    }
+    if (info.nlinks > r->room / BYTES_AN_ADDRESS) {
+        r->room = 0;
+        return false;
+    }
+    return H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, NULL, add_link, r) == 0;
+}
+
 /* Takes over `object`. False if HDF5 cannot list it, or the record outgrew its room. */
 static bool fill_record(recording *r, hid_t object) {
     bool is_whole = locate_object(object, &r->place);
@@ -99,7 +112,7 @@ static bool fill_record(recording *r, hid_t object) {
     r->head.kind = (uint16_t)r->place.kind;
     r->head.has_several_links = r->place.has_several_links;
     if (is_whole && r->place.kind == H5READER_OBJECT_GROUP) {
-        is_whole = H5Literate(object, H5_INDEX_NAME, H5_ITER_INC, NULL, add_link, r) == 0;
+        is_whole = add_links(r, object);
     }
     if (is_whole) {
         is_whole = H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_INC, NULL, add_attribute, r) == 0;
