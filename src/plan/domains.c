@@ -46,10 +46,12 @@ static workload summarise_track(const demand *d, size_t track, const job_model *
     double with_holes = distinct + runs * (double)rules->max_gap;
     double sent = (double)t->element_bytes;
     double read_bytes = fmin(with_holes, touched);
-    /* Options that set the aggregators or their grouping cut every dataset among them all. */
+    /* Options that set the aggregators or their grouping cut every dataset as finely as they can.
+     */
     bool is_modelled =
         job->settings->grouping == GROUPING_COST && job->settings->aggregators == OPTION_AUTO;
-    double least_piece = is_modelled ? 4 * (double)break_even_bytes(&rules->costs) + 1 : 1;
+    double least_piece = (double)larger(is_modelled ? 4 * break_even_bytes(&rules->costs) : 0,
+                                        larger(rules->block_bytes, 1));
     return (workload){.datasets = (double)t->datasets,
                       .pieces = read_bytes / (double)t->datasets / least_piece,
                       .runs = (double)t->runs / (double)t->datasets,
