@@ -122,7 +122,7 @@ static h5reader_status answer_for_all(h5reader_file *file, metadata_call *call, 
 
 static h5reader_status take_answer(h5reader_file *file, metadata_call *call, uint64_t form,
                                    const parcel *sent) {
-    if (form != SENT_JOURNAL) {
+    if (form != SENT_JOURNAL && call->steps->adopt != NULL) {
         return call->steps->adopt(call->context, sent->bytes, sent->size);
     }
     journal j = {.replaying = true, .entries = {.data = sent->bytes, .size = sent->size}};

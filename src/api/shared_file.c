@@ -154,8 +154,11 @@ static h5reader_status check_is_meant_alike(const h5reader_file *file, const fir
 h5reader_status open_after_first(h5reader_file *file, const first_file *first,
                                  uint64_t findings[FINDING_COUNT]) {
     bool is_source = file->storage != NULL && !storage_is_file(file->storage);
-    TRY(is_source ? H5READER_OK : open_within_node(file, first));
+    h5reader_status status = is_source ? H5READER_OK : open_within_node(file, first);
     storage *s = file->storage;
+    if (status != H5READER_OK || s == NULL) {
+        return status;
+    }
     s->may_grow = file->reader->settings.swmr;
     TRY(group_rank(file_group(file)) != 0 ? check_is_meant_alike(file, first) : H5READER_OK);
     findings[HAS_A_COPY] = is_copy(file, s, first->lasting_identity);

@@ -29,7 +29,7 @@ static inline const unsigned char *take(transcript *t, uint64_t size) {
 }
 
 static inline void pass_bytes(transcript *t, void *bytes, uint64_t size) {
-    if (size == 0 || t->status != H5READER_OK) {
+    if (size == 0 || bytes == NULL || t->status != H5READER_OK) {
         return;
     }
     buffer *out = t->out;
@@ -90,8 +90,7 @@ static void *pass_room(transcript *t, void *slot, uint64_t count, size_t size) {
 }
 
 static void pass_array(transcript *t, void *slot, uint64_t count, size_t size) {
-    void *array = pass_room(t, slot, count, size);
-    pass_bytes(t, array, array != NULL ? count * size : 0);
+    pass_bytes(t, pass_room(t, slot, count, size), count * size);
 }
 
 /* A string from malloc, or NULL. */
