@@ -38,7 +38,8 @@ H5READER_API const char *h5reader_file_path(const h5reader_file *file);
 /* Whether every rank must take part in each read: a communicator, and collective_transfer. */
 H5READER_API bool h5reader_reads_are_collective(const h5reader *reader);
 
-/* Local. A reader with the same options and no communicator, for work that one rank does alone. */
+/* Local. A reader with the same options and no communicator, for work that one rank does alone.
+ * The two share their threads, buffers and cache. */
 H5READER_API h5reader *h5reader_create_local(const h5reader *reader);
 
 /* Sets this thread's check, or with NULL removes it. A long read that is not collective calls it on

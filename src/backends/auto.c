@@ -105,12 +105,11 @@ static bool is_interleaved(const transfer *t, int rank_count) {
     const region *wanted = &t->footprints->elements;
     uint64_t size = t->footprints->size;
     const axis *last = &wanted->axes[wanted->axis_count - 1];
-    double runs =
-        (double)(last->count > 1 ? size / axis_size(last) * last->count : wanted->axes->count);
+    uint64_t runs = size / axis_size(last) * last->count;
     double element_bytes = (double)d->geometry.element_bytes;
     double span =
         element_bytes * (double)(region_index_at(wanted, size - 1) - region_index_at(wanted, 0));
-    double paged = element_bytes * (double)size + runs * (double)(4 * KIB);
+    double paged = element_bytes * (double)size + (double)runs * (double)(4 * KIB);
     return runs >= INTERLEAVED_FROM_RUNS && paged < span / 2 && paged * rank_count > span / 4;
 }
 

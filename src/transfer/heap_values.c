@@ -129,6 +129,8 @@ static h5reader_status list_postponed(heap_resolver *self, work_list *list) {
     self->postponed.client_count = item->client_count;
     *item = self->postponed;
     self->postponed.cached = NULL;
+    meter_add(list->meter, STATISTIC(chunks_decoded),
+              item->storage != NULL && self->layout->transfer.dataset->geometry.chunked);
     return H5READER_OK;
 }
 

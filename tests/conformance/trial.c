@@ -4,6 +4,7 @@
 
 #include <h5reader/layer.h>
 #include <inttypes.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -176,7 +177,15 @@ static h5reader_status submit(h5reader_file *file, const h5reader_read *reads, s
         return h5reader_read_selection(reads->dataset, reads->selection, reads->type, reads->out,
                                        reads->out_bytes);
     }
-    return h5reader_read_many(file, reads, count);
+    if (count % 2 == 1) {
+        return h5reader_read_many(file, reads, count);
+    }
+    h5reader_pending *pending = h5reader_start_reads(file, reads, count);
+    /* One process leaves it to the library's threads. Several ranks just wait. */
+    while (test_rank_count() == 1 && !h5reader_is_done(pending)) {
+        sched_yield();
+    }
+    return h5reader_wait(pending);
 }
 
 static void read_and_check(h5reader_file *file, const h5reader_read *reads, expectation *expected,

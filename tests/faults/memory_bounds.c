@@ -15,8 +15,9 @@ enum { NUMBERS = 1 << 20, STRINGS = 20000, CLIENTS = 32, PENDING = 16 };
 static _Atomic int64_t held, most_held;
 
 static void *counted(void *memory) {
-    int64_t now = held += (int64_t)malloc_usable_size(memory);
-    for (int64_t most = most_held;
+    int64_t bytes = (int64_t)malloc_usable_size(memory);
+    int64_t now = atomic_fetch_add(&held, bytes) + bytes;
+    for (int64_t most = atomic_load(&most_held);
          now > most && !atomic_compare_exchange_weak(&most_held, &most, now);) {
     }
     return memory;
@@ -45,7 +46,8 @@ void __wrap_free(void *memory) {
 }
 
 static void start_counting(void) {
-    held = most_held = 0;
+    held = 0;
+    most_held = 0;
 }
 
 static const char *path;
