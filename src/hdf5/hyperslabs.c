@@ -36,6 +36,16 @@ static bool find_offset(hid_t space, size_t axis_count, hsize_t *offset) {
     return found;
 }
 
+/* Then it has no offset, which saves find_offset's copy. */
+static bool starts_at_its_bounds(hid_t space, size_t axis_count) {
+    hsize_t start[H5S_MAX_RANK];
+    hsize_t low[H5S_MAX_RANK];
+    hsize_t high[H5S_MAX_RANK];
+    return H5Sget_regular_hyperslab(space, start, NULL, NULL, NULL) >= 0 &&
+           H5Sget_select_bounds(space, low, high) >= 0 &&
+           memcmp(low, start, axis_count * sizeof *low) == 0;
+}
+
 static h5reader_status list_points(hid_t space, space_listing *listing) {
     size_t axis_count = listing->axis_count;
     uint64_t count = (uint64_t)H5Sget_select_npoints(space);
@@ -63,7 +73,7 @@ static h5reader_status list_points(hid_t space, space_listing *listing) {
 
 /* Gives how many blocks the regular form has: UINT64_MAX if it is unlimited, and 0 if it
  * contradicts the size or the bounds. */
-static uint64_t list_strides(hid_t space, space_listing *listing) {
+static uint64_t list_strides(hid_t space, const hsize_t *offset, space_listing *listing) {
     hsize_t start[H5S_MAX_RANK];
     hsize_t step[H5S_MAX_RANK];
     hsize_t count[H5S_MAX_RANK];
@@ -86,9 +96,7 @@ static uint64_t list_strides(hid_t space, space_listing *listing) {
     }
     uint64_t size = 1;
     uint64_t blocks = 1;
-    hsize_t offset[H5S_MAX_RANK] = {0};
-    bool agrees = memcmp(low, start, listing->axis_count * sizeof *low) == 0 ||
-                  find_offset(space, listing->axis_count, offset);
+    bool agrees = true;
     for (size_t k = 0; k < listing->axis_count; k++) {
         stride *s = &listing->strides[k];
         s->first += offset[k];
@@ -119,13 +127,13 @@ static hid_t irregular_copy(hid_t space) {
 }
 
 /* `listed` selects the same as `space`, and perhaps more that is far away. */
-static h5reader_status list_boxes(hid_t space, hid_t listed, space_listing *listing) {
+static h5reader_status list_boxes(hid_t space, hid_t listed, const hsize_t *offset,
+                                  space_listing *listing) {
     _Static_assert(sizeof(h5reader_range) == 2 * sizeof(hsize_t), "boxes are converted in place");
     size_t axis_count = listing->axis_count;
     size_t box_bytes = axis_count * sizeof(h5reader_range);
-    hsize_t offset[H5S_MAX_RANK];
     hssize_t count = H5Sget_select_hyper_nblocks(listed);
-    if (count <= 0 || !find_offset(space, axis_count, offset)) {
+    if (count <= 0) {
         return fail_listing();
     }
     h5reader_range *boxes =
@@ -168,11 +176,13 @@ static bool strides_are_the_boxes(const space_listing *listing, uint64_t blocks)
     return same;
 }
 
-static h5reader_status list_regular(hid_t space, space_listing *listing) {
-    uint64_t blocks = list_strides(space, listing);
-    if (blocks != 1 && blocks <= MOST_BLOCKS_CHECKED) {
+static h5reader_status list_regular(hid_t space, const hsize_t *offset, uint64_t most_checked,
+                                    space_listing *listing) {
+    uint64_t blocks = list_strides(space, offset, listing);
+    bool is_one_element = blocks == 1 && H5Sget_select_npoints(space) == 1;
+    if (!is_one_element && blocks <= most_checked) {
         hid_t copy = irregular_copy(space);
-        h5reader_status status = list_boxes(space, copy, listing);
+        h5reader_status status = list_boxes(space, copy, offset, listing);
         hdf5_close(copy);
         if (status != H5READER_OK || !strides_are_the_boxes(listing, blocks)) {
             return status;
@@ -183,7 +193,7 @@ static h5reader_status list_regular(hid_t space, space_listing *listing) {
     return H5READER_OK;
 }
 
-h5reader_status list_space(h5reader_hid space, space_listing *listing) {
+static h5reader_status list(hid_t space, uint64_t most_checked, space_listing *listing) {
     H5S_sel_type type = H5Sget_select_type(space);
     listing->kind = type == H5S_SEL_ALL ? TAKES_ALL : TAKES_NONE;
     listing->axis_count = 0;
@@ -200,6 +210,20 @@ h5reader_status list_space(h5reader_hid space, space_listing *listing) {
     if (type == H5S_SEL_POINTS) {
         return list_points(space, listing);
     }
-    return H5Sis_regular_hyperslab(space) > 0 ? list_regular(space, listing)
-                                              : list_boxes(space, space, listing);
+    bool is_regular = H5Sis_regular_hyperslab(space) > 0;
+    hsize_t offset[H5S_MAX_RANK] = {0};
+    if (!(is_regular && starts_at_its_bounds(space, listing->axis_count)) &&
+        !find_offset(space, listing->axis_count, offset)) {
+        return fail_listing();
+    }
+    return is_regular ? list_regular(space, offset, most_checked, listing)
+                      : list_boxes(space, space, offset, listing);
+}
+
+h5reader_status list_space(h5reader_hid space, space_listing *listing) {
+    return list(space, 0, listing);
+}
+
+h5reader_status list_built_space(h5reader_hid space, space_listing *listing) {
+    return list(space, MOST_BLOCKS_CHECKED, listing);
 }

@@ -21,7 +21,12 @@ typedef struct {
     buffer list;
 } space_listing;
 
-/* Needs the HDF5 lock. Free `listing->list` afterwards, after a failure too. */
+/* Both need the HDF5 lock. Free `listing->list` afterwards, after a failure too. */
+
+/* For a space that HDF5 has read from a file. */
 h5reader_status list_space(h5reader_hid space, space_listing *listing);
+
+/* For one that a program has built by any operations. It takes a few microseconds longer. */
+h5reader_status list_built_space(h5reader_hid space, space_listing *listing);
 
 #endif

@@ -15,7 +15,7 @@ static size_t box_count(const space_listing *listing) {
 
 /* H5Sselect_valid would answer from the description that an OR can leave wrong. */
 static bool list_within(hid_t space, space_listing *listing, hsize_t *shape) {
-    if (list_space(space, listing) != H5READER_OK || listing->kind == TAKES_NONE ||
+    if (list_built_space(space, listing) != H5READER_OK || listing->kind == TAKES_NONE ||
         H5Sget_simple_extent_dims(space, shape, NULL) < 0) {
         return false;
     }

@@ -156,6 +156,7 @@ static void unions_that_hdf5_describes_wrongly_give_their_values(const char *bac
     static const slab unions[][3] = {
         {{{9}, {1}, {1}, {1}}, {{5}, {1}, {1}, {1}}, {{4}, {1}, {1}, {1}}},
         {{{2}, {3}, {1}, {3}}, {{1}, {2}, {2}, {1}}},
+        {{{11}, {3}, {1}, {3}}, {{5}, {3}, {3}, {2}}, {{3}, {3}, {1}, {3}}},
         {{{3}, {1}, {1}, {1}}, {{1}, {1}, {1}, {1}}, {{0}, {1}, {1}, {1}}}};
     h5reader *reader = test_reader("backend=%s,serve_small_reads", backend);
     hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
