@@ -37,6 +37,7 @@ is_provided() {
     python3-hdf5plugin | hdf5-filter-plugin* | bitshuffle | python3-h5py-mpi | libnetcdf-*)
         ! have apt-get || [[ $(dpkg-query -Wf '${Status}' "$1") == *' installed' ]]
         ;;
+    libsimgrid-dev) have smpicc ;;
     iproute2) have ip ;;
     moosefs-master | moosefs-chunkserver) have "mfs${1#moosefs-}" ;;
     moosefs-client) have mfsmount ;;
