@@ -33,11 +33,8 @@ static h5reader_status chunk_failure(const work_item *item, h5reader_status stat
     return FAIL(status, "the chunk at %s: %s", text, h5reader_error_message());
 }
 
-/* Two datasets of a damaged file can name the same bytes, so the dataset's form is in the key. */
 static cache_key key_of(const work_item *item) {
-    const stored_dataset *d = item->resolver->transfer.dataset;
-    return (cache_key){d->storage->serial, item->extent.begin,
-                       d->geometry.unit_bytes * 31 + d->geometry.element_bytes};
+    return chunk_key_at(item->resolver->transfer.dataset, item->extent.begin);
 }
 
 static const region *wanted_by(const work_list *list, const work_item *item, size_t i) {

@@ -65,6 +65,15 @@ static void remember(page_cursor c, const chunk_location *locations, size_t coun
     cache_release(c.cache, c.page);
 }
 
+cache_entry *find_decoded_chunk(chunk_cache *cache, const stored_dataset *d, uint64_t chunk) {
+    page_cursor c = {cache, d, NULL, UINT64_MAX};
+    const known_location *known = slot_of(&c, chunk, false);
+    bool is_stored = known != NULL && known->visits > 0 && known->bytes > 0;
+    uint64_t offset = is_stored ? known->offset : 0;
+    cache_release(cache, c.page);
+    return is_stored ? cache_find(cache, CACHED_CHUNK, chunk_key_at(d, offset)) : NULL;
+}
+
 /* One work list of requests that serve no item. */
 typedef struct {
     submission submission;

@@ -3,6 +3,7 @@
 #include "transfer/dry_run.h"
 #include "transfer/merging.h"
 #include "transfer/resolvers.h"
+#include "transfer/small_read.h"
 
 /* Only the calling thread can find chunks, so a stream in the background takes a list long enough
  * for all of them, as far as the queue has memory for that. */
@@ -316,35 +317,10 @@ h5reader_status stream_finish(stream *s, h5reader_status so_far) {
     return status;
 }
 
-/* In a loop over elements or rows, planning would take longer than the request. */
-static bool is_one_short_request(const stream_setup *setup, const transfer *t) {
-    const stored_dataset *d = t->dataset;
-    if (t->client_count != 1 || !is_contiguous(d) || setup->queue == NULL ||
-        setup->stand_in != NULL || setup->tune != NULL || setup->rules->whole_blocks ||
-        setup->rules->shares_the_file || t->sinks[0]->direct == NULL) {
-        return false;
-    }
-    const region *wanted = &t->footprints->elements;
-    uint64_t bytes = t->footprints->size * d->geometry.element_bytes;
-    return wanted->axis_count == 1 && wanted->axes->count == 1 &&
-           t->window.end - t->window.begin == d->geometry.unit_count &&
-           request_class(bytes) == SHORT_REQUESTS && bytes <= setup->rules->max_direct_request;
-}
-
-static h5reader_status make_one_request(meter *m, const transfer *t) {
-    const geometry *g = &t->dataset->geometry;
-    h5reader_extent extent = {g->offset +
-                                  axis_start(t->footprints->elements.axes, 0) * g->element_bytes,
-                              t->footprints->size * g->element_bytes, t->sinks[0]->direct};
-    sink_count(t->sinks[0], t->footprints->size);
-    meter_raise(m, STATISTIC(threads), 1);
-    h5reader_status status = fetch_at_once(m, t->dataset->storage, extent);
-    return stored_blame(t->dataset, storage_confirm(t->dataset->storage, status));
-}
-
 h5reader_status stream_run(const stream_setup *setup, const transfer *transfers, size_t count) {
-    if (count == 1 && is_one_short_request(setup, transfers)) {
-        return make_one_request(setup->meter, transfers);
+    h5reader_status status = H5READER_OK;
+    if (count == 1 && try_small_read(setup, transfers, &status)) {
+        return status;
     }
     stream s;
     start(&s, setup, transfers, count);
