@@ -46,4 +46,6 @@ if(H5READER_TEST_DATA)
                         ENVIRONMENT "${data}" RANKS 1 LABELS large slow TIMEOUT 300)
 endif()
 
-h5reader_add_mpi_test(conformance_one_thread SOURCES one_thread.c RANKS 2)
+if(H5READER_HAVE_MPI)
+  h5reader_add_mpi_test(conformance_one_thread SOURCES one_thread.c RANKS 2)
+endif()
