@@ -129,6 +129,13 @@ static void a_rank_uses_one_thread_unless_told(void **state) {
         cost_of_interleaved("aggregators=1,threads=2", "gzip", 64, &everything, 1).most.threads, 2);
 }
 
+static void concurrent_requests_gives_an_aggregator_that_many_threads(void **state) {
+    (void)state;
+    assert_int_equal(cost_of_dense("aggregators=1,max_request=256KiB").most.threads, 1);
+    assert_int_equal(
+        cost_of_dense("aggregators=1,max_request=256KiB,concurrent_requests=3").most.threads, 3);
+}
+
 static void check_winner(const char *path, const char *options, const char *winner) {
     test_context("%s with %s", path, options);
     h5reader_file *file = test_open(path, "%s", options);
@@ -215,6 +222,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(timing_logs_a_summary_over_the_ranks),
         cmocka_unit_test(job_statistics_summarise_the_ranks),
         cmocka_unit_test(a_rank_uses_one_thread_unless_told),
+        cmocka_unit_test(concurrent_requests_gives_an_aggregator_that_many_threads),
         cmocka_unit_test(backends_bid_by_file_system_and_communicator),
         cmocka_unit_test(priorities_change_the_winner),
         cmocka_unit_test(a_prefix_names_the_file_system),
