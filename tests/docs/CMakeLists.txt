@@ -15,3 +15,9 @@ endif()
 h5reader_add_test(docs.code_blocks LABELS no-sanitizer
   COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/compile-blocks" "${PROJECT_SOURCE_DIR}"
           $<TARGET_FILE:h5reader> "${CMAKE_C_COMPILER}" ${flags})
+
+find_package(Python3 3.9 COMPONENTS Interpreter)
+if(Python3_FOUND)
+  h5reader_add_test(docs.pages COMMAND "${Python3_EXECUTABLE}"
+                    "${CMAKE_CURRENT_SOURCE_DIR}/check_pages.py" "${PROJECT_SOURCE_DIR}")
+endif()

@@ -11,7 +11,7 @@ add_custom_target(update-abi COMMAND "${here}/abi" update $<TARGET_FILE:h5reader
 
 if(H5READER_HAVE_MPI AND H5READER_INSTALL AND H5READER_BUILD_CLI)
   foreach(way find_package pkg_config deb fetch_with_serial_hdf5 fetch_without_mpi other_mpi
-              compiler_wrapper release_0_1 release_0_2)
+              compiler_wrapper release_0_1 release_0_2 restarts tutorial)
     h5reader_add_test(install.${way} LABELS slow TIMEOUT 300
       COMMAND "${here}/check" ${way} "${PROJECT_BINARY_DIR}")
   endforeach()
