@@ -18,13 +18,15 @@ static void announce_after(fetcher *f, size_t index) {
     size_t count = work_request_count(f->list);
     uint64_t ahead = BYTES_ANNOUNCED_AHEAD / larger(f->bytes / count, 1);
     size_t end = smaller(index + 1 + clamped(ahead, 1, MOST_ANNOUNCED_AHEAD), count);
+    /* Other threads may not yet have come to the requests of their own fetches. */
+    size_t behind = (f->list->rules->concurrent_requests - 1) * MOST_REQUESTS_A_FETCH;
     size_t next = atomic_load(&f->announced);
     while (next < end) {
         if (!atomic_compare_exchange_weak(&f->announced, &next, next + 1)) {
             continue;
         }
         const storage_request *r = &work_requests(f->list)[next];
-        if (next++ >= index && r->storage != NULL) {
+        if (behind + next++ >= index && r->storage != NULL) {
             storage_advise(r->storage, r->extent.begin, bytes_of(r));
             meter_add(f->list->meter, STATISTIC(read_ahead_hints), 1);
         }
