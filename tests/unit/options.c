@@ -29,6 +29,7 @@ static void every_default_is_a_valid_value(void **state) {
         if (info->default_value[0] != '\0') {
             assert_ok(options_set(&o, info->name, info->default_value));
         }
+        o.is_buffer_size_set = o.is_cache_size_set = o.is_owner_read_size_set = false;
         assert_memory_equal(&o, &defaults, sizeof o);
     }
     assert_string_equal(defaults.backend, "auto");
