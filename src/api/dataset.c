@@ -9,6 +9,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+/* The datasets of a view may be named in a collective batch of its origin. */
+static uint64_t dataset_signature(const h5reader_file *file, const char *name) {
+    return call_signature(file->origin != NULL ? file->origin : file, "dataset", name);
+}
+
 h5reader_status dataset_create(h5reader_file *file, const char *parent, char separator,
                                const char *child, h5reader_dataset **created) {
     size_t name_size = strlen(parent) + (child != NULL ? 1 + strlen(child) : 0) + 1;
@@ -24,7 +29,7 @@ h5reader_status dataset_create(h5reader_file *file, const char *parent, char sep
         *end = separator;
         stpcpy(end + 1, child);
     }
-    d->signature = call_signature(file, "dataset", d->name + (d->name[0] == '/'));
+    d->signature = dataset_signature(file, d->name + (d->name[0] == '/'));
     return H5READER_OK;
 }
 
@@ -287,7 +292,7 @@ static h5reader_status create_each(h5reader_file *file, const char *const *names
         TRY(dataset_create(file, name, '/', NULL, &o->datasets[i]));
         if (o->references != NULL) {
             o->datasets[i]->signature =
-                hash_number(call_signature(file, "dataset", label),
+                hash_number(dataset_signature(file, label),
                             is_referred_from_link(o) ? o->referrer->signature : 0);
         }
         o->call.signature = hash_number(o->call.signature, o->datasets[i]->signature);

@@ -1,8 +1,7 @@
 #include "api/metadata.h"
 
 uint64_t call_signature(const h5reader_file *file, const char *call, const char *argument) {
-    /* The datasets of a view may be named in a collective batch of its origin. */
-    if (file_group(file->origin != NULL ? file->origin : file) == NULL) {
+    if (file_group(file) == NULL) {
         return 0;
     }
     return hash_text(hash_text(hash_number(HASH_SEED, file->number), call), argument);

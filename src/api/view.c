@@ -6,7 +6,7 @@
 #include "hdf5/walk.h"
 
 /* Fewer are not worth another rank's opening the file. */
-enum { FEWEST_OBJECTS_A_WALKER = 128 };
+enum { FEWEST_OBJECTS_A_WALKER = 48 };
 
 static h5reader_status create_view(h5reader_file *file, h5reader_file **created) {
     h5reader *reader = h5reader_create_local(file->reader);

@@ -142,12 +142,6 @@ static hid_t stored_space(const stored_dataset *d) {
     return mappings > 0 ? H5Pget_virtual_vspace(d->creation, 0) : H5Dget_space(d->id);
 }
 
-static h5reader_status open_by_name(stored_dataset *d, const hdf5_file *file, const char *name) {
-    d->file = file;
-    d->id = H5Dopen2(file->id, name, H5P_DEFAULT);
-    return d->id < 0 ? hdf5_explain_refusal(file, name, H5READER_OBJECT_DATASET) : H5READER_OK;
-}
-
 /* Only a contiguous dataset has an offset, and knowing that spares a copy of its properties. The
  * offset that H5Dget_offset invents is one less than a user block's size, a power of two. */
 static bool is_surely_contiguous(hid_t dataset) {
@@ -160,7 +154,8 @@ static storage *holder_of(const hdf5_file *file, hid_t object) {
     return file->has_own_driver ? driver_storage_of(object) : NULL;
 }
 
-static h5reader_status describe_storage(stored_dataset *d) {
+/* `is_here` if it is known to lie in `d->file` itself. */
+static h5reader_status describe_storage(stored_dataset *d, bool is_here) {
     object_place place;
     if (!locate_object(d->id, &place)) {
         return hdf5_fail(H5READER_ERROR_FORMAT, "its header cannot be read");
@@ -168,7 +163,8 @@ static h5reader_status describe_storage(stored_dataset *d) {
     d->address = place.address;
     d->serial = scope_new_owner();
     d->handle_owner = d;
-    storage *holder = holder_of(d->file, d->id);
+    storage *holder =
+        is_here && d->file->storage != NULL ? d->file->storage : holder_of(d->file, d->id);
     d->is_linked = holder != d->file->storage;
     d->storage = holder != NULL ? storage_retain(holder) : NULL;
     if (is_surely_contiguous(d->id)) {
@@ -187,6 +183,14 @@ static h5reader_status describe_storage(stored_dataset *d) {
         d->creation = 0;
     }
     return H5READER_OK;
+}
+
+static h5reader_status open_by_name(stored_dataset *d, const hdf5_file *file, const char *name) {
+    uint64_t earlier = current_scope()->files_opened;
+    d->file = file;
+    d->id = H5Dopen2(file->id, name, H5P_DEFAULT);
+    return d->id < 0 ? hdf5_explain_refusal(file, name, H5READER_OBJECT_DATASET)
+                     : describe_storage(d, current_scope()->files_opened == earlier);
 }
 
 /* Follows describe_storage. */
@@ -209,14 +213,13 @@ static h5reader_status describe_elements(stored_dataset *d) {
 
 h5reader_status stored_open_dataset(stored_dataset *d, const hdf5_file *file, const char *name) {
     TRY(open_by_name(d, file, name));
-    TRY(describe_storage(d));
     return describe_elements(d);
 }
 
 h5reader_status stored_adopt_dataset(stored_dataset *d, const hdf5_file *file, h5reader_hid id) {
     d->file = file;
     d->id = id;
-    TRY(describe_storage(d));
+    TRY(describe_storage(d, false));
     return describe_elements(d);
 }
 
@@ -351,7 +354,6 @@ static bool uses_plugin_filter(const stored_dataset *d) {
 static h5reader_status open_small_dataset(stored_dataset *d, const hdf5_file *file,
                                           const char *name) {
     TRY(open_by_name(d, file, name));
-    TRY(describe_storage(d));
     bool is_ordinary = d->route == ROUTE_MAPPED ||
                        (d->route == ROUTE_FILE && d->storage != NULL && uses_plugin_filter(d));
     d->route = is_ordinary ? d->route : ROUTE_HDF5;
