@@ -92,7 +92,7 @@ def write(simulator: Simulator, page: Path) -> None:
             for workload, most in WORKLOADS.items() if size <= most]
     times = {}
     for job, result in simulator.run_all(jobs):
-        print(f"{job}: {figure(result['ms'])} ms", flush=True)
+        print(f"{job}: {figure(result['ms'])} ms, in {result['process_mb']:,} MB", flush=True)
         times[job] = result["ms"]
     block = table(times, simulator.descriptions)
     page.write_text(BLOCK.sub(lambda found: found[1] + block + found[2], page.read_text()))
