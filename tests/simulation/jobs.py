@@ -46,7 +46,7 @@ class Simulator:
         return result
 
     def run_all(self, jobs: Iterable[Job]) -> Iterator[tuple[Job, Result]]:
-        """Two at a time. Jobs that take up to 10 GB have one lane, and so never run together."""
+        """Two at a time. Jobs that take up to 14 GB have one lane, and so never run together."""
         jobs = list(jobs)
         has_large = any(job.is_large() for job in jobs)
         large, small = ThreadPoolExecutor(1), ThreadPoolExecutor(1 if has_large else 2)

@@ -1,5 +1,5 @@
-/* The simulated machine. Times are seconds, and rates are bytes a second. report.py states these
- * figures in the manual. */
+/* The simulated machine. Times are seconds, and rates are bytes a second. docs/performance.md
+ * states these figures too. */
 #ifndef SIMULATION_MODEL_H
 #define SIMULATION_MODEL_H
 

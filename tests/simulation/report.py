@@ -6,13 +6,13 @@ from pathlib import Path
 
 from jobs import WAYS, Job, Simulator, figure
 
-SIZES = (256, 1024, 4096, 30_000)
+SIZES = (256, 4096, 30_000)
 
-# The largest job of each. Beyond it, the ranks' memory would not fit one machine.
-WORKLOADS = {"synapses": 30_000, "circuit": 30_000, "grid": 30_000, "shared-table": 30_000,
-             "table": 4096, "tiny": 30_000, "late": 30_000, "attributes": 30_000, "zones": 4096,
-             "files": 4096}
-CHARTED = ("synapses", "circuit", "grid", "shared-table", "attributes", "tiny")
+# The largest job of each. Larger ones would take too much memory, or too many minutes.
+WORKLOADS = {"synapses": 30_000, "grid": 30_000, "shared-table": 30_000, "table": 4096,
+             "circuit": 4096, "attributes": 30_000, "zones": 4096, "files": 4096, "tiny": 30_000,
+             "late": 4096}
+CHARTED = ("synapses", "grid", "shared-table", "circuit", "attributes", "tiny")
 
 BLOCK = re.compile(r"(<!-- simulation: times -->\n).*?(<!-- end -->)", re.DOTALL)
 TITLE = "Simulated milliseconds against ranks: lower is better"
