@@ -30,7 +30,8 @@ static void sift_down(block_planner *p, size_t slot) {
 
 static void set_limits(block_planner *p, const block_limits *limits, bool direct) {
     const geometry *g = p->dataset;
-    p->least_for_owner = divide_up(limits->owner_read_size, g->unit_bytes);
+    p->least_for_owner =
+        divide_up(owned_from_bytes(limits->owner_read_size, g->filtered), g->unit_bytes);
     p->block_bytes = limits->block_bytes;
     p->longest = 1;
     if (!g->chunked) {

@@ -7,6 +7,12 @@
 #include "plan/geometry.h"
 #include "plan/policy.h"
 
+/* The size from which a piece is left to its owner. That of filtered chunks is smaller, since their
+ * owner then also does the decoding, and the inflated bytes need not be sent. */
+static inline uint64_t owned_from_bytes(uint64_t owner_read_size, bool is_filtered) {
+    return is_filtered ? divide_up(owner_read_size, 4) : owner_read_size;
+}
+
 typedef struct {
     h5reader_range units;  /* one chunk, or a request's elements */
     bool left_to_owner;    /* a large stretch that only clients[0] wants */

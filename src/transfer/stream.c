@@ -207,7 +207,9 @@ static void prepare_for_background(stream *s) {
         holds_values |= way == ROUTE_HEAP || way == ROUTE_MAPPED;
         items = saturating_sum(items, is_contiguous(t->dataset) ? 1 : transfer_unit_count(t));
         s->is_ramping &= is_contiguous(t->dataset);
-        s->list.awaits_caller |= !is_contiguous(t->dataset);
+        /* Owners should hear at once which pieces are left to them. */
+        s->list.awaits_caller |=
+            !is_contiguous(t->dataset) || (t->client_count > 0 && t->sinks[0]->leave != NULL);
     }
     s->list_bytes = queue_take_list_bytes(
         s->setup.queue, saturating_product(saturating_sum(items, ITEMS_A_LIST), BYTES_AN_ITEM));

@@ -20,8 +20,9 @@ h5reader_status resolver_create(const resolver_kind *kind, size_t bytes, const t
 
 /* A sink that leaves pieces to their owners writes them into its messages. */
 h5reader_status resolver_resume(resolver *r, work_list *list, size_t most_items) {
+    const sink *first = r->transfer.sinks[0];
     if (!list->is_on_calling_thread &&
-        (r->kind->resumes_by_hdf5 || r->transfer.sinks[0]->leave != NULL)) {
+        (r->kind->resumes_by_hdf5 || (first->leave != NULL && first->needs_calling_thread))) {
         list->is_closed = list->awaits_caller = true;
         return H5READER_OK;
     }
