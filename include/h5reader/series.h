@@ -1,7 +1,7 @@
 /* The small values of a series of steps: openPMD, H5Part, H5MD, or groups named by a pattern.
  *
- * One rank scans the files and broadcasts what it found, once. Every look-up after that is local,
- * does no I/O, and may be made by any number of threads.
+ * The files are scanned once for the job, and all ranks get what was found. Every look-up after
+ * that is local, does no I/O, and may be made by any number of threads.
  *
  * A `step` is the number that the files give it, not an index. `object` is a path below the step's
  * group ("." for the group itself) or, if it starts with "/", a path in the step's file. `name` is
@@ -43,7 +43,7 @@ typedef struct {
     const double *times;    /* NaN where a step has none; for openPMD, time * timeUnitSI */
     size_t name_count;      /* see h5reader_series_name_at */
     uint64_t held_bytes;    /* on each rank; the size of the broadcast */
-    uint64_t scan_requests; /* to the file system, all made by rank 0 */
+    uint64_t scan_requests; /* to the file system, by all ranks */
 } h5reader_series_info;
 
 /* Valid until the series is closed, like every pointer that the calls below give. */

@@ -137,6 +137,53 @@ h5reader_status series_add_value(series_builder *builder, const char *object, co
     return buffer_append(&builder->runs, &run, sizeof run);
 }
 
+/* The header, the pool, the steps, the runs, and the size of what starts at each place of the pool.
+ */
+h5reader_status series_export(const series_builder *builder, buffer *bytes) {
+    TRY(buffer_append(bytes, &builder->header, sizeof builder->header));
+    TRY(buffer_append(bytes, builder->pool.data, builder->pool.size));
+    TRY(buffer_append(bytes, builder->steps.data, builder->steps.size));
+    TRY(buffer_append(bytes, builder->runs.data, builder->runs.size));
+    size_t size = (builder->pool.size / POOL_ALIGNMENT / 2 + 1) * 2 * sizeof(uint32_t);
+    uint32_t *sizes = buffer_extend(bytes, size);
+    TRY(allocated(sizes));
+    memset(sizes, 0, size);
+    for (size_t i = 0; i < builder->entry_capacity; i++) {
+        if (builder->entries[i].size > 0) {
+            sizes[builder->entries[i].offset / POOL_ALIGNMENT] = builder->entries[i].size;
+        }
+    }
+    return H5READER_OK;
+}
+
+h5reader_status series_import(series_builder *builder, const void *bytes) {
+    const series_header *header = bytes;
+    const char *pool = (const char *)(header + 1);
+    const added_step *steps = (const void *)(pool + header->pool_bytes);
+    const series_run *runs = (const void *)(steps + header->step_count);
+    const uint32_t *sizes = (const void *)(runs + header->run_count);
+    const uint32_t first = builder->header.step_count;
+    builder->header.scan_requests += header->scan_requests;
+    for (const added_step *step = steps; step < steps + header->step_count; step++) {
+        TRY(series_add_step(builder, step->step, pool + step->source.file,
+                            pool + step->source.group));
+    }
+    for (const series_run *run = runs; run < runs + header->run_count; run++) {
+        series_value value = run->value;
+        series_form form = series_form_of(pool, value);
+        /* An empty content has the same place as whatever follows it. */
+        size_t size = form.size == 0 && form.refusal == H5READER_OK
+                          ? 0
+                          : sizes[value.content / POOL_ALIGNMENT];
+        TRY(series_intern(builder, pool + value.form, sizes[value.form / POOL_ALIGNMENT],
+                          &value.form));
+        TRY(series_intern(builder, pool + value.content, size, &value.content));
+        TRY(series_add_value(builder, pool + run->key, series_key_name(pool + run->key),
+                             (series_span){first + run->first, run->count, run->row}, value));
+    }
+    return H5READER_OK;
+}
+
 static int compare_runs(const void *left, const void *right, void *pool) {
     const series_run *a = left;
     const series_run *b = right;

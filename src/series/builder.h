@@ -45,6 +45,11 @@ void series_offer_time(series_builder *builder, size_t index, double time);
 h5reader_status series_add_value(series_builder *builder, const char *object, const char *name,
                                  series_span span, series_value value);
 
+/* Appends the findings as plain bytes, a multiple of 8, for another rank's series_import. That adds
+ * their steps after its own. */
+h5reader_status series_export(const series_builder *builder, buffer *bytes);
+h5reader_status series_import(series_builder *builder, const void *bytes);
+
 /* Gives the table's bytes, for free(). */
 h5reader_status series_pack(const series_builder *builder, void **bytes, size_t *size);
 void series_builder_free(series_builder *builder);

@@ -6,10 +6,12 @@
 
 #include <h5reader/series.h>
 
-/* Rank 0's pass over the files of a series. */
+/* One rank's pass over the files of a series. */
 typedef struct {
     h5reader_series_options options; /* with the defaults filled in */
     h5reader *reader;                /* has no communicator */
+    h5reader *job;                   /* on rank 0, the reader that opens the series */
+    bool failed_everywhere;          /* in a collective call on `job` */
     h5reader_file *file;
     const char *path; /* of that file */
     const char *layout;

@@ -4,6 +4,7 @@
 #include "series/convert.h"
 #include "series/h5md.h"
 #include "series/pattern.h"
+#include "series/shares.h"
 
 #include <h5reader/layer.h>
 #include <math.h>
@@ -216,11 +217,8 @@ static h5reader_status hold_numbered(series_scan *scan, step_groups *groups,
                              "'%s' holds %zu steps, and a path with %%T needs one a file",
                              scan->path, matches->count);
     }
-    for (size_t i = 0; i < matches->count; i++) {
-        const step_match *match = &matches->items[i];
-        TRY(hold_step(scan, file_step ? *file_step : match->step, match->name));
-    }
-    return H5READER_OK;
+    return file_step ? hold_step(scan, *file_step, matches->items[0].name)
+                     : series_scan_steps(scan, matches, false);
 }
 
 static h5reader_status scan_layout(series_scan *scan, step_groups *groups,
@@ -268,15 +266,21 @@ static h5reader_status scan_file(series_scan *scan, const char *path, const int6
                                "the layout of '%s' is %s, and that of the files before it is %s",
                                path, scan->layout, earlier_layout);
     }
-    h5reader_statistics statistics = {0};
-    if (status == H5READER_OK) {
-        status = h5reader_file_statistics(scan->file, &statistics, sizeof statistics);
-    }
-    scan->builder.header.scan_requests += statistics.requests + statistics.metadata_requests;
     pattern_free_matches(&groups.matches);
     free(groups.text);
-    h5reader_close_file(scan->file);
+    series_close_scanned_file(scan);
     return status;
+}
+
+void series_close_scanned_file(series_scan *scan) {
+    h5reader_statistics statistics = {0};
+    h5reader_file_statistics(scan->file, &statistics, sizeof statistics);
+    scan->builder.header.scan_requests += statistics.requests + statistics.metadata_requests;
+    h5reader_close_file(scan->file);
+}
+
+h5reader_status series_scan_step(series_scan *scan, bool is_file, int64_t step, const char *name) {
+    return is_file ? scan_file(scan, name, &step) : hold_step(scan, step, name);
 }
 
 static h5reader_status scan_path(series_scan *scan, const char *path) {
@@ -290,9 +294,7 @@ static h5reader_status scan_path(series_scan *scan, const char *path) {
     }
     step_matches files = {0};
     h5reader_status status = pattern_find_files(&pattern, &files);
-    for (size_t i = 0; status == H5READER_OK && i < files.count; i++) {
-        status = scan_file(scan, files.items[i].name, &files.items[i].step);
-    }
+    status = status == H5READER_OK ? series_scan_steps(scan, &files, true) : status;
     pattern_free_matches(&files);
     return status;
 }
@@ -341,6 +343,7 @@ h5reader_status series_scan_files(h5reader *reader, const char *path,
                                   size_t *size) {
     series_scan scan = {.options = *options,
                         .reader = h5reader_create_local(reader),
+                        .job = reader,
                         .builder = {.limit = options->max_held_bytes}};
     h5reader_status status = scan.reader ? scan_path(&scan, path) : h5reader_last_status();
     if (status == H5READER_OK) {
@@ -355,5 +358,10 @@ h5reader_status series_scan_files(h5reader *reader, const char *path,
     }
     series_builder_free(&scan.builder);
     h5reader_destroy(scan.reader);
-    return status;
+    if (status == H5READER_OK || scan.failed_everywhere) {
+        return status;
+    }
+    /* Whichever collective call the other ranks are in starts with this agreement. */
+    return h5reader_agree(reader, FAIL(status, "series '%s': %s", path, h5reader_error_message()),
+                          NULL);
 }

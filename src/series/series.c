@@ -3,6 +3,7 @@
 #include "series/convert.h"
 #include "series/pattern.h"
 #include "series/scan.h"
+#include "series/shares.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -10,7 +11,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum {
     DEFAULT_DATASET_BYTES = 1 << 10,
@@ -71,25 +71,27 @@ static h5reader_status agree_to_open(h5reader *reader, h5reader_status status, c
     return h5reader_agree(reader, status, subject);
 }
 
-/* Rank 0's part. */
-static h5reader_status scan_files(const h5reader_series *series,
-                                  const h5reader_series_options *options, void **bytes,
-                                  size_t *size) {
-    h5reader_status status = series_scan_files(series->reader, series->path, options, bytes, size);
-    return status == H5READER_OK
-               ? status
-               : FAIL(status, "series '%s': %s", series->path, h5reader_error_message());
+static h5reader_status share_table(const h5reader_series *series,
+                                   const h5reader_series_options *options, void **bytes,
+                                   size_t *size) {
+    h5reader *reader = series->reader;
+    if (h5reader_rank(reader) == 0) {
+        TRY(series_scan_files(reader, series->path, options, bytes, size));
+    }
+    TRY(h5reader_broadcast(reader, bytes, size));
+    if (!series_is_offer(*bytes, *size)) {
+        return H5READER_OK;
+    }
+    h5reader_status status = series_take_offer(reader, series->path, options, *bytes);
+    free(*bytes);
+    *bytes = NULL;
+    return status == H5READER_OK ? h5reader_broadcast(reader, bytes, size) : status;
 }
 
-/* A rank that has failed agrees on that, which the others' broadcast starts with. */
 static h5reader_status load_table(h5reader_series *series, const h5reader_series_options *options) {
     void *bytes = NULL;
     size_t size = 0;
-    h5reader_status status = h5reader_rank(series->reader) == 0
-                                 ? scan_files(series, options, &bytes, &size)
-                                 : H5READER_OK;
-    status = status == H5READER_OK ? h5reader_broadcast(series->reader, &bytes, &size)
-                                   : h5reader_agree(series->reader, status, NULL);
+    h5reader_status status = share_table(series, options, &bytes, &size);
     if (status != H5READER_OK) {
         free(bytes);
         return status;
@@ -342,26 +344,11 @@ static char *dataset_path(const lookup *found) {
     return value_path;
 }
 
-/* Differs between files, and after a write. 0 if the file cannot be looked at. */
-static uint64_t version_of(const char *path) {
-    struct stat file;
-    if (stat(path, &file) != 0) {
-        return 0;
-    }
-    const uint64_t parts[] = {file.st_ino, (uint64_t)file.st_size, (uint64_t)file.st_mtim.tv_sec,
-                              (uint64_t)file.st_mtim.tv_nsec};
-    uint64_t version = hash_text(HASH_SEED, path);
-    for (size_t i = 0; i < LENGTH_OF(parts); i++) {
-        version = hash_number(version, parts[i]);
-    }
-    return version;
-}
-
 /* Collective. Gives rank 0's version of the file, and fails where `subject` is not rank 0's. */
 static h5reader_status share_version(h5reader *reader, const char *path, const char *subject,
                                      uint64_t *version) {
     uint64_t own[] = {hash_text(HASH_SEED, subject),
-                      h5reader_rank(reader) == 0 ? version_of(path) : 0};
+                      h5reader_rank(reader) == 0 ? series_file_version(path) : 0};
     void *bytes = own;
     size_t size = sizeof own;
     TRY(h5reader_broadcast(reader, &bytes, &size));
