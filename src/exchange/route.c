@@ -148,10 +148,10 @@ static size_t add_relay_levels(exchange_route *r, size_t most, int rank, bool ne
 }
 
 /* A relay costs two copies of the data, so it must save a third of the orders, and more besides. */
-static bool relaying_pays(const domains *d, double orders, int node_count) {
+static bool relaying_pays(const domains *d, double orders, size_t most_fan, int node_count) {
     double aggregators = (double)larger(d->occupied, 1);
     bool saves_orders = node_count > 1 && 2 * orders >= 3 * aggregators * node_count;
-    return orders / aggregators > WIDEST_FAN ||
+    return orders / aggregators > (double)(node_count > 1 ? most_fan : WIDEST_FAN) ||
            (saves_orders && (d->work.sent_bytes < orders * SMALL_REPLY || d->work.copies >= 2));
 }
 
@@ -163,14 +163,13 @@ void route_choose(exchange_route *r, const node_layout *nodes, const domains *d,
     r->spreads = o->relay != RELAY_NEVER && d->work.copies > TREE_FAN &&
                  d->work.sent_bytes >= (double)(d->count * BYTES_WORTH_A_TREE) &&
                  d->work.sent_bytes >= d->work.ranks * REPLY_WORTH_A_TREE;
+    size_t most_fan = d->work.sent_bytes < orders * TINY_REPLY ? FAN_FOR_TINY_REPLIES : WIDEST_FAN;
     size_t fan = (size_t)ranks;
     if (r->spreads) {
         fan = add_relay_levels(r, TREE_FAN, rank, false);
     } else if (o->relay == RELAY_ALWAYS ||
-               (o->relay == RELAY_AUTO && relaying_pays(d, orders, nodes->count))) {
-        bool is_tiny = d->work.sent_bytes < orders * TINY_REPLY;
-        fan = add_relay_levels(r, is_tiny ? FAN_FOR_TINY_REPLIES : WIDEST_FAN, rank,
-                               o->relay == RELAY_ALWAYS);
+               (o->relay == RELAY_AUTO && relaying_pays(d, orders, most_fan, nodes->count))) {
+        fan = add_relay_levels(r, most_fan, rank, o->relay == RELAY_ALWAYS);
     }
     r->is_sparse =
         r->level_count == 0 &&
