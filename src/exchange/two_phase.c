@@ -60,6 +60,13 @@ static h5reader_status move_replies(two_phase *t) {
     return status;
 }
 
+/* While threads fill replies that will leave whole, the other aggregators are most likely doing the
+ * same. To look for theirs would only take time from the program, or its core from it. */
+static bool has_nothing_to_move(const two_phase *t) {
+    const outbox *out = &t->hops[0].out;
+    return t->route.level_count == 1 && out->lock != NULL && !out->is_closed && !out->sends_early;
+}
+
 /* Other aggregators may be waiting for this one to take their replies. Without `overlap`, messages
  * move only while the stream stands still. */
 static h5reader_status between_deliveries(void *context, bool *may_deliver) {
@@ -68,7 +75,7 @@ static h5reader_status between_deliveries(void *context, bool *may_deliver) {
     double now = t->setup.via->kind->now(t->setup.via);
     bool is_due = now - t->last_poll > SECONDS_BETWEEN_POLLS || !outbox_has_room(out) ||
                   (out->lock == NULL && out->queue.unsent != NULL);
-    if (is_due && t->setup.plan->job.settings->overlap) {
+    if (is_due && !has_nothing_to_move(t) && t->setup.plan->job.settings->overlap) {
         t->last_poll = now;
         TRY(move_replies(t));
     }
@@ -158,7 +165,8 @@ static h5reader_status advance(two_phase *t) {
     TRY(t->stage == ORDERING ? advance_orders(t) : H5READER_OK);
     if (t->stage == REPLYING) {
         aggregate(t);
-        TRY(t->is_cut_off ? t->first.status : move_replies(t));
+        TRY(t->is_cut_off ? t->first.status : H5READER_OK);
+        TRY(has_nothing_to_move(t) ? H5READER_OK : move_replies(t));
     }
     if (t->stage == REPLYING && replies_are_done(t)) {
         note(t, is_sound(t) ? start_own_reads(t) : H5READER_OK);
