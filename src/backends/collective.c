@@ -152,7 +152,9 @@ static void set_going(run *r) {
     /* Ranks whose spans hardly overlap each have one piece. Otherwise each run may be one. */
     double pieces = w->datasets * (w->spans < 1.5 ? w->ranks : w->runs);
     bool may_own_pieces =
-        w->copies < 2 && w->sent_bytes >= pieces * (double)r->rules.owner_read_size;
+        w->copies < 2 &&
+        w->sent_bytes >=
+            pieces * (double)owned_from_bytes(r->rules.owner_read_size, w->decoded_bytes > 0);
     double end = t->kind->now(t) + SECONDS_FOR_OWN_PIECES;
     while (may_own_pieces && !task_is_done(&r->task) && two_phase_is_exchanging(r->exchange) &&
            t->kind->now(t) < end) {

@@ -3,6 +3,7 @@
 #include "exchange/order_format.h"
 #include "exchange/replies.h"
 #include "hdf5/description.h"
+#include "plan/blocks.h"
 #include "selection/sort.h"
 
 /* A guess, which only sizes buffers. */
@@ -46,8 +47,8 @@ static uint64_t estimate_reply(const read_part *read, const policy *rules, uint6
         records = elements;
         bytes = saturating_product(elements, g->element_bytes + BYTES_BEHIND_POINTERS);
     }
-    records +=
-        2 * smaller(elements, saturating_product(units, g->unit_bytes) / rules->owner_read_size);
+    records += 2 * smaller(elements, saturating_product(units, g->unit_bytes) /
+                                         owned_from_bytes(rules->owner_read_size, g->filtered));
     return saturating_sum(bytes, saturating_product(records, sizeof(record)));
 }
 

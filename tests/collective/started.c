@@ -153,7 +153,8 @@ static void aggregators_read_while_nobody_polls(void **state) {
     (void)state;
     h5reader_file *file = test_open(wide_path(), "backend=collective,aggregators=2");
     comb c = start_comb(file, "contiguous", RUN, WIDE_SIZE, H5READER_INT32);
-    while (test_sum(test_statistics(file).bytes_read) < WIDE_BYTES) {
+    for (int tries = 0; test_sum(test_statistics(file).bytes_read) < WIDE_BYTES; tries++) {
+        assert_that(tries < 20000, "the aggregators wait for a poll");
         usleep(1000);
     }
     finish_comb(&c);

@@ -84,7 +84,7 @@ static void a_large_unshared_piece_is_read_by_its_owner(void **state) {
     seen = cost_of_ranges("aggregators=1,owner_read_size=2MiB", "contiguous", &own, 1);
     assert_int_equal(seen.readers, 1);
 
-    seen = cost_of_ranges("aggregators=1,owner_read_size=64KiB", "gzip", &own, 1);
+    seen = cost_of_ranges("aggregators=1,owner_read_size=2MiB", "gzip", &own, 1);
     assert_int_equal(seen.own.chunks_decoded, slab / WIDE_CHUNK);
 }
 
