@@ -165,8 +165,10 @@ static track_domains deal_track(const domains *d, const demand *wanted, size_t t
     double pieces = fmin(fmax(fair, w.pieces), (double)d->count);
     track_domains t = {.pieces = clamped((uint64_t)pieces, 1, bounds.end - bounds.begin),
                        .datasets = wanted->tracks[track].datasets};
-    t.groups = smaller(d->count / t.pieces, t.datasets);
-    t.pieces = t.groups == d->count / t.pieces ? d->count / t.groups : t.pieces;
+    size_t room = d->count / t.pieces;
+    /* More groups are of no use unless the busiest then has fewer datasets. */
+    t.groups = divide_up(t.datasets, divide_up(t.datasets, room));
+    t.pieces = t.datasets >= room ? d->count / t.groups : t.pieces;
     return t;
 }
 
