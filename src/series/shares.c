@@ -31,7 +31,11 @@ uint64_t series_file_version(const char *path) {
     }
     const uint64_t parts[] = {file.st_ino, (uint64_t)file.st_size, (uint64_t)file.st_mtim.tv_sec,
                               (uint64_t)file.st_mtim.tv_nsec};
-    return hash_bytes(hash_text(HASH_SEED, path), parts, sizeof parts);
+    uint64_t version = hash_text(HASH_SEED, path);
+    for (size_t i = 0; i < LENGTH_OF(parts); i++) {
+        version = hash_number(version, parts[i]);
+    }
+    return version;
 }
 
 static size_t first_step(const offer *made, size_t share) {
