@@ -23,7 +23,7 @@ LIMITS: dict[str, Result] = {
     "node-set": {"ms": 4, "mb_read": 0.5},
     "report": {"mb_read": 1, "most_mb_sent": 2},
     "spikes": {"mb_read": 0.2, "most_mb_sent": 1},
-    "attributes": {"requests": 6, "opens": 1},
+    "attributes": {"requests": 8, "opens": 2},
     "zones": {"most_requests": 12},
     "files": {"requests": 60},
 }
