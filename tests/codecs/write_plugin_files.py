@@ -11,7 +11,10 @@ import h5py
 import numpy as np
 
 try:
-    import hdf5plugin  # noqa: F401 (importing it registers the plugins)
+    import hdf5plugin
+    # Its own take the place of netCDF's, whose Blosc cannot store a chunk that it fails to shrink.
+    if int(hdf5plugin.version.split(".")[0]) >= 5:
+        hdf5plugin.register(force=True)
 except ImportError:
     pass
 

@@ -30,6 +30,8 @@ if(TARGET fortran_restart)
   _h5reader_build_with_labels(fortran_manual)
   set(manual $<TARGET_FILE:fortran_manual>)
 endif()
-h5reader_add_test(fortran_module ENVIRONMENT ${python_environment}
+# Fortran starts MPI past cmake/leak_rules.c, so MPI's leaks must be told by their whole stacks.
+h5reader_add_test(fortran_module
+  ENVIRONMENT ${python_environment} ASAN_OPTIONS=fast_unwind_on_malloc=0
   COMMAND "${H5READER_TEST_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/check_module.py"
           $<TARGET_FILE:fortran_module> ${ranks} ${manual})

@@ -14,8 +14,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* The size of a struct that ends with `last`. */
-#define SIZE_UP_TO(type, last) (offsetof(type, last) + sizeof(((type *)NULL)->last))
+/* The size of a struct that ends with `last`, with its padding. */
+#define SIZE_UP_TO(type, last)                                                                     \
+    ((offsetof(type, last) + sizeof(((type *)NULL)->last) + _Alignof(type) - 1) / _Alignof(type) * \
+     _Alignof(type))
 
 /* NOLINTBEGIN(bugprone-sizeof-expression): some last members are pointers */
 enum {
@@ -24,10 +26,7 @@ enum {
     CODEC_SIZE = SIZE_UP_TO(h5reader_codec, examine),
     COLUMN_SIZE = SIZE_UP_TO(h5reader_column, default_value),
     JOB_SIZE = SIZE_UP_TO(h5reader_job, context),
-    JOIN_OPTIONS_SIZE = sizeof(struct {
-        size_t struct_size, axis;
-        bool new_axis, skip_absent;
-    }),
+    JOIN_OPTIONS_SIZE = SIZE_UP_TO(h5reader_join_options, skip_absent),
     SERIES_OPTIONS_SIZE = SIZE_UP_TO(h5reader_series_options, max_held_bytes),
     SOURCE_SIZE = SIZE_UP_TO(h5reader_source, thread_safe),
     STATISTICS_SIZE = SIZE_UP_TO(h5reader_statistics, exchange_nanoseconds),
