@@ -28,9 +28,12 @@ static inline h5reader_selection **part_selections(const part_list *parts) {
 }
 
 static inline local_read read_of_parts(const part_list *parts, stored_dataset *d) {
-    return (local_read){
-        .transfer = {d, {0, d->geometry.unit_count}, parts->footprints, parts->sinks, parts->count},
-        .selections = (const h5reader_selection *const *)part_selections(parts)};
+    return (local_read){.transfer = {.dataset = d,
+                                     .window = {0, d->geometry.unit_count},
+                                     .footprints = parts->footprints,
+                                     .sinks = parts->sinks,
+                                     .client_count = parts->count},
+                        .selections = (const h5reader_selection *const *)part_selections(parts)};
 }
 
 void parts_free(part_list *parts);
