@@ -73,7 +73,7 @@ static h5reader_status list(h5reader_file *file, void *context) {
     }
     h5reader_hid id = 0;
     TRY(dataset_open_again(q->dataset, &q->call, &id));
-    h5reader_status status = hdf5_list_open(id, q->what, &q->entries);
+    h5reader_status status = hdf5_list_open(q->call.hdf5, id, q->what, &q->entries);
     hdf5_close(id);
     return status;
 }

@@ -15,7 +15,8 @@ h5reader_status listing_append(buffer *entries, h5reader_object_kind kind, const
 h5reader_status listing_create(const void *entries, size_t size, h5reader_listing **listing);
 
 /* Both need the lock and a scope. */
-h5reader_status hdf5_list_open(h5reader_hid object, listing_kind what, buffer *entries);
+h5reader_status hdf5_list_open(const hdf5_file *file, h5reader_hid object, listing_kind what,
+                               buffer *entries);
 h5reader_status hdf5_list(const hdf5_file *file, const char *path, listing_kind what,
                           buffer *entries);
 
