@@ -80,8 +80,10 @@ static const option table[] = {
            "groupings."),
     CHOICE(grouping, "cost|volume|uniform|contiguous|hybrid|unrefined", "cost",
            "How the wanted bytes are divided into file domains."),
-    OPTION(owner_read_size, "size", "1MiB", 1, LARGEST_SIZE,
-           "A piece this large that no other rank shares is read by its owner."),
+    OPTION(
+        owner_read_size, "size", "1MiB", 1, LARGEST_SIZE,
+        "A piece this large that no other rank shares is read by its owner; if it is compressed, "
+        "from a quarter of that. On shared storage the default grows with the ranks."),
     CHOICE(relay, "auto|always|never", "auto",
            "Whether a node's ranks combine their orders and share the replies. Auto: where that "
            "saves many small messages between nodes, or the same data crossing twice."),
