@@ -60,7 +60,7 @@ struct two_phase {
     failure first;
     bool is_cut_off; /* the transport has failed */
     bool has_moved;
-    double last_poll;
+    double next_poll;
     uint64_t held_bytes, request_bytes;
 
     ordering orders;

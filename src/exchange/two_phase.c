@@ -1,8 +1,12 @@
 #include "exchange/rank_state.h"
 #include "ranks/waiting.h"
 
-/* While an aggregator has room for its replies, it looks at its messages only this often. */
-#define SECONDS_BETWEEN_POLLS 1e-4
+#include <math.h>
+
+/* While an aggregator has room for its replies, it works for as long as its last look at the
+ * messages took, within these limits. Where ranks share a core, a look gives that core away. */
+#define LEAST_SECONDS_BETWEEN_POLLS 1e-4
+#define MOST_SECONDS_BETWEEN_POLLS 2e-3
 
 enum { REPLIES_IN_FLIGHT = 256 };
 
@@ -72,12 +76,15 @@ static bool has_nothing_to_move(const two_phase *t) {
 static h5reader_status between_deliveries(void *context, bool *may_deliver) {
     two_phase *t = context;
     const outbox *out = &t->hops[top_level(t)].out;
-    double now = t->setup.via->kind->now(t->setup.via);
-    bool is_due = now - t->last_poll > SECONDS_BETWEEN_POLLS || !outbox_has_room(out) ||
+    const transport *via = t->setup.via;
+    double now = via->kind->now(via);
+    bool is_due = now > t->next_poll || !outbox_has_room(out) ||
                   (out->lock == NULL && out->queue.unsent != NULL);
     if (is_due && !has_nothing_to_move(t) && t->setup.plan->job.settings->overlap) {
-        t->last_poll = now;
         TRY(move_replies(t));
+        double end = via->kind->now(via);
+        t->next_poll =
+            end + fmin(fmax(end - now, LEAST_SECONDS_BETWEEN_POLLS), MOST_SECONDS_BETWEEN_POLLS);
     }
     *may_deliver = outbox_has_room(out);
     return failure_raise(&t->first);
