@@ -55,10 +55,10 @@ endfunction()
 
 add_bench_test(bench_one_process --scale 0.002 one-process cells-slow gzip-scatter-slow steps-10x
                sparse-sweep small-reads cells-python shuffled-python)
-add_bench_test(bench_small_objects --scale 0.002 attributes-alone files-alone started-gzip)
+add_bench_test(bench_small_objects --scale 0.002 objects-alone started-gzip)
 add_bench_test(bench_formats --scale 0.002 codecs layouts)
 if(H5READER_HAVE_MPI)
   add_bench_test(bench_ranks --scale 0.002 --ranks 3 synapses-slow gzip-synapses circuit
-                 started-synapses attributes attributes-in-step files LABELS mpi)
+                 started-synapses attributes attributes-in-step zones files LABELS mpi)
   add_bench_test(bench_plan_equals_run --scale 0.05 plan-check LABELS mpi)
 endif()

@@ -264,9 +264,9 @@ def small_objects() -> list[Case]:
 def started() -> list[Case]:
     rivals = ("blocking", "+computing")
     return [
-        *(alone("started", workload, *rivals, "thread", runs=5)
+        *(alone("started", workload, *rivals, "thread", runs=9)
           for workload in ("started", "started-gzip")),
-        *(Case("started", "started-synapses", (Job((AUTO, *rivals), 4),), storage, runs=5)
+        *(Case("started", "started-synapses", (Job((AUTO, *rivals), 4),), storage, runs=9)
           for storage in ("cached", "slow")),
     ]
 
@@ -305,7 +305,7 @@ def sweep() -> list[Case]:
                   for workload in ("sparse", "cells")]
         cases.append(Case("sweep", "synapses",
                           (Job((auto_on(storage), *for_many, *independent), 16),), storage,
-                          variant="sweep", runs=9 if storage == "cached" else 5, cap_seconds=60))
+                          variant="sweep", runs=5 if storage == "cluster" else 9, cap_seconds=60))
     return cases
 
 

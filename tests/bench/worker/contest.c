@@ -173,10 +173,11 @@ static double hopeless_seconds(const entrant *entrants, size_t count, const char
     return fmax(HOPELESS_SECONDS, HOPELESS_RATIO * rival);
 }
 
-/* The first two readers are those under test, or one and its likely rival, so they always stay. */
+/* The first two readers are those under test, or one and its likely rival, so they always stay. So
+ * do h5reader's others: the best of a sweep would otherwise be one lucky run. */
 static bool is_outrun(const entrant *entrants, size_t count, size_t index) {
     const entrant *own = &entrants[index];
-    for (size_t other = 1; other < count && index > 1; other++) {
+    for (size_t other = 1; other < count && index > 1 && options_of(own->reader) == NULL; other++) {
         const entrant *rival = &entrants[other];
         if (is_baseline(rival->reader) == is_baseline(own->reader) &&
             is_limit(rival->reader) == is_limit(own->reader) &&

@@ -13,8 +13,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A computation calls h5reader_is_done this often, and a read's time is the best of a few loops. */
-enum { POLL_NANOSECONDS = 1000000, CALIBRATIONS = 3 };
+/* A computation calls h5reader_is_done this often, and a read's time is the median of a few. */
+enum { POLL_NANOSECONDS = 1000000, CALIBRATIONS = 5 };
 
 typedef struct {
     const char *name;
@@ -33,7 +33,7 @@ typedef struct {
     picks wanted;
     uint32_t *out, *expected;
     size_t out_bytes;
-    uint64_t compute_nanoseconds;
+    uint64_t compute_nanoseconds[MOST_COLUMNS];
     h5reader *reader;
     h5reader_file *file;
     h5reader_selection *selection;
@@ -73,10 +73,10 @@ static void close_steps(void *context, trial *run) {
 }
 
 /* The time spent in h5reader_is_done is not counted as computing. */
-static void compute(const workload *work, h5reader_pending *pending) {
-    for (uint64_t done = 0; done < work->compute_nanoseconds;) {
+static void compute(uint64_t nanoseconds, h5reader_pending *pending) {
+    for (uint64_t done = 0; done < nanoseconds;) {
         uint64_t start = now_nanoseconds();
-        sleep_until(start + least_of(POLL_NANOSECONDS, work->compute_nanoseconds - done));
+        sleep_until(start + least_of(POLL_NANOSECONDS, nanoseconds - done));
         done += now_nanoseconds() - start;
         if (pending != NULL) {
             h5reader_is_done(pending);
@@ -90,21 +90,23 @@ static void *read_blocking(void *argument) {
     return NULL;
 }
 
-static void run_step(const workload *work, const trial *run, h5reader_read *read) {
+static void run_step(workload *work, const trial *run, size_t step) {
+    h5reader_read *read = &work->reads[step];
+    uint64_t computing = work->compute_nanoseconds[step];
     if (run->options != NULL) {
         h5reader_pending *pending = h5reader_start_reads(work->file, read, 1);
-        compute(work, pending);
+        compute(computing, pending);
         require(h5reader_wait(pending) == H5READER_OK);
     } else if (is_named(run->reader, "thread") && !work->is_collective) {
         pthread_t thread;
         require(pthread_create(&thread, NULL, read_blocking, read) == 0);
-        compute(work, NULL);
+        compute(computing, NULL);
         pthread_join(thread, NULL);
     } else if (is_named(run->reader, "blocking")) {
         read_blocking(read);
-        compute(work, NULL);
+        compute(computing, NULL);
     } else if (is_named(run->reader, "+computing")) {
-        compute(work, NULL);
+        compute(computing, NULL);
     } else {
         die("this workload has no reader named %s", run->reader);
     }
@@ -113,12 +115,19 @@ static void run_step(const workload *work, const trial *run, h5reader_read *read
 static void run_loop(void *context, trial *run) {
     workload *work = context;
     for (size_t step = 0; step < work->data.column_count; step++) {
-        run_step(work, run, &work->reads[step]);
+        run_step(work, run, step);
     }
 }
 
-static uint64_t time_of_one_read(const settings *with, workload *work) {
-    uint64_t best = UINT64_MAX;
+static int compare_times(const void *first, const void *second) {
+    uint64_t left = *(const uint64_t *)first;
+    uint64_t right = *(const uint64_t *)second;
+    return (left > right) - (left < right);
+}
+
+/* Each step is timed for itself: one part of the page cache can be twice as quick as another. */
+static void time_each_read(const settings *with, workload *work) {
+    uint64_t taken[MOST_COLUMNS][CALIBRATIONS];
     storage_attach(work->path);
     for (int attempt = 0; attempt < CALIBRATIONS; attempt++) {
         trial run = {.reader = "blocking"};
@@ -126,15 +135,19 @@ static uint64_t time_of_one_read(const settings *with, workload *work) {
         if (with->storage == STORAGE_SLOW) {
             storage_watch(now_seconds() + with->cap_seconds);
         }
-        uint64_t start = now_nanoseconds();
-        run_loop(work, &run);
-        uint64_t taken = now_nanoseconds() - start;
+        for (size_t step = 0; step < work->data.column_count; step++) {
+            uint64_t start = now_nanoseconds();
+            read_blocking(&work->reads[step]);
+            taken[step][attempt] = now_nanoseconds() - start;
+            team_most(&taken[step][attempt], 1);
+        }
         storage_unwatch();
         close_steps(work, &run);
-        team_most(&taken, 1);
-        best = least_of(best, taken);
     }
-    return best / work->data.column_count;
+    for (size_t step = 0; step < work->data.column_count; step++) {
+        qsort(taken[step], CALIBRATIONS, sizeof **taken, compare_times);
+        work->compute_nanoseconds[step] = taken[step][CALIBRATIONS / 2];
+    }
 }
 
 static bool is_right(void *context) {
@@ -156,7 +169,7 @@ static void measure(const settings *with, const recipe *made) {
     work.expected = expected_values(&work.data, &work.wanted);
     work.out_bytes = work.data.column_count * work.wanted.row_size * ELEMENT_BYTES;
     work.out = allocate(work.out_bytes, 1);
-    work.compute_nanoseconds = time_of_one_read(with, &work);
+    time_each_read(with, &work);
     run_contest(with, &(contest){.path = work.path,
                                  .units = work.data.column_count,
                                  .context = &work,
