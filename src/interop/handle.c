@@ -18,8 +18,9 @@ enum {
     MANY_PIECES = 2048,          /* blocks or points that lie close together */
     MANY_PIECES_OF_CHUNKS = 128, /* HDF5 maps each to its chunk */
     MANY_CHUNKS = 64,
-    WIDE_SPAN = 1U << 17, /* HDF5 reads 64 KiB around each piece */
-    LARGE_BOX = 1U << 20, /* several threads copy it faster than one */
+    DECODED_IN_A_CALL = 128, /* by HDF5, in the time of h5reader's fixed cost */
+    WIDE_SPAN = 1U << 17,    /* HDF5 reads 64 KiB around each piece */
+    LARGE_BOX = 1U << 20,    /* several threads copy it faster than one */
 };
 
 handle_info *handle_if_known(handle_table *table, h5reader_hid dataset) {
@@ -135,6 +136,7 @@ typedef struct {
     uint64_t span;   /* in elements, from its first to its last */
     uint64_t runs;   /* of consecutive elements */
     uint64_t chunks; /* that it touches */
+    uint64_t first_chunk;
 } bounding_box;
 
 static bounding_box box_around(const handle_info *info, hid_t space, uint64_t count) {
@@ -148,15 +150,16 @@ static bounding_box box_around(const handle_info *info, hid_t space, uint64_t co
         axis_count = H5Sget_simple_extent_dims(space, shape, NULL);
     }
     if (axis_count <= 0) {
-        return (bounding_box){count, count, 1, divide_up(count, larger(info->chunk_size, 1))};
+        return (bounding_box){count, count, 1, divide_up(count, larger(info->chunk_size, 1)), 0};
     }
-    bounding_box box = {1, 0, 1, 1};
+    bounding_box box = {1, 0, 1, 1, 0};
     for (int k = 0; k < axis_count; k++) {
         uint64_t chunk = larger(info->chunk_shape[k], 1);
         box.runs = high[k] - low[k] + 1 < shape[k] ? box.volume : box.runs;
         box.volume = saturating_product(box.volume, high[k] - low[k] + 1);
         box.span = box.span * shape[k] + (high[k] - low[k]);
         box.chunks = saturating_product(box.chunks, high[k] / chunk - low[k] / chunk + 1);
+        box.first_chunk = box.first_chunk * divide_up(shape[k], chunk) + low[k] / chunk;
     }
     box.span++;
     return box;
@@ -208,13 +211,31 @@ static outcome weigh_filtered(const handle_info *info, hid_t file_space, uint64_
     return is_cheap ? PASSED_SMALL_READ : SERVED;
 }
 
+/* HDF5 takes a few elements from a chunk in its cache several times as fast as h5reader, which must
+ * check that the file is unchanged. But that cache is small, so it wins only while a loop seldom
+ * moves to another chunk. */
+static bool dwells_on_chunks(handle_info *info, hid_t file_space, uint64_t count) {
+    if (count > FEW_ELEMENTS || count >= info->size || info->chunks_in_hdf5_cache == 0 ||
+        info->lacks_filter) {
+        return false;
+    }
+    bounding_box box = box_around(info, file_space, count);
+    info->chunk_changes += info->element_reads++ > 0 && box.first_chunk != info->last_chunk;
+    info->last_chunk = box.first_chunk;
+    return box.chunks == 1 && box.volume == count &&
+           info->chunk_changes * (info->chunk_size / DECODED_IN_A_CALL) < info->element_reads;
+}
+
 static outcome weigh(handle_info *info, hid_t memory_space, hid_t file_space, uint64_t count,
                      bool leaves_small) {
     if (info->is_chunked) {
         handle_examine_storage(info);
     }
+    if (info->is_filtered && leaves_small) {
+        return weigh_filtered(info, file_space, count);
+    }
     if (info->is_filtered) {
-        return leaves_small ? weigh_filtered(info, file_space, count) : SERVED;
+        return dwells_on_chunks(info, file_space, count) ? PASSED_SMALL_READ : SERVED;
     }
     return leaves_small && count <= FEW_ELEMENTS
                ? PASSED_SMALL_READ

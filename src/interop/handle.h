@@ -19,6 +19,7 @@ typedef struct {
     h5reader_hid last_space;
     uint64_t last_count;
     outcome last_weight;
+    uint64_t element_reads, chunk_changes, last_chunk; /* of those of a few filtered elements */
 
     bool knows_storage; /* and so has the next members */
     bool is_filtered;

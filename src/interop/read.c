@@ -130,16 +130,18 @@ h5reader_status h5reader_read_hdf5(h5reader *reader, h5reader_hid dataset, h5rea
                              &file_space, H5P_DEFAULT, &out};
     outcome result = SERVED;
     h5reader_status status = H5READER_OK;
+    bool is_left = false;
     if (reading_group(reader) == NULL) {
         /* The shortest reads cannot afford to take the lock twice. */
         h5reader_lock_hdf5();
         handle_info *info = handle_look_up(&s->handles, dataset, 0);
         leaving what = reader->settings.serve_small_reads ? LEAVE_NOTHING : LEAVE_COPIES;
         result = info != NULL ? handle_weigh_read(info, memory_space, file_space, what) : result;
-        status = result == PASSED_PLAIN_COPY ? read_with_hdf5(s, &read) : status;
+        is_left = result == PASSED_PLAIN_COPY || result == PASSED_SMALL_READ;
+        status = is_left ? read_with_hdf5(s, &read) : status;
         h5reader_unlock_hdf5();
     }
-    if (result != PASSED_PLAIN_COPY) {
+    if (!is_left) {
         status = serve_or_pass_on(reader, s, &read, &result);
     }
     atomic_store_explicit(&s->last_outcome, result, memory_order_relaxed);

@@ -193,6 +193,46 @@ static void without_collective_transfer_one_rank_reads_alone(void **state) {
     h5reader_destroy(reader);
 }
 
+enum { LOOP_CHUNK = 4096, LOOP_SIZE = 4 * LOOP_CHUNK, LOOP_READS = 100 };
+
+/* Reads elements `step` apart, a call each. Gives how many of them went to H5Dread. */
+static uint64_t passed_in_a_loop(const char *path, hsize_t step) {
+    h5reader *reader = h5reader_create(NULL);
+    hid_t dataset = open_plainly(path);
+    hid_t file_space = H5Dget_space(dataset);
+    hid_t one = H5Screate(H5S_SCALAR);
+    for (hsize_t i = 0; i < LOOP_READS; i++) {
+        hsize_t index = i * step % LOOP_SIZE;
+        int got = -1;
+        H5Sselect_hyperslab(file_space, H5S_SELECT_SET, &index, NULL, (hsize_t[]){1}, NULL);
+        assert_ok(h5reader_read_hdf5(reader, dataset, H5T_NATIVE_INT, one, file_space, &got));
+        assert_int_equal(got, index);
+    }
+    h5reader_statistics statistics;
+    assert_ok(h5reader_hdf5_statistics(reader, &statistics, sizeof statistics));
+    H5Sclose(one);
+    H5Sclose(file_space);
+    H5Dclose(dataset);
+    h5reader_destroy(reader);
+    return statistics.hdf5_reads;
+}
+
+static void only_elements_that_stay_in_a_chunk_go_to_hdf5(void **state) {
+    (void)state;
+    static int values[LOOP_SIZE];
+    for (int i = 0; i < LOOP_SIZE; i++) {
+        values[i] = i;
+    }
+    const char *path = scratch_path("loop%d.h5", test_rank());
+    hid_t file = create_file(path);
+    hid_t creation = chunked_layout(1, (hsize_t[]){LOOP_CHUNK}, WITH_GZIP);
+    write_dataset(file, "values", H5T_NATIVE_INT, 1, (hsize_t[]){LOOP_SIZE}, creation, values);
+    H5Pclose(creation);
+    close_file(file);
+    assert_int_equal(passed_in_a_loop(path, 1), LOOP_READS);
+    assert_int_equal(passed_in_a_loop(path, LOOP_CHUNK + 1), 1);
+}
+
 /* After H5close, HDF5 gives out the same handles and file numbers again. */
 static void a_handle_that_returns_after_a_shutdown_is_a_new_one(void **state) {
     (void)state;
@@ -220,6 +260,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(links_and_mounts_lead_to_the_dataset_of_the_handle),
         on_every_backend(an_opened_dataset_outlives_the_handle_and_the_reader),
         cmocka_unit_test(without_collective_transfer_one_rank_reads_alone),
+        cmocka_unit_test(only_elements_that_stay_in_a_chunk_go_to_hdf5),
         cmocka_unit_test(a_handle_that_returns_after_a_shutdown_is_a_new_one),
     };
     return RUN_TESTS_ON_RANKS(argc, argv, tests, NULL);
