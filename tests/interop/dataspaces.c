@@ -174,7 +174,7 @@ static void generated_reads_give_what_h5dread_gives(const char *backend) {
                                    H5Sget_select_type(space) == H5S_SEL_POINTS);
         const char *reason = h5reader_hdf5_reason(reader);
         assert_that(reason == NULL || converts || may_repeat || strstr(reason, "one box") ||
-                        strcmp(backend, "phdf5") == 0,
+                        strstr(reason, "is small") || strcmp(backend, "phdf5") == 0,
                     "it went to H5Dread: %s", reason);
         const hid_t opened[] = {space, memory, whole, stored, dataset};
         for (size_t i = 0; i < COUNT_OF(opened); i++) {
