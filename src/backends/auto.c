@@ -113,12 +113,11 @@ static bool is_interleaved(const transfer *t, int rank_count) {
     return runs >= INTERLEAVED_FROM_RUNS && paged < span / 2 && paged * rank_count > span / 4;
 }
 
-/* Each rank looks at another place, since a look brings its neighbourhood into the cache. */
-static bool is_cold(const transfer *t, const rank_group *group) {
+/* All ranks look near one place, since each look leaves pages that break up the kernel's
+ * read-ahead. Only the first may find it cold, which is enough. */
+static bool is_cold(const transfer *t) {
     const stored_dataset *d = t->dataset;
-    uint64_t position =
-        t->footprints->size / (uint64_t)(group_size(group) + 1) * (uint64_t)(group_rank(group) + 1);
-    uint64_t index = region_index_at(&t->footprints->elements, position);
+    uint64_t index = region_index_at(&t->footprints->elements, t->footprints->size / 2);
     h5reader_extent byte = {d->geometry.offset + index * d->geometry.element_bytes, 1, &(char){0}};
     bool was_cold = false;
     return d->storage->slots.read_probing != NULL &&
@@ -140,7 +139,7 @@ bool backend_vote(read_batch *b) {
         }
     }
     if (b->vote == VOTE_AS_PICKED && interleaved != NULL) {
-        b->vote = is_cold(interleaved, b->group) ? VOTE_TOGETHER : b->vote;
+        b->vote = is_cold(interleaved) ? VOTE_TOGETHER : b->vote;
         return false; /* another rank may well find it cold */
     }
     return is_independent && b->vote != VOTE_TOGETHER;

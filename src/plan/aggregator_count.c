@@ -18,7 +18,7 @@
 /* Latency is hidden behind at most this many streams for each that the link carries. */
 #define MOST_WAITING_STREAMS 8
 
-/* Streams beyond those that shared storage serves get in the way of each other's read-ahead. Twice
+/* Streams beyond those that the storage serves get in the way of each other's read-ahead. Twice
  * as many add this part to its time. A limit that has been measured is not passed for any gain. */
 #define CROWDING 0.1
 
@@ -76,7 +76,7 @@ static double batch_seconds(const workload *w, const job_model *job, size_t coun
     double moving = w->read_bytes / costs->bandwidth;
     double streams = useful_streams(job, requests * costs->latency, moving);
     double storage = moving + fmax(fmax(requests, w->datasets), aggregators) * costs->latency;
-    if (job->rules->is_shared && aggregators > streams) {
+    if (aggregators > streams) {
         storage *= 1 + (job->capacity.is_known ? 1 : CROWDING) * (aggregators / streams - 1);
     }
     double packed = w->wanted_bytes * fmin(TREE_FAN / w->copies, 1);
