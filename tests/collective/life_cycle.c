@@ -3,12 +3,14 @@
  * ends MPI. */
 #include "job.h"
 
-enum { OWN_FILES = 12 };
+enum { OWN_FILES = 12, STARTED_SIZE = 1000 };
 
 static struct {
     h5reader *reader;
     h5reader_file *file;
     h5reader_dataset *columns[SAMPLE_COLUMN_COUNT];
+    h5reader_pending *pending;
+    int32_t started[STARTED_SIZE];
 } held[TEST_BACKEND_COUNT + 1];
 
 /* Ranks cannot wait for each other once MPI has ended, and the first removes the scratch folder.
@@ -26,6 +28,29 @@ static void handles_are_opened_while_mpi_runs(void **state) {
                                          held[i].columns));
         for (size_t k = 0; k < SAMPLE_COLUMN_COUNT; k++) {
             assert_ok(sample_read(held[i].columns[k], 0, 10));
+        }
+    }
+    h5reader_selection *first = h5reader_select_strided(0, STARTED_SIZE, 1);
+    for (size_t i = 0; i < COUNT_OF(held); i++) {
+        h5reader_read read = {.dataset = held[i].columns[0],
+                              .selection = first,
+                              .type = H5READER_INT32,
+                              .out = held[i].started,
+                              .out_bytes = sizeof held[i].started};
+        held[i].pending = h5reader_start_reads(held[i].file, &read, 1);
+    }
+    h5reader_selection_free(first);
+}
+
+static void wait_for_started_reads(void) {
+    for (size_t i = 0; i < COUNT_OF(held); i++) {
+        h5reader_is_done(held[i].pending);
+        if (h5reader_wait(held[i].pending) != H5READER_OK) {
+            assert_message_has("MPI_Finalize");
+            continue;
+        }
+        for (uint64_t k = 0; k < STARTED_SIZE; k++) {
+            assert_int_equal(held[i].started[k], sample_value(k));
         }
     }
 }
@@ -55,6 +80,7 @@ static void close_held_handles(void) {
 static void closing_after_mpi_finalize_is_harmless(void **state) {
     (void)state;
     MPI_Finalize();
+    wait_for_started_reads();
     if (!is_first_rank) {
         close_held_handles();
         return;
