@@ -17,15 +17,19 @@ void page_cache_start(page_cache *cache, bool is_file) {
 }
 
 static void resize_pages(page_cache *cache, uint64_t bytes, uint64_t nanoseconds) {
-    cache->latency = clamped(nanoseconds, 1, cache->latency);
+    /* A quick request may only have met a cache, so three slow ones in a row outweigh it. */
+    if (nanoseconds < LEAST_NANOSECONDS_OF_LATENCY) {
+        page_cache_start(cache, true);
+        return;
+    }
+    cache->latency = smaller(nanoseconds, cache->latency);
     if (bytes > UINT64_C(2) * SMALLEST_PAGE_BYTES && nanoseconds > 4 * cache->latency) {
         cache->longest_page = bytes / (nanoseconds / cache->latency - 1);
     }
     cache->awaited_times -= cache->awaited_times > 0;
-    bool is_far = cache->awaited_times == 0 && cache->latency >= LEAST_NANOSECONDS_OF_LATENCY;
     uint64_t worth = smaller(cache->latency / ASSUMED_NANOSECONDS_A_BYTE, cache->longest_page);
     cache->page_bytes = SMALLEST_PAGE_BYTES;
-    while (is_far && 2 * cache->page_bytes <= worth) {
+    while (cache->awaited_times == 0 && 2 * cache->page_bytes <= worth) {
         cache->page_bytes *= 2;
     }
 }

@@ -22,7 +22,7 @@ typedef struct {
 
 typedef struct {
     uint64_t page_bytes;
-    uint64_t latency;       /* the time of the quickest request so far, in nanoseconds */
+    uint64_t latency;       /* the least time in the present run of slow requests, in ns */
     unsigned awaited_times; /* of requests, before that is believed */
     uint64_t longest_page;  /* less than the largest, once long requests have proved slow */
     uint64_t uses;

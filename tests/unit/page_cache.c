@@ -108,11 +108,25 @@ static void pages_grow_with_the_latency_and_shrink_with_the_bandwidth(void **sta
     assert_between(thin.bytes, 1, LARGEST_PAGE_BYTES + PIECES * 16384);
 }
 
+static void pages_grow_again_after_a_request_that_met_a_cache(void **state) {
+    (void)state;
+    page_cache cache = {0};
+    page_cache_start(&cache, true);
+    fake_file file = {.size = 32 << 20};
+    for (uint64_t offset = 0; offset < file.size; offset += 65536) {
+        file.latency = offset == 0 ? 1000 : 10000000;
+        assert_ok(read_checked(&cache, &file, offset, 512));
+    }
+    assert_int_equal(file.requests, 4 + file.size / LARGEST_PAGE_BYTES);
+    page_cache_free(&cache);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_piece_is_right_or_an_error_even_after_failed_reads),
         cmocka_unit_test(neighbours_share_a_request_and_a_busy_page_stays),
         cmocka_unit_test(pages_grow_with_the_latency_and_shrink_with_the_bandwidth),
+        cmocka_unit_test(pages_grow_again_after_a_request_that_met_a_cache),
     };
     return RUN_TESTS(argc, argv, tests, NULL);
 }
