@@ -105,6 +105,13 @@ static inline int orders_tag(const two_phase *t, size_t level) {
 static inline h5reader_status try_receive(two_phase *t, receipt *r, envelope *from, void *room,
                                           bool *has_come) {
     const transport *via = t->setup.via;
+    if (!r->is_posted && from->rank == ANY_RANK && via->kind->find_sender != NULL) {
+        *has_come = false;
+        TRY(via->kind->find_sender(via, from));
+        if (from->rank == ANY_RANK) {
+            return H5READER_OK;
+        }
+    }
     if (!r->is_posted) {
         TRY(via->kind->receive(via, *from, room, &r->ticket));
     }

@@ -55,6 +55,19 @@ static h5reader_status test(const transport *t, message_ticket started, bool *is
     return H5READER_OK;
 }
 
+/* In MPICH 5.0 on UCX, a receive from MPI_ANY_SOURCE never completes if its message has already
+ * come from another node. Open MPI gets no probes, since each looks at every rank's queue. */
+#ifndef OPEN_MPI
+static h5reader_status find_sender(const transport *t, envelope *from) {
+    MPI_Status status;
+    int has_come = 0;
+    TRY(mpi_status(MPI_Iprobe(MPI_ANY_SOURCE, from->tag, transport_comm(t), &has_come, &status),
+                   "MPI_Iprobe"));
+    from->rank = has_come ? status.MPI_SOURCE : ANY_RANK;
+    return H5READER_OK;
+}
+#endif
+
 static double now(const transport *t) {
     (void)t;
     return MPI_Wtime();
@@ -94,6 +107,9 @@ static transport transport_on(MPI_Comm comm) {
                                         .send = start_send,
                                         .receive = start_receive,
                                         .test = test,
+#ifndef OPEN_MPI
+                                        .find_sender = find_sender,
+#endif
                                         .now = now,
                                         .pause = pause_for,
                                         .split = split,

@@ -34,6 +34,10 @@ typedef struct {
     h5reader_status (*test)(const transport *t, message_ticket started, bool *is_done,
                             envelope *received);
 
+    /* Optional. A transport that has this takes no receive from ANY_RANK. It sets `from->rank` if a
+     * message with that tag has come, and never waits. */
+    h5reader_status (*find_sender)(const transport *t, envelope *from);
+
     /* A rank that waits calls these between its tests. A pause of 0 seconds only yields. */
     double (*now)(const transport *t);
     void (*pause)(const transport *t, double seconds);
