@@ -36,6 +36,9 @@ class Module(unittest.TestCase):
         self.reader = libsonata.make_collective_reader(self.comm, False, True)
         self.before = libsonata_mpi.read_counts()
 
+    def tearDown(self):
+        WORLD.Barrier()  # rank 0 removes the circuit when it exits
+
     def test_ranks_that_read_in_step_read_together(self):
         edges = open_edges(self.reader)
         mine = edges.afferent_edges(list(range(RANK, 12, 3)))
