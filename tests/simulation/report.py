@@ -8,10 +8,10 @@ from jobs import WAYS, Job, Simulator, figure
 
 SIZES = (256, 4096, 30_000)
 
-# The largest job of each. Larger ones would take too much memory, or too many minutes.
+# The largest job of each. Larger ones would take too much memory.
 WORKLOADS = {"synapses": 30_000, "grid": 30_000, "shared-table": 30_000, "table": 4096,
-             "circuit": 4096, "attributes": 30_000, "zones": 4096, "files": 4096, "tiny": 30_000,
-             "late": 4096}
+             "circuit": 30_000, "attributes": 30_000, "zones": 4096, "files": 30_000,
+             "tiny": 30_000, "late": 30_000}
 CHARTED = ("synapses", "grid", "shared-table", "circuit", "attributes", "tiny")
 
 BLOCK = re.compile(r"(<!-- simulation: times -->\n).*?(<!-- end -->)", re.DOTALL)
