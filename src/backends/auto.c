@@ -115,13 +115,17 @@ static bool is_interleaved(const transfer *t, int rank_count) {
 
 /* All ranks look near one place, since each look leaves pages that break up the kernel's
  * read-ahead. Only the first may find it cold, which is enough. */
-static bool is_cold(const transfer *t) {
+static bool is_cold(const transfer *t, meter *m) {
     const stored_dataset *d = t->dataset;
     uint64_t index = region_index_at(&t->footprints->elements, t->footprints->size / 2);
     h5reader_extent byte = {d->geometry.offset + index * d->geometry.element_bytes, 1, &(char){0}};
+    if (d->storage->slots.read_probing == NULL) {
+        return false;
+    }
+    meter_add(m, STATISTIC(metadata_requests), 1);
+    meter_add(m, STATISTIC(metadata_bytes), 1);
     bool was_cold = false;
-    return d->storage->slots.read_probing != NULL &&
-           storage_fetch(d->storage, &byte, 1, &was_cold) == H5READER_OK && was_cold;
+    return storage_fetch(d->storage, &byte, 1, &was_cold) == H5READER_OK && was_cold;
 }
 
 bool backend_vote(read_batch *b) {
@@ -139,7 +143,7 @@ bool backend_vote(read_batch *b) {
         }
     }
     if (b->vote == VOTE_AS_PICKED && interleaved != NULL) {
-        b->vote = is_cold(interleaved) ? VOTE_TOGETHER : b->vote;
+        b->vote = is_cold(interleaved, &b->file->meter) ? VOTE_TOGETHER : b->vote;
         return false; /* another rank may well find it cold */
     }
     return is_independent && b->vote != VOTE_TOGETHER;

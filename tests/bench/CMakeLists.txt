@@ -60,5 +60,6 @@ add_bench_test(bench_formats --scale 0.002 codecs layouts)
 if(H5READER_HAVE_MPI)
   add_bench_test(bench_ranks --scale 0.002 --ranks 3 synapses-slow gzip-synapses circuit
                  started-synapses attributes attributes-in-step zones files LABELS mpi)
-  add_bench_test(bench_plan_equals_run --scale 0.05 plan-check LABELS mpi)
+  # At this size `auto` looks whether the synapses are cached, and must count that request too.
+  add_bench_test(bench_plan_equals_run --scale 0.25 plan-check LABELS mpi)
 endif()
