@@ -173,8 +173,10 @@ static void generated_reads_give_what_h5dread_gives(const char *backend) {
         bool may_repeat = test_max(memory == H5S_ALL && space != H5S_ALL &&
                                    H5Sget_select_type(space) == H5S_SEL_POINTS);
         const char *reason = h5reader_hdf5_reason(reader);
+        bool is_few_elements = reason != NULL && strstr(reason, "selection is small") &&
+                               space != H5S_ALL && H5Sget_select_npoints(space) <= 16;
         assert_that(reason == NULL || converts || may_repeat || strstr(reason, "one box") ||
-                        strstr(reason, "is small") || strcmp(backend, "phdf5") == 0,
+                        is_few_elements || strcmp(backend, "phdf5") == 0,
                     "it went to H5Dread: %s", reason);
         const hid_t opened[] = {space, memory, whole, stored, dataset};
         for (size_t i = 0; i < COUNT_OF(opened); i++) {
