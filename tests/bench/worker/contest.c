@@ -177,7 +177,10 @@ static double hopeless_seconds(const entrant *entrants, size_t count, const char
  * do h5reader's others: the best of a sweep would otherwise be one lucky run. */
 static bool is_outrun(const entrant *entrants, size_t count, size_t index) {
     const entrant *own = &entrants[index];
-    for (size_t other = 1; other < count && index > 1 && options_of(own->reader) == NULL; other++) {
+    if (index <= 1 || options_of(own->reader) != NULL) {
+        return false;
+    }
+    for (size_t other = 1; other < count; other++) {
         const entrant *rival = &entrants[other];
         if (is_baseline(rival->reader) == is_baseline(own->reader) &&
             is_limit(rival->reader) == is_limit(own->reader) &&
